@@ -1,0 +1,1 @@
+"""Commands, results and read models: the public shapes."""

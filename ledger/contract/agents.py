@@ -1,0 +1,69 @@
+"""An agent's policy, and the gates that hold its lanes."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ledger.contract.base import Command, Done, Model, SetCommand
+from ledger.contract.values import Count, Flag, Id, Period, Seconds
+from ledger.contract.windows import AssignmentView, WindowView
+
+Hold = Literal[
+    "paused", "in_flight", "no_window", "behind_blocked", "agent_loop", "over_budget", "backoff", "debounce"
+]  # fmt: skip
+# There is no mode that bypasses approvals: nothing sent over the network may switch them off on someone's machine.
+PermissionMode = Literal["default", "acceptEdits", "plan", "dontAsk"]
+
+
+class SetAgentPolicy(SetCommand):
+    """Change when, how often and by whom an agent may be woken."""
+
+    agent: Id
+    paused: Flag = False
+    debounce: Seconds = 0.0
+    daily_deliveries: Count = 1000
+    overdue_after: Period = 300.0
+    backoff: Seconds = 5.0
+    loop_limit: Annotated[Count, Field(ge=1)] = 20
+    allowed_senders: Annotated[tuple[Id, ...], Field(max_length=10_000)] | None = None
+    stand_in: Id | None = None
+    permission_mode: PermissionMode = "default"
+
+
+class PauseAll(Command[Done]):
+    """Hold, or release, every wake of every agent."""
+
+    paused: Flag
+
+
+class PolicyView(Model):
+    paused: bool
+    debounce: float
+    daily_deliveries: int
+    overdue_after: float
+    backoff: float
+    loop_limit: int
+    allowed_senders: list[str] | None
+    stand_in: str | None
+    permission_mode: PermissionMode
+
+
+class LaneView(Model):
+    """An agent's wakes in one room. `hold` is what keeps, or would keep, a queued wake from ringing `window`."""
+
+    room: str
+    room_name: str
+    queued: int
+    hold: Hold | None
+    window: str | None
+
+
+class AgentView(Model):
+    id: str
+    name: str
+    owner: str
+    all_paused: bool
+    policy: PolicyView
+    windows: list[WindowView]
+    assignments: list[AssignmentView]
+    lanes: list[LaneView]

@@ -1,0 +1,106 @@
+"""Cards: units of work, mirrored from a platform's board or run here."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from ledger.contract.base import Command, Done, Model, Woken
+from ledger.contract.values import Count, Id, Period, Text, Time
+from ledger.contract.wakes import Outcome
+from ledger.contract.windows import Epoch
+
+CardState = Literal["queued", "working", "done", "failed", "cancelled"]
+Stall = Literal["lost", "lapsed", "not_started", "failed"]
+
+
+class RecordCard(Command[Done]):
+    """Report a transition on the platform's own board. An older `at` than the last only joins the history."""
+
+    card: Id
+    room: Id
+    title: Text
+    state: CardState
+    assignee: Id | None = None
+    parent: Id | None = None
+    holder: Text | None = None
+    at: Time | None = None
+
+
+class CreateCard(Command[Woken]):
+    """Make a card. An agent assigned by someone else is woken."""
+
+    id: Id
+    room: Id
+    title: Text
+    assignee: Id | None = None
+    parent: Id | None = None
+
+
+class AssignCard(Command[Woken]):
+    """Hand a card to another member, or with null to nobody. Work under way on it is voided."""
+
+    card: Id
+    assignee: Id | None
+
+
+class StartCard(Command[Epoch]):
+    """Begin work on a card. `holder` names the host session that does the work."""
+
+    card: Id
+    holder: Text
+    lease: Period = 300.0
+    lost_after: Period = 180.0
+
+
+class HeartbeatCard(Command[Done]):
+    """Show that work goes on. On `stale_epoch` the lease is lost: stop working."""
+
+    card: Id
+    epoch: Count
+
+
+class FinishCard(Command[Done]):
+    """End work on a card. `failed` cancels its unfinished sub-cards."""
+
+    card: Id
+    epoch: Count
+    outcome: Outcome
+    note: Text | None = None
+
+
+class CancelCard(Command[Done]):
+    """Cancel a card and all its unfinished descendants."""
+
+    card: Id
+
+
+class DismissCard(Command[Done]):
+    """Clear a card's stalled item from every inbox."""
+
+    card: Id
+
+
+class CardView(Model):
+    id: str
+    room: str
+    title: str
+    state: CardState
+    lost: bool
+    stalled: Stall | None
+    assignee: str | None
+    creator: str | None
+    parent: str | None
+    children: list[str]
+    epoch: int
+    holder: str | None
+    lease: float | None
+    lost_after: float | None
+    note: str | None
+    mirrored: bool
+    at: AwareDatetime
+
+
+class CardGate(Model):
+    """`open` is true only for the assignee of a working card."""
+
+    open: bool

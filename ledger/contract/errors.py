@@ -1,0 +1,77 @@
+"""Refusals, and their form on the wire: RFC 9457 problem JSON."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any, Literal
+
+from ledger.contract.base import Model
+from ledger.contract.values import clean_text
+
+Code = Literal[
+    "unauthenticated", "forbidden", "not_found", "method_not_allowed", "too_large", "invalid", "rate_limited",
+    "internal", "unavailable", "id_conflict", "kind_fixed", "stale_epoch", "stale_revision", "not_queued",
+    "already_reported", "not_blocked", "already_settled", "card_mirrored", "card_held", "card_finished",
+    "open_children",
+]  # fmt: skip
+
+# Every other code is a conflict with the present state.
+_STATUS: dict[Code, int] = {
+    "unauthenticated": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "too_large": 413,
+    "invalid": 422,
+    "rate_limited": 429,
+    "internal": 500,
+    "unavailable": 503,
+}
+
+
+class Problem(Model):
+    """Why a request was refused. `revision` comes with `stale_revision`; `state` and `decided_by` with
+    `already_settled`."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: Code
+    detail: str
+    revision: int | None = None
+    state: str | None = None
+    decided_by: str | None = None
+
+
+class Refusal(Exception):
+    """Raised by a rule, and again by the client. `detail` names the cause and the cure."""
+
+    def __init__(self, code: Code, detail: str, **facts: Any) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.facts = facts
+        self.status = _STATUS.get(code, 409)
+
+    def problem(self) -> dict[str, Any]:
+        title = HTTPStatus(self.status).phrase
+        head = {"type": "about:blank", "title": title, "status": self.status, "code": self.code}
+        return head | {"detail": self.detail} | self.facts
+
+    @classmethod
+    def from_problem(cls, problem: Mapping[str, Any]) -> "Refusal":
+        return cls(**{name: value for name, value in problem.items() if name not in ("type", "title", "status")})
+
+    @classmethod
+    def from_validation(cls, errors: Sequence[Mapping[str, Any]]) -> "Refusal":
+        """Names the fields at fault but never their values, which can be secrets."""
+        oversized = [error for error in errors if error["type"] == "too_large"]
+        faults = [
+            f"{'.'.join(map(str, error['loc']))[:200] or 'body'}: "
+            + ("unknown field; leave it out" if error["type"] == "extra_forbidden" else error["msg"])
+            for error in (oversized or errors)[:5]
+        ]
+        return cls("too_large" if oversized else "invalid", clean_text("; ".join(faults)))
+
+
+def not_found(kind: str, id: str) -> Refusal:
+    return Refusal("not_found", f"There is no {kind} '{id}' that you can see. Check the id and who you act as.")

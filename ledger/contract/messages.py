@@ -1,0 +1,54 @@
+"""Messages, and what each member has read."""
+
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field
+
+from ledger.contract.base import Command, Done, Model, Woken
+from ledger.contract.values import Flag, Id, Text, Time
+
+
+class PostMessage(Command[Woken]):
+    """Post in a room, waking the agents that the message mentions. `silent` and `at` load a platform's history."""
+
+    id: Id
+    room: Id
+    text: Text
+    mentions: Annotated[tuple[Id, ...], Field(max_length=10_000)] = ()
+    silent: Flag = False
+    at: Time | None = None
+
+    @property
+    def needs_service_token(self) -> bool:
+        return self.silent or self.at is not None
+
+
+class RetractMessage(Command[Done]):
+    """Take a message back: its text is erased everywhere, and its queued wakes are cancelled."""
+
+    message: Id
+
+
+class MarkRead(Command[Done]):
+    """Mark a room read through `message`, or else through its newest."""
+
+    room: Id
+    message: Id | None = None
+
+
+class MuteRoom(Command[Done]):
+    """Show a room's unread messages only while one of them mentions you."""
+
+    room: Id
+    muted: Flag
+
+
+class MessageView(Model):
+    id: str
+    room: str
+    author: str
+    text: str
+    mentions: list[str]
+    at: AwareDatetime
+    silent: bool
+    retracted: bool

@@ -1,0 +1,75 @@
+"""An agent's requests for a person's decision."""
+
+from typing import Any, Literal, Self
+
+from pydantic import AwareDatetime, model_validator
+from pydantic_core import PydanticCustomError
+
+from ledger.contract.base import Command, Done, Model
+from ledger.contract.values import Count, Id, JsonObject, Period, Text
+
+PermissionKind = Literal["tool", "question", "plan"]
+PermissionState = Literal["pending", "decided", "expired", "withdrawn"]
+Decision = Literal["approved", "approved_for_session", "denied", "abort"]
+
+
+class RequestPermission(Command[Done]):
+    """Ask a person whether a tool may run, for the answer to a question, or to approve a plan."""
+
+    id: Id
+    room: Id
+    tool: Text
+    input: JsonObject
+    kind: PermissionKind = "tool"
+    window: Id | None = None
+    epoch: Count | None = None
+    card: Id | None = None
+    cwd: Text | None = None
+    expires_in: Period = 86400.0
+
+    @model_validator(mode="after")
+    def _window_comes_with_epoch(self) -> Self:
+        if (self.window is None) != (self.epoch is None):
+            raise PydanticCustomError("epoch", "give window and epoch together, or neither")
+        return self
+
+
+class DecidePermission(Command[Done]):
+    """Answer a pending request. The first answer wins."""
+
+    permission: Id
+    decision: Decision
+    message: Text | None = None
+    updated_input: JsonObject | None = None
+    answers: JsonObject | None = None
+
+
+class WithdrawPermission(Command[Done]):
+    """End a request whose answer nobody waits for any more."""
+
+    permission: Id
+
+
+class PermissionView(Model):
+    id: str
+    agent: str
+    room: str
+    kind: PermissionKind
+    tool: str
+    input: dict[str, Any]
+    cwd: str | None
+    card: str | None
+    window: str | None
+    at: AwareDatetime
+    expires_at: AwareDatetime
+    state: PermissionState
+    decision: Decision | None
+    decided_by: str | None
+    message: str | None
+    updated_input: dict[str, Any] | None
+    answers: dict[str, Any] | None
+
+    @property
+    def approved(self) -> bool:
+        """The one test of whether the tool may run."""
+        return self.state == "decided" and self.decision in ("approved", "approved_for_session")

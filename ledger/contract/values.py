@@ -1,0 +1,103 @@
+"""The kinds of value that commands carry, each checked and cleaned at the door."""
+
+import json
+import math
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, PlainValidator, Strict, WithJsonSchema
+from pydantic_core import PydanticCustomError
+
+MAX_TEXT_BYTES = 256 * 1024
+MAX_OBJECT_BYTES = 2 * 1024 * 1024
+MAX_OBJECT_DEPTH = 64
+MAX_BODY_BYTES = 16 * 1024 * 1024
+MAX_BATCH = 1000
+MAX_WAIT = 60
+MAX_SECONDS = 10**9
+MAX_COUNT = 2**53 - 1
+
+_is_id = re.compile(r"(?!\.\.?\Z)[^/\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,200}").fullmatch
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_is_rfc3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)").fullmatch
+
+
+def _id(value: object) -> str:
+    if type(value) is int:
+        value = str(value)
+    if isinstance(value, str) and _is_id(value):
+        return value
+    raise PydanticCustomError("id", "an id is 1 to 200 characters, without '/' or control characters, and not . or ..")
+
+
+def clean_text(text: str) -> str:
+    """Replaces the characters that a database or UTF-8 cannot hold."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def _check_size(text: str, limit: int) -> None:
+    size = len(text.encode(errors="surrogatepass"))
+    if size > limit:
+        raise PydanticCustomError("too_large", f"{size} bytes is over the limit of {limit}; send less")
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise PydanticCustomError("text", "must be a string")
+    _check_size(value, MAX_TEXT_BYTES)
+    return clean_text(value)
+
+
+def _clean_json(value: object, depth: int) -> Any:
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, dict | list) and depth > MAX_OBJECT_DEPTH:
+        raise PydanticCustomError("too_large", f"nested over {MAX_OBJECT_DEPTH} levels deep; flatten it")
+    if isinstance(value, dict):
+        return {clean_text(str(key)): _clean_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clean_json(item, depth + 1) for item in value]
+    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise PydanticCustomError("json", "may hold only JSON values, and only finite numbers")
+
+
+def _object(value: object) -> Any:
+    if not isinstance(value, dict):
+        raise PydanticCustomError("object", "must be a JSON object")
+    cleaned = _clean_json(value, 1)
+    _check_size(json.dumps(cleaned, ensure_ascii=False, separators=(",", ":")), MAX_OBJECT_BYTES)
+    return cleaned
+
+
+def _rfc3339(value: object) -> object:
+    if isinstance(value, datetime) or (isinstance(value, str) and _is_rfc3339(value)):
+        return value
+    raise PydanticCustomError("time", "a time is RFC 3339 with an offset, such as 2026-09-30T09:12:03Z")
+
+
+def _plausible(time: datetime) -> datetime:
+    if not 1900 < time.year < 3000:
+        raise PydanticCustomError("time", "the year must be between 1901 and 2999")
+    return time
+
+
+def as_time(seconds: float) -> datetime:
+    """The public form of an instant, which inside the ledger is seconds since 1970."""
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+_ID_SCHEMA = {"type": "string", "minLength": 1, "maxLength": 200, "pattern": r"^[^/\x00-\x1f\x7f-\x9f]+$"}
+
+Id = Annotated[str, PlainValidator(_id), WithJsonSchema(_ID_SCHEMA)]
+Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
+JsonObject = Annotated[
+    dict[str, Any], PlainValidator(_object), WithJsonSchema({"type": "object", "additionalProperties": True})
+]
+Flag = Annotated[bool, Strict()]
+Count = Annotated[int, Field(strict=True, ge=0, le=MAX_COUNT, json_schema_extra={"format": "int64"})]
+Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_SECONDS, json_schema_extra={"format": "double"})]
+Period = Annotated[float, Field(strict=True, gt=0, le=MAX_SECONDS, json_schema_extra={"format": "double"})]
+Time = Annotated[AwareDatetime, BeforeValidator(_rfc3339), AfterValidator(_plausible)]
+Position = Annotated[int, Field(json_schema_extra={"format": "int64"})]

@@ -1,0 +1,74 @@
+"""Windows: the running processes of an agent that can be rung."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from ledger.contract.base import Command, Done, Model
+from ledger.contract.values import Count, Id, Period
+
+WindowKind = Literal["attended", "sentinel"]
+WindowState = Literal["online", "closed", "lapsed"]
+
+
+class Epoch(Done):
+    epoch: int
+
+
+class OpenWindow(Command[Epoch]):
+    """Bring a window online. Each opening raises its epoch and fences out the earlier process."""
+
+    id: Id
+    kind: WindowKind = "attended"
+    lease: Period = 180.0
+    consume_within: Period = 300.0
+
+
+class RenewWindow(Command[Done]):
+    """Restart a window's lease."""
+
+    window: Id
+    epoch: Count
+
+
+class CloseWindow(Command[Done]):
+    """Take a window offline."""
+
+    window: Id
+    epoch: Count
+
+
+class Revision(Done):
+    revision: int
+
+
+class AssignWindow(Command[Revision]):
+    """Choose the window that rings for a room, or without `room` the agent's default window."""
+
+    agent: Id
+    room: Id | None = None
+    window: Id | None
+    revision: Count
+
+
+class WindowView(Model):
+    id: str
+    kind: WindowKind
+    state: WindowState
+    online: bool
+    epoch: int
+    lease: float
+    consume_within: float
+    opened_at: AwareDatetime
+
+
+class AssignmentView(Model):
+    room: str | None
+    window: str | None
+    revision: int
+
+
+class Due(Model):
+    """The rooms whose lanes are due for a window, the one with the oldest wake first."""
+
+    rooms: list[str]

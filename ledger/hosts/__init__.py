@@ -1,0 +1,1 @@
+"""What runs beside an agent. It speaks only HTTP to the ledger."""
