@@ -1,0 +1,118 @@
+"""The vocabulary of the domain: events, aggregates, and the world that rules read and add to."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+
+from msgspec import Struct
+
+Instant = float
+"""Seconds since 1970, UTC. Event fields of this type end in `_at`."""
+
+Entry = tuple[str, float]
+"""A key under which an aggregate can be found, and its rank there."""
+
+
+class Event(Struct, frozen=True, gc=False):
+    """A fact about one aggregate. It is stored for good: a field added later needs a default."""
+
+    TYPE: ClassVar[str]
+    ERASES: ClassVar[dict[str, Any]] = {}
+    """Fields to blank in the earlier events of the same stream. This is the log's only mutation."""
+
+
+class Stamp(Struct, frozen=True, gc=False):
+    """Where, when and by whom an event was appended. `actor` is None for the service and for deadlines."""
+
+    position: int
+    at: Instant
+    actor: str | None
+
+
+class Aggregate(Struct, frozen=True, gc=False):
+    """The state of one thing, folded from stream `KIND/id`, starting from `cls(id)`."""
+
+    KIND: ClassVar[str]
+    EVENTS: ClassVar[Any]
+    """The union of its event types."""
+    ID_PARTS: ClassVar[tuple[str, ...]] = ()
+    """For an id that joins several ids with '/', their names."""
+
+    id: str
+
+    @classmethod
+    def stream(cls, id: str) -> str:
+        return f"{cls.KIND}/{id}"
+
+    def evolve(self, event: Any, stamp: Stamp) -> Self:
+        """The state after an event. It never refuses, so that old history stays readable under new rules."""
+        raise TypeError(f"{self.KIND} has no events")
+
+    def entries(self) -> Iterable[Entry]:
+        """The keys under which it can be found now."""
+        return ()
+
+
+A = TypeVar("A", bound=Aggregate)
+
+
+class Lookup(Generic[A]):
+    """A named way to find aggregates of one type, in order of rank."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def key(self, part: str) -> str:
+        return f"{self.name}/{part}"
+
+    def entry(self, part: str, rank: float) -> Entry:
+        return f"{self.name}/{part}", rank
+
+
+DEADLINES: Lookup[Aggregate] = Lookup("deadline")
+
+LEDGER_AWAY_AFTER = 5.0
+"""A lease found this late could not be renewed because the ledger itself was away."""
+
+
+def deadline(at: Instant) -> Entry:
+    return DEADLINES.entry("", at)
+
+
+class Tally(NamedTuple):
+    size: int
+    lowest: float | None
+
+
+class Facts(Protocol):
+    """Everything that is so at one position of the log."""
+
+    now: Instant
+    position: int
+
+    def get(self, kind: type[A], id: str) -> A | None: ...
+
+    def get_all(self, kind: type[A], ids: Iterable[str]) -> Sequence[A]:
+        """Those that exist, in the order asked."""
+
+    def find(self, lookup: Lookup[A], part: str, limit: int | None = None) -> Sequence[A]:
+        """What is under a key, lowest rank first."""
+
+    def lowest(self, lookup: Lookup[A], part: str) -> float | None:
+        """The lowest rank under a key, or None if it is empty."""
+
+    def branches(self, lookup: Lookup[A], part: str) -> list[str]:
+        """Each `x` for which key `part/x` is not empty, in order of their lowest ranks."""
+
+    def tally(self, lookup: Lookup[A], part: str, above: float) -> Tally:
+        """How many entries under a key rank above a value."""
+
+
+class World(Facts, Protocol):
+    """Facts that a rule can add to. It sees its own events at once; if it then refuses, they are undone."""
+
+    def record(self, kind: type[A], id: str, event: Event) -> A: ...
+
+    def new_id(self, kind: type[A]) -> str:
+        """An id that no aggregate of this type has, and that no caller can guess."""
+
+    def new_secret(self) -> str: ...

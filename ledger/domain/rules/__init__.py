@@ -1,0 +1,1 @@
+"""Per subject: what each command and deadline may do."""

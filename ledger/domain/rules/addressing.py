@@ -1,0 +1,65 @@
+"""Which agents a message wakes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ledger.contract.wakes import WakeReason
+from ledger.domain.model import Facts
+from ledger.domain.rules.gates import routing_of
+from ledger.domain.rules.policies import allows_sender
+from ledger.domain.rules.rights import existing, membership
+from ledger.domain.state.directory import AGENTS_IN_ROOM, Account, Member, Room
+from ledger.domain.state.messages import PassedOver
+from ledger.domain.state.policies import policy_of
+
+
+class Addressees(NamedTuple):
+    woken: dict[str, WakeReason]
+    passed_over: dict[str, PassedOver]
+
+
+def addressees(facts: Facts, room: Room, author: Account, mentioned: Sequence[Member]) -> Addressees:
+    meant: dict[str, WakeReason] = {member.account: "mention" for member in mentioned if member.kind == "agent"}
+    if not (meant or room.mentions_only or author.is_agent) and (agent := _only_agent(facts, room.id)):
+        meant[agent] = "message"
+    found = Addressees({}, {})
+    for agent, reason in meant.items():
+        if not allows_sender(facts, agent, author):
+            found.passed_over[agent] = "sender_not_allowed"
+        elif stand_in := _stand_in_on_duty(facts, agent, room.id, author):
+            found.passed_over[agent] = "stood_in"
+            found.woken[stand_in] = reason
+        else:
+            found.woken[agent] = reason
+    return found
+
+
+def _only_agent(facts: Facts, room: str) -> str | None:
+    """The room's agent if it has exactly one, counting an agent and its stand-in as one."""
+    agents = [member.account for member in facts.find(AGENTS_IN_ROOM, room, limit=3)]
+    if len(agents) == 1:
+        return agents[0]
+    if len(agents) == 2:
+        return next((agent for agent in agents if _stand_in(facts, agent, room)), None)
+    return None
+
+
+def _stand_in(facts: Facts, agent: str, room: str) -> str | None:
+    stand_in = policy_of(facts, agent).stand_in
+    if stand_in is None or not membership(facts, room, stand_in):
+        return None
+    # Either may have changed hands since the policy was set.
+    return stand_in if existing(facts, Account, stand_in).owner == existing(facts, Account, agent).owner else None
+
+
+def _stand_in_on_duty(facts: Facts, agent: str, room: str, author: Account) -> str | None:
+    stand_in = _stand_in(facts, agent, room)
+    on_duty = (
+        stand_in is not None
+        and stand_in != author.id
+        and not policy_of(facts, agent).paused
+        and allows_sender(facts, stand_in, author)
+        and routing_of(facts, agent).window_for(room) is None
+        and routing_of(facts, stand_in).window_for(room) is not None
+    )
+    return stand_in if on_duty else None

@@ -1,0 +1,83 @@
+"""The rulebook. Its one list of subjects yields the routes, the OpenAPI document, the batch and the event types."""
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from ledger.contract.base import Command, Done
+from ledger.contract.errors import Refusal
+from ledger.domain.model import Aggregate, Event, World
+from ledger.domain.rules import (
+    cards,
+    claims,
+    deliveries,
+    directory,
+    messages,
+    mirror,
+    permissions,
+    policies,
+    snoozes,
+    tokens,
+    wakes,
+    windows,
+)
+from ledger.domain.rules.rights import existing
+from ledger.domain.rules.rule import Actor, Caller, Rule
+from ledger.domain.state.directory import Account
+from ledger.domain.state.tokens import Token
+
+SUBJECTS = (
+    directory.SUBJECT,
+    tokens.SUBJECT,
+    messages.SUBJECT,
+    windows.SUBJECT,
+    wakes.SUBJECT,
+    claims.SUBJECT,
+    deliveries.SUBJECT,
+    policies.SUBJECT,
+    permissions.SUBJECT,
+    mirror.SUBJECT,
+    cards.SUBJECT,
+    snoozes.SUBJECT,
+)
+
+RULES: dict[str, Rule] = {rule.command.NAME: rule for subject in SUBJECTS for rule in subject.rules}
+AGGREGATES: dict[str, type[Aggregate]] = {kind.KIND: kind for subject in SUBJECTS for kind in subject.aggregates}
+EVENTS: dict[str, type[Event]] = {
+    event.TYPE: event for kind in AGGREGATES.values() for event in get_args(kind.EVENTS) or [kind.EVENTS]
+}
+_DEADLINES = {kind: handler for subject in SUBJECTS for kind, handler in subject.deadlines}
+
+
+def needs(command: Command[Any]) -> Iterable[str]:
+    rule = RULES[command.NAME]
+    return rule.needs(command) if rule.needs else ()
+
+
+def admit(world: World, caller: Caller, command: Command[Any]) -> Actor:
+    """Who acts, provided that this caller may send this kind of command at all."""
+    if caller.token is not None:
+        # Checked here, under the lock, so that no command is decided after its token's revocation.
+        if not existing(world, Token, caller.token).is_valid(world.now):
+            raise tokens.unauthenticated()
+        if caller.read_only:
+            raise Refusal("forbidden", "This token is read-only. Use one that may run commands.")
+        if command.needs_service_token:
+            raise Refusal("forbidden", "Only the service token may load history. Leave out silent and at.")
+    id = caller.acting_as(command.actor)
+    actor = None if id is None else existing(world, Account, id)
+    match RULES[command.NAME].who:
+        case "service" if actor:
+            raise Refusal("forbidden", f"Only the service token, with no actor, may run {command.NAME}.")
+        case "account" | "agent" if actor is None:
+            raise Refusal("forbidden", f"{command.NAME} is run by an account. Name one as actor.")
+        case "agent" if actor and not actor.is_agent:
+            raise Refusal("forbidden", f"Only an agent may run {command.NAME}. Act as the agent.")
+    return actor
+
+
+def decide(world: World, actor: Actor, command: Command[Any]) -> Done:
+    return RULES[command.NAME].decide(world, actor, command) or Done(position=world.position)
+
+
+def meet_deadline(world: World, aggregate: Aggregate) -> None:
+    _DEADLINES[type(aggregate)](world, aggregate)

@@ -1,0 +1,78 @@
+"""Claiming a lane's queued wakes as a delivery."""
+
+from ledger.contract.values import MAX_TEXT_BYTES
+from ledger.contract.wakes import Claimed, ClaimWakes
+from ledger.domain.model import Facts, World
+from ledger.domain.rules.gates import gate_of, lane_facts
+from ledger.domain.rules.leases import check_epoch, window_of
+from ledger.domain.rules.present import delivery_views, wake_texts
+from ledger.domain.rules.rights import visible
+from ledger.domain.rules.rule import Subject, by_agent, check_repeat
+from ledger.domain.state.deliveries import Delivery, DeliveryClaimed
+from ledger.domain.state.directory import Account
+from ledger.domain.state.lanes import Lane, LaneRang, lane_id
+from ledger.domain.state.wakes import QUEUED_IN_LANE, Wake, WakeClaimed
+from ledger.domain.state.windows import Window
+
+MAX_WAKES = 200
+
+
+def claim_wakes(world: World, actor: Account, command: ClaimWakes) -> Claimed:
+    window = check_epoch(window_of(world, actor.id, command.window), command.epoch)
+    if delivery := world.get(Delivery, command.id):
+        claim = delivery.claim
+        first_asked = (claim.window, claim.epoch, claim.room if claim.room_named else None)
+        check_repeat("delivery", command.id, first_asked == (window.id, window.epoch, command.room))
+        visible(world, actor, Delivery, delivery.id)
+    elif room := _due_room(world, window, command.room):
+        delivery = _claim(world, command, window, room)
+    return Claimed(position=world.position, delivery=delivery and delivery_views(world, [delivery])[0])
+
+
+def _due_room(facts: Facts, window: Window, only: str | None) -> str | None:
+    if only is None:
+        rooms = facts.branches(QUEUED_IN_LANE, window.agent)
+    else:
+        rooms = [] if facts.lowest(QUEUED_IN_LANE, lane_id(window.agent, only)) is None else [only]
+    if not rooms:
+        return None
+    gate = gate_of(facts, window.agent)
+    return next((room for room in rooms if gate.is_due_for(window, lane_facts(facts, window.agent, room))), None)
+
+
+def _one_turn_of(facts: Facts, lane: str) -> list[Wake]:
+    queued = facts.find(QUEUED_IN_LANE, lane, MAX_WAKES)
+    taken: list[Wake] = []
+    size = 0
+    for wake, text in zip(queued, wake_texts(facts, queued), strict=True):
+        size += len(text.encode())
+        if taken and size > MAX_TEXT_BYTES:
+            break
+        taken.append(wake)
+    return taken
+
+
+def _claim(world: World, command: ClaimWakes, window: Window, room: str) -> Delivery:
+    lane = lane_id(window.agent, room)
+    wakes = _one_turn_of(world, lane)
+    senders = {wake.made.sender: wake.made.sender_kind for wake in wakes}
+    claimed = DeliveryClaimed(
+        agent=window.agent,
+        room=room,
+        window=window.id,
+        epoch=window.epoch,
+        consume_within=window.consume_within,
+        wakes=tuple(wake.id for wake in wakes),
+        first_wake=wakes[0].position,
+        senders=tuple(senders),
+        people=tuple(sender for sender, kind in senders.items() if kind == "person"),
+        room_named=command.room is not None,
+    )
+    delivery = world.record(Delivery, command.id, claimed)
+    world.record(Lane, lane, LaneRang(delivery.id, for_person=bool(claimed.people)))
+    for wake in wakes:
+        world.record(Wake, wake.id, WakeClaimed(delivery.id))
+    return delivery
+
+
+SUBJECT = Subject((Lane,), (by_agent(ClaimWakes, claim_wakes, lambda command: [Delivery.stream(command.id)]),))

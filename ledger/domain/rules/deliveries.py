@@ -1,0 +1,180 @@
+"""What becomes of a delivery. Accepted is not consumed, and only a person sends again what may have arrived."""
+
+from ledger.contract.errors import Refusal
+from ledger.contract.wakes import BlockReason, CheckConsumption, FinishTurn, ReportDelivery, ResolveDelivery
+from ledger.domain.model import Facts, World
+from ledger.domain.rules.rights import existing, is_admin, owns, require, visible
+from ledger.domain.rules.rule import Actor, Subject, by_account, by_either
+from ledger.domain.rules.timers import window_waits
+from ledger.domain.rules.wakes import ended_cause, settle
+from ledger.domain.state.deliveries import (
+    Delivery,
+    DeliveryBlocked,
+    DeliveryChecked,
+    DeliveryConsumed,
+    DeliveryRefused,
+    DeliveryReported,
+    DeliveryResolved,
+    DeliveryTimerStopped,
+    TurnFinished,
+)
+from ledger.domain.state.directory import Account
+from ledger.domain.state.lanes import Lane, LaneBackedOff, LaneCleared, lane_id
+from ledger.domain.state.policies import policy_of
+from ledger.domain.state.wakes import Wake, WakeBlocked, WakeCancelled, WakeConsumed, WakeHeard, WakeRequeued
+
+LONGEST_BACKOFF = 900.0
+
+
+def _own_delivery(facts: Facts, actor: Account, id: str) -> Delivery:
+    """An agent keeps its deliveries even after it is removed from their room."""
+    if (delivery := facts.get(Delivery, id)) and delivery.agent == actor.id:
+        return delivery
+    agent = visible(facts, actor, Delivery, id).agent
+    raise Refusal("forbidden", f"Only '{agent}' reports on its own deliveries.")
+
+
+def _held_wakes(facts: Facts, delivery: Delivery) -> list[Wake]:
+    return [wake for wake in facts.get_all(Wake, delivery.claim.wakes) if wake.delivery == delivery.id]
+
+
+def _lane(facts: Facts, delivery: Delivery) -> Lane:
+    return existing(facts, Lane, lane_id(delivery.agent, delivery.room))
+
+
+def _block(world: World, delivery: Delivery, reason: BlockReason) -> None:
+    world.record(Delivery, delivery.id, DeliveryBlocked(reason))
+    for wake in _held_wakes(world, delivery):
+        if wake.state != "blocked":
+            world.record(Wake, wake.id, WakeBlocked(delivery.id))
+
+
+def _requeue(world: World, wake: Wake, delivery: Delivery) -> None:
+    if cause := ended_cause(world, wake):
+        settle(world, wake, WakeCancelled(cause))
+    else:
+        world.record(Wake, wake.id, WakeRequeued(delivery.id))
+
+
+def _refuse(world: World, delivery: Delivery) -> None:
+    world.record(Delivery, delivery.id, DeliveryRefused())
+    lane = _lane(world, delivery)
+    seconds = min(policy_of(world, delivery.agent).backoff * 2 ** min(lane.refusals, 64), LONGEST_BACKOFF)
+    world.record(Lane, lane.id, LaneBackedOff(delivery.id, seconds))
+    for wake in _held_wakes(world, delivery):
+        # An earlier delivery may have proved consumed meanwhile; its wakes must not go out again.
+        if wake.heard_in and (earlier := existing(world, Delivery, wake.heard_in)).state in ("consumed", "blocked"):
+            settle(world, wake, WakeConsumed(earlier.id))
+            if earlier.state == "blocked":
+                world.record(Wake, wake.id, WakeBlocked(earlier.id))
+        else:
+            _requeue(world, wake, delivery)
+
+
+def _consume(world: World, delivery: Delivery) -> None:
+    if delivery.state == "consumed" or delivery.turn == "failed":
+        return
+    world.record(Delivery, delivery.id, DeliveryConsumed())
+    for wake in world.get_all(Wake, delivery.claim.wakes):
+        if wake.delivery in (None, delivery.id):
+            settle(world, wake, WakeConsumed(delivery.id))
+        elif wake.state in ("delivering", "blocked"):
+            world.record(Wake, wake.id, WakeHeard(delivery.id))
+    if (lane := _lane(world, delivery)).refusals:
+        world.record(Lane, lane.id, LaneCleared())
+
+
+def _is_repeat(delivery: Delivery, earlier: str | None, outcome: str) -> bool:
+    if earlier not in (None, outcome):
+        raise Refusal("already_reported", f"Delivery '{delivery.id}' was reported as {earlier}, and that stands.")
+    return earlier is not None
+
+
+def report_delivery(world: World, actor: Account, command: ReportDelivery) -> None:
+    delivery = _own_delivery(world, actor, command.delivery)
+    if _is_repeat(delivery, delivery.report.outcome if delivery.report else None, command.outcome):
+        return
+    report = DeliveryReported(command.outcome, command.detail, command.route, command.host_session)
+    world.record(Delivery, delivery.id, report)
+    in_time, overdue = delivery.state == "claimed", delivery.reason == "unreported"
+    if command.outcome == "refused" and (in_time or overdue):
+        _refuse(world, delivery)
+    elif command.outcome == "uncertain" and in_time:
+        _block(world, delivery, "uncertain")
+    elif command.outcome == "accepted" and overdue:
+        _block(world, delivery, "not_consumed")
+
+
+def check_consumption(world: World, actor: Account, command: CheckConsumption) -> None:
+    delivery = _own_delivery(world, actor, command.delivery)
+    check, last = DeliveryChecked(command.consumed, command.busy, command.evidence), delivery.last_check
+    if delivery.turn == "done" or (last and last.consumed):
+        return
+    if check == last and world.now - delivery.checked_at < delivery.claim.consume_within / 10:
+        return
+    world.record(Delivery, delivery.id, check)
+    if check.consumed:
+        _consume(world, delivery)
+
+
+def finish_turn(world: World, actor: Account, command: FinishTurn) -> None:
+    delivery = _own_delivery(world, actor, command.delivery)
+    if _is_repeat(delivery, delivery.turn, command.outcome):
+        return
+    world.record(Delivery, delivery.id, TurnFinished(command.outcome, command.detail))
+    if command.outcome == "done":
+        _consume(world, delivery)
+    elif delivery.state not in ("refused", "resent", "dismissed"):
+        _block(world, delivery, "turn_failed")
+
+
+def _check_may_resolve(facts: Facts, actor: Account, delivery: Delivery, command: ResolveDelivery) -> None:
+    require(not actor.is_agent, "An agent never resolves a delivery. Ask a person.")
+    if owns(facts, actor, delivery.agent) or is_admin(facts, actor, delivery.room):
+        return
+    senders = delivery.claim.senders
+    require(actor.id in senders, "Only the agent's owner, a room admin or a sender may resolve a delivery.")
+    require(
+        command.action == "resend" or len(senders) == 1,
+        "It holds others' wakes too, so only the agent's owner or a room admin may dismiss it.",
+    )
+
+
+def resolve_delivery(world: World, actor: Actor, command: ResolveDelivery) -> None:
+    delivery = visible(world, actor, Delivery, command.delivery)
+    if actor:
+        _check_may_resolve(world, actor, delivery, command)
+    wanted = "resent" if command.action == "resend" else "dismissed"
+    if delivery.state == wanted and delivery.resolved_by == (actor and actor.id):
+        return
+    if delivery.state != "blocked":
+        raise Refusal("not_blocked", f"Delivery '{delivery.id}' is {delivery.state}, so there is nothing to resolve.")
+    world.record(Delivery, delivery.id, DeliveryResolved(command.action))
+    for wake in _held_wakes(world, delivery):
+        if command.action == "resend":
+            _requeue(world, wake, delivery)
+        else:
+            settle(world, wake, WakeCancelled("dismissed"))
+
+
+def delivery_timed_out(world: World, delivery: Delivery) -> None:
+    if window_waits(world, delivery.claim.window):
+        world.record(Delivery, delivery.id, DeliveryTimerStopped())
+    else:
+        _block(world, delivery, "unreported" if delivery.state == "claimed" else "not_consumed")
+
+
+def _its_delivery(command: ReportDelivery | CheckConsumption | FinishTurn | ResolveDelivery) -> list[str]:
+    return [Delivery.stream(command.delivery)]
+
+
+SUBJECT = Subject(
+    (Delivery,),
+    (
+        by_account(ReportDelivery, report_delivery, _its_delivery),
+        by_account(CheckConsumption, check_consumption, _its_delivery),
+        by_account(FinishTurn, finish_turn, _its_delivery),
+        by_either(ResolveDelivery, resolve_delivery, _its_delivery),
+    ),
+    ((Delivery, delivery_timed_out),),
+)

@@ -1,0 +1,102 @@
+"""Asking for, and giving, a person's decision."""
+
+from collections.abc import Iterable
+
+from ledger.contract.errors import Refusal
+from ledger.contract.permissions import DecidePermission, RequestPermission, WithdrawPermission
+from ledger.domain.model import World
+from ledger.domain.rules.leases import check_epoch, window_of
+from ledger.domain.rules.rights import may_decide, member_of, owns, require, visible_permission
+from ledger.domain.rules.rule import Subject, by_account, by_agent, check_repeat
+from ledger.domain.rules.timers import card_wait_ended, window_wait_ended
+from ledger.domain.rules.wakes import card_in_room, refuse_finished
+from ledger.domain.state.cards import Card
+from ledger.domain.state.directory import Account
+from ledger.domain.state.permissions import (
+    Permission,
+    PermissionDecided,
+    PermissionExpired,
+    PermissionRequested,
+    PermissionWithdrawn,
+    WithdrawCause,
+)
+
+
+def _settle(
+    world: World, permission: Permission, event: PermissionDecided | PermissionExpired | PermissionWithdrawn
+) -> None:
+    world.record(Permission, permission.id, event)
+    if window := permission.request.window:
+        window_wait_ended(world, window)
+    if card := permission.request.card:
+        card_wait_ended(world, world.get(Card, card))
+
+
+def withdraw_pending(world: World, permissions: Iterable[Permission], cause: WithdrawCause) -> None:
+    for permission in permissions:
+        if permission.state == "pending":
+            _settle(world, permission, PermissionWithdrawn(cause))
+
+
+def request_permission(world: World, actor: Account, command: RequestPermission) -> None:
+    member_of(world, actor, command.room)
+    window = window_of(world, actor.id, command.window) if command.window else None
+    card = card_in_room(world, command.card, command.room) if command.card else None
+    request = PermissionRequested(
+        agent=actor.id,
+        room=command.room,
+        kind=command.kind,
+        tool=command.tool,
+        input=command.input,
+        window=command.window,
+        epoch=command.epoch,
+        card=command.card,
+        cwd=command.cwd,
+        expires_in=command.expires_in,
+    )
+    if permission := world.get(Permission, command.id):
+        check_repeat("permission", command.id, permission.request == request)
+        return
+    if window and command.epoch is not None:
+        check_epoch(window, command.epoch)
+    if card:
+        refuse_finished(card)
+    world.record(Permission, command.id, request)
+
+
+def decide_permission(world: World, actor: Account, command: DecidePermission) -> None:
+    permission = visible_permission(world, actor, command.permission)
+    require(may_decide(world, actor, permission), "An agent never decides its own request. Wait for a person.")
+    if command.decision == "approved_for_session" or command.updated_input is not None:
+        detail = (
+            "approved_for_session and updated_input reach beyond this room, so only the agent's owner may use them."
+        )
+        require(owns(world, actor, permission.agent), detail)
+    answer = PermissionDecided(command.decision, command.message, command.updated_input, command.answers)
+    if permission.state == "pending":
+        _settle(world, permission, answer)
+    elif (permission.decided_by, permission.answer) != (actor.id, answer):
+        how = f"{permission.answer.decision} by {permission.decided_by}" if permission.answer else permission.state
+        detail = f"Request '{permission.id}' is already settled: {how}. The agent has to ask again."
+        raise Refusal("already_settled", detail, state=permission.state, decided_by=permission.decided_by)
+
+
+def withdraw_permission(world: World, actor: Account, command: WithdrawPermission) -> None:
+    permission = visible_permission(world, actor, command.permission)
+    require(actor.id == permission.agent, "Only its agent withdraws a request. Deny it instead.")
+    withdraw_pending(world, [permission], "withdrawn")
+
+
+def permission_expired(world: World, permission: Permission) -> None:
+    _settle(world, permission, PermissionExpired())
+
+
+SUBJECT = Subject(
+    (Permission,),
+    (
+        by_agent(RequestPermission, request_permission, lambda command: [Permission.stream(command.id)]),
+        by_account(DecidePermission, decide_permission, lambda command: [Permission.stream(command.permission)]),
+        by_account(WithdrawPermission, withdraw_permission),
+    ),
+    ((Permission, permission_expired),),
+)

@@ -1,0 +1,37 @@
+"""Setting an agent's policy, and pausing everything."""
+
+from msgspec.structs import replace
+
+from ledger.contract.agents import PauseAll, SetAgentPolicy
+from ledger.contract.errors import Refusal
+from ledger.domain.model import Facts, World
+from ledger.domain.rules.rights import existing_agent, owns, require
+from ledger.domain.rules.rule import Actor, Subject, by_either, by_service
+from ledger.domain.state.directory import Account
+from ledger.domain.state.policies import EVERYTHING, Policy, PolicySet, Switch, SwitchSet, all_paused, policy_of
+
+
+def allows_sender(facts: Facts, agent: str, sender: Account) -> bool:
+    allowed = policy_of(facts, agent).allowed_senders
+    return allowed is None or sender.id in allowed or owns(facts, sender, agent)
+
+
+def set_agent_policy(world: World, actor: Actor, command: SetAgentPolicy) -> None:
+    agent = existing_agent(world, command.agent)
+    require(actor is None or actor.id == agent.owner, f"Only the owner of '{agent.id}' sets its policy.")
+    if command.stand_in is not None:
+        stand_in = existing_agent(world, command.stand_in)
+        if stand_in.id == agent.id or stand_in.owner != agent.owner:
+            raise Refusal("invalid", "stand_in: must be another agent of the same owner.")
+    present = policy_of(world, agent.id)
+    wanted = replace(present, **command.given(*PolicySet.__struct_fields__))
+    if wanted != present:
+        world.record(Policy, agent.id, wanted)
+
+
+def pause_all(world: World, command: PauseAll) -> None:
+    if command.paused != all_paused(world):
+        world.record(Switch, EVERYTHING, SwitchSet(command.paused))
+
+
+SUBJECT = Subject((Policy, Switch), (by_either(SetAgentPolicy, set_agent_policy), by_service(PauseAll, pause_all)))

@@ -1,0 +1,133 @@
+"""The public form of each aggregate. Commands' results and reads both come from here."""
+
+from collections.abc import Sequence
+
+from ledger.contract.cards import CardView
+from ledger.contract.messages import MessageView
+from ledger.contract.permissions import PermissionView
+from ledger.contract.values import as_time
+from ledger.contract.wakes import DeliveryView, WakeView
+from ledger.domain.model import Facts
+from ledger.domain.rules.rights import sees_work
+from ledger.domain.rules.rule import Actor
+from ledger.domain.state.cards import CHILDREN, Card
+from ledger.domain.state.deliveries import Delivery
+from ledger.domain.state.directory import Account, Room
+from ledger.domain.state.messages import Message
+from ledger.domain.state.permissions import Permission
+from ledger.domain.state.wakes import Wake
+
+
+def message_view(message: Message) -> MessageView:
+    posted = message.posted
+    return MessageView(
+        id=message.id,
+        room=posted.room,
+        author=message.author,
+        text=posted.text,
+        mentions=list(posted.mentioned),
+        at=as_time(message.at),
+        silent=posted.silent,
+        retracted=message.retracted,
+    )
+
+
+def wake_texts(facts: Facts, wakes: Sequence[Wake]) -> list[str]:
+    messages = facts.get_all(Message, [wake.made.message for wake in wakes if wake.made.message])
+    texts = {message.id: message.posted.text for message in messages}
+    return [texts[wake.made.message] if wake.made.message else wake.made.text for wake in wakes]
+
+
+def wake_views(facts: Facts, wakes: Sequence[Wake]) -> list[WakeView]:
+    names = {each.id: each.display_name for each in facts.get_all(Account, {wake.made.sender for wake in wakes})}
+    return [
+        WakeView(
+            id=wake.id,
+            agent=wake.agent,
+            room=wake.room,
+            reason=wake.made.reason,
+            sender=wake.made.sender,
+            sender_name=names[wake.made.sender],
+            sender_kind=wake.made.sender_kind,
+            text=text,
+            message=wake.made.message,
+            card=wake.made.card,
+            occasion=wake.made.occasion,
+            state=wake.state,
+            delivery=wake.delivery,
+            overdue=wake.overdue,
+            at=as_time(wake.at),
+        )
+        for wake, text in zip(wakes, wake_texts(facts, wakes), strict=True)
+    ]
+
+
+def delivery_views(facts: Facts, deliveries: Sequence[Delivery]) -> list[DeliveryView]:
+    held = facts.get_all(Wake, {id for delivery in deliveries for id in delivery.claim.wakes})
+    wakes = {view.id: view for view in wake_views(facts, held)}
+    rooms = {room.id: room.display_name for room in facts.get_all(Room, {each.room for each in deliveries})}
+    return [
+        DeliveryView(
+            id=delivery.id,
+            agent=delivery.agent,
+            room=delivery.room,
+            room_name=rooms[delivery.room],
+            window=delivery.claim.window,
+            epoch=delivery.claim.epoch,
+            state=delivery.state,
+            reason=delivery.reason,
+            report=delivery.report.outcome if delivery.report else None,
+            turn=delivery.turn,
+            route=delivery.report.route if delivery.report else None,
+            host_session=delivery.report.host_session if delivery.report else None,
+            at=as_time(delivery.at),
+            wakes=[wakes[id] for id in delivery.claim.wakes],
+        )
+        for delivery in deliveries
+    ]
+
+
+def permission_view(permission: Permission) -> PermissionView:
+    request, answer = permission.request, permission.answer
+    return PermissionView(
+        id=permission.id,
+        agent=request.agent,
+        room=request.room,
+        kind=request.kind,
+        tool=request.tool,
+        input=request.input,
+        cwd=request.cwd,
+        card=request.card,
+        window=request.window,
+        at=as_time(permission.at),
+        expires_at=as_time(permission.expires_at),
+        state=permission.state,
+        decision=answer.decision if answer else None,
+        decided_by=permission.decided_by,
+        message=answer.message if answer else None,
+        updated_input=answer.updated_input if answer else None,
+        answers=answer.answers if answer else None,
+    )
+
+
+def card_view(facts: Facts, reader: Actor, card: Card) -> CardView:
+    leased = card.state == "working" and not card.mirrored
+    return CardView(
+        id=card.id,
+        room=card.room,
+        title=card.title,
+        state=card.state,
+        lost=card.lost,
+        stalled=card.stalled,
+        assignee=card.assignee,
+        creator=card.creator,
+        parent=card.parent,
+        children=[child.id for child in facts.find(CHILDREN, card.id) if sees_work(facts, reader, child)],
+        epoch=card.epoch,
+        holder=card.holder,
+        lease=card.lease if leased else None,
+        lost_after=card.lost_after if leased else None,
+        note=card.finish.note if card.finish else None,
+        mirrored=card.mirrored,
+        at=as_time(card.at),
+    )

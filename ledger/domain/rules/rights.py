@@ -1,0 +1,111 @@
+"""Who may see and do what. What an actor may not see is not found; what it sees but may not do is forbidden."""
+
+from typing import TypeVar
+
+from ledger.contract.errors import Refusal, not_found
+from ledger.domain.model import A, Facts
+from ledger.domain.rules.rule import Actor
+from ledger.domain.state.cards import Card
+from ledger.domain.state.deliveries import Delivery
+from ledger.domain.state.directory import Account, Member, Room, member_id
+from ledger.domain.state.messages import Message
+from ledger.domain.state.permissions import Permission
+from ledger.domain.state.wakes import Wake
+
+Work = TypeVar("Work", Wake, Delivery, Card)
+
+
+def require(allowed: object, detail: str) -> None:
+    if not allowed:
+        raise Refusal("forbidden", detail)
+
+
+def existing(facts: Facts, kind: type[A], id: str) -> A:
+    if found := facts.get(kind, id):
+        return found
+    raise not_found(kind.KIND, id)
+
+
+def existing_agent(facts: Facts, id: str) -> Account:
+    if (account := facts.get(Account, id)) and account.is_agent:
+        return account
+    raise not_found("agent", id)
+
+
+def membership(facts: Facts, room: str, account: str) -> Member | None:
+    member = facts.get(Member, member_id(room, account))
+    return member if member and member.present else None
+
+
+def member_of(facts: Facts, actor: Account, room: str) -> Member:
+    if member := membership(facts, room, actor.id):
+        return member
+    raise not_found("room", room)
+
+
+def named_member(facts: Facts, room: str, account: str) -> Member:
+    if member := membership(facts, room, account):
+        return member
+    raise Refusal("not_found", f"'{account}' is not a member of room '{room}'. Add it with set_member first.")
+
+
+def require_edit(facts: Facts, actor: Account, room: str) -> None:
+    member = membership(facts, room, actor.id)
+    if member is None or member.role == "view":
+        raise Refusal("forbidden", f"This needs the edit role in room '{room}'. Ask the room's admin for it.")
+
+
+def editor_of(facts: Facts, actor: Account, room: str) -> None:
+    if member_of(facts, actor, room).role == "view":
+        require_edit(facts, actor, room)
+
+
+def is_admin(facts: Facts, actor: Account, room: str) -> bool:
+    member = membership(facts, room, actor.id)
+    return member is not None and member.role == "admin"
+
+
+def owns(facts: Facts, actor: Account, agent: str | None) -> bool:
+    account = facts.get(Account, agent) if agent else None
+    return account is not None and account.owner == actor.id
+
+
+def sees_room(facts: Facts, actor: Actor, room: str) -> bool:
+    return actor is None or membership(facts, room, actor.id) is not None
+
+
+def sees_work(facts: Facts, actor: Actor, work: Wake | Delivery | Card) -> bool:
+    return actor is None or sees_room(facts, actor, work.room) or owns(facts, actor, work.agent)
+
+
+def may_decide(facts: Facts, actor: Account, permission: Permission) -> bool:
+    member = membership(facts, permission.room, actor.id)
+    return (member is not None and member.can_approve) or owns(facts, actor, permission.agent)
+
+
+def sees_permission(facts: Facts, actor: Actor, permission: Permission) -> bool:
+    return actor is None or actor.id == permission.agent or may_decide(facts, actor, permission)
+
+
+def visible_room(facts: Facts, actor: Actor, id: str) -> Room:
+    if (room := facts.get(Room, id)) and sees_room(facts, actor, id):
+        return room
+    raise not_found("room", id)
+
+
+def visible_message(facts: Facts, actor: Actor, id: str) -> Message:
+    if (message := facts.get(Message, id)) and sees_room(facts, actor, message.posted.room):
+        return message
+    raise not_found("message", id)
+
+
+def visible(facts: Facts, actor: Actor, kind: type[Work], id: str) -> Work:
+    if (work := facts.get(kind, id)) and sees_work(facts, actor, work):
+        return work
+    raise not_found(kind.KIND, id)
+
+
+def visible_permission(facts: Facts, actor: Actor, id: str) -> Permission:
+    if (permission := facts.get(Permission, id)) and sees_permission(facts, actor, permission):
+        return permission
+    raise not_found("permission", id)

@@ -1,0 +1,34 @@
+"""Timers that stand still while their subject waits for someone else.
+
+Nothing is recorded when a wait begins. A timer that comes due during one is stopped then, and the end of the wait
+restarts it in full either way.
+"""
+
+from ledger.domain.model import Facts, World
+from ledger.domain.state.cards import OPEN_CHILDREN_BY_ASSIGNEE, Card, CardTimersRestarted
+from ledger.domain.state.deliveries import IN_FLIGHT_AT_WINDOW, Delivery, DeliveryTimerRestarted
+from ledger.domain.state.permissions import PENDING_AT_WINDOW, PENDING_ON_CARD
+from ledger.domain.state.wakes import UNSETTLED_OF_CARD
+
+
+def window_waits(facts: Facts, window: str) -> bool:
+    return facts.lowest(PENDING_AT_WINDOW, window) is not None
+
+
+def window_wait_ended(world: World, window: str) -> None:
+    if not window_waits(world, window):
+        for delivery in world.find(IN_FLIGHT_AT_WINDOW, window):
+            world.record(Delivery, delivery.id, DeliveryTimerRestarted())
+
+
+def card_waits(facts: Facts, card: Card) -> bool:
+    return (
+        facts.lowest(PENDING_ON_CARD, card.id) is not None
+        or (card.state == "queued" and facts.lowest(UNSETTLED_OF_CARD, card.id) is not None)
+        or any(account != card.assignee for account in facts.branches(OPEN_CHILDREN_BY_ASSIGNEE, card.id))
+    )
+
+
+def card_wait_ended(world: World, card: Card | None) -> None:
+    if card and card.timer is not None and not card_waits(world, card):
+        world.record(Card, card.id, CardTimersRestarted())

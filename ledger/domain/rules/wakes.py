@@ -1,0 +1,148 @@
+"""Making, cancelling and ageing wakes."""
+
+from collections.abc import Iterable
+
+from ledger.contract.errors import Refusal, not_found
+from ledger.contract.wakes import CancelWake, CardOccasion, RequestWake, WakeReason
+from ledger.domain.model import Facts, World
+from ledger.domain.rules.gates import hold_of
+from ledger.domain.rules.policies import allows_sender
+from ledger.domain.rules.rights import editor_of, existing, is_admin, membership, named_member, owns, require, visible
+from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
+from ledger.domain.rules.timers import card_wait_ended
+from ledger.domain.state.cards import Card
+from ledger.domain.state.directory import Account
+from ledger.domain.state.messages import Message
+from ledger.domain.state.policies import policy_of
+from ledger.domain.state.wakes import (
+    CancelCause,
+    Wake,
+    WakeCancelled,
+    WakeConsumed,
+    WakeDeferred,
+    WakeOverdue,
+    WakeQueued,
+)
+
+
+def queue_wake(
+    world: World,
+    id: str,
+    agent: str,
+    room: str,
+    reason: WakeReason,
+    sender: Account,
+    *,
+    text: str = "",
+    message: Message | None = None,
+    card: Card | None = None,
+    occasion: CardOccasion | None = None,
+) -> None:
+    queued = WakeQueued(
+        agent=agent,
+        room=room,
+        reason=reason,
+        sender=sender.id,
+        sender_kind=sender.kind,
+        overdue_after=policy_of(world, agent).overdue_after,
+        text=text,
+        message=message.id if message else None,
+        message_number=message.posted.number if message else None,
+        card=card.id if card else None,
+        card_term=card.term if card else 0,
+        occasion=occasion,
+    )
+    world.record(Wake, id, queued)
+
+
+def settle(world: World, wake: Wake, event: WakeCancelled | WakeConsumed) -> None:
+    world.record(Wake, wake.id, event)
+    card = world.get(Card, wake.made.card) if wake.made.card else None
+    if card and card.state == "queued":
+        card_wait_ended(world, card)
+
+
+def cancel_queued(world: World, wakes: Iterable[Wake], cause: CancelCause) -> None:
+    for wake in wakes:
+        if wake.state == "queued":
+            settle(world, wake, WakeCancelled(cause))
+
+
+def ended_cause(facts: Facts, wake: Wake) -> CancelCause | None:
+    """Why there is no longer any point in delivering a wake, if so."""
+    made = wake.made
+    member = membership(facts, made.room, made.agent)
+    if member is None or member.joined > wake.position:
+        return "agent_removed"
+    if made.message and existing(facts, Message, made.message).retracted:
+        return "message_retracted"
+    if made.card and not (card := existing(facts, Card, made.card)).mirrored:
+        if card.finished:
+            return "card_finished"
+        if card.term != made.card_term:
+            return "card_reassigned"
+    return None
+
+
+def card_in_room(facts: Facts, id: str, room: str) -> Card:
+    if (card := facts.get(Card, id)) and card.room == room:
+        return card
+    raise not_found("card", id)
+
+
+def refuse_finished(card: Card) -> None:
+    if card.finished and not card.mirrored:
+        raise Refusal("card_finished", f"Card '{card.id}' is {card.state}, which is final. Make a new card.")
+
+
+def request_wake(world: World, actor: Account, command: RequestWake) -> None:
+    editor_of(world, actor, command.room)
+    if named_member(world, command.room, command.agent).kind != "agent":
+        raise not_found("agent", command.agent)
+    if not allows_sender(world, command.agent, actor):
+        raise Refusal("forbidden", f"You may not wake '{command.agent}'. Ask its owner to add you to allowed_senders.")
+    card = card_in_room(world, command.card, command.room) if command.card else None
+    if wake := world.get(Wake, command.id):
+        made = wake.made
+        asked = ("request", actor.id, command.room, command.agent, command.text, command.card)
+        check_repeat(
+            "wake", command.id, asked == (made.reason, made.sender, made.room, made.agent, made.text, made.card)
+        )
+        return
+    if card:
+        refuse_finished(card)
+    queue_wake(world, command.id, command.agent, command.room, "request", actor, text=command.text, card=card)
+
+
+def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:
+    wake = visible(world, actor, Wake, command.wake)
+    require(
+        actor is None
+        or actor.id == wake.made.sender
+        or owns(world, actor, wake.agent)
+        or is_admin(world, actor, wake.room),
+        "Only its sender, the agent's owner or a room admin may cancel a wake.",
+    )
+    if wake.cancel_cause == "cancelled" and wake.cancelled_by == (actor and actor.id):
+        return
+    if wake.state != "queued":
+        raise Refusal("not_queued", f"Wake '{wake.id}' is {wake.state}. Only a queued wake can be cancelled.")
+    settle(world, wake, WakeCancelled("cancelled"))
+
+
+def wake_aged(world: World, wake: Wake) -> None:
+    hold = hold_of(world, wake.agent, wake.room)
+    if hold in ("in_flight", "debounce"):
+        world.record(Wake, wake.id, WakeDeferred(hold, policy_of(world, wake.agent).overdue_after))
+    else:
+        world.record(Wake, wake.id, WakeOverdue(hold or "due"))
+
+
+SUBJECT = Subject(
+    (Wake,),
+    (
+        by_account(RequestWake, request_wake, lambda command: [Wake.stream(command.id)]),
+        by_either(CancelWake, cancel_wake, lambda command: [Wake.stream(command.wake)]),
+    ),
+    ((Wake, wake_aged),),
+)

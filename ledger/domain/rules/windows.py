@@ -1,0 +1,96 @@
+"""Opening, keeping and assigning windows."""
+
+from ledger.contract.errors import Refusal
+from ledger.contract.windows import AssignWindow, CloseWindow, Epoch, OpenWindow, RenewWindow, Revision
+from ledger.domain.model import LEDGER_AWAY_AFTER, World
+from ledger.domain.rules.leases import check_epoch, window_of
+from ledger.domain.rules.permissions import withdraw_pending
+from ledger.domain.rules.rights import existing_agent, named_member, require
+from ledger.domain.rules.rule import Actor, Subject, by_agent, by_either
+from ledger.domain.state.directory import Account
+from ledger.domain.state.lanes import REFUSED_LANES, Lane, LaneCleared
+from ledger.domain.state.permissions import PENDING_AT_WINDOW
+from ledger.domain.state.windows import (
+    Assignment,
+    Window,
+    WindowAssigned,
+    WindowClosed,
+    WindowLapsed,
+    WindowOpened,
+    WindowRenewed,
+    WindowReprieved,
+    assignment_id,
+)
+
+
+def _end_epoch(world: World, window: str, event: WindowOpened | WindowClosed | WindowLapsed) -> None:
+    world.record(Window, window, event)
+    withdraw_pending(world, world.find(PENDING_AT_WINDOW, window), "window_ended")
+
+
+def open_window(world: World, actor: Account, command: OpenWindow) -> Epoch:
+    window = world.get(Window, command.id)
+    if window and window.agent != actor.id:
+        raise Refusal("id_conflict", f"The window id '{command.id}' belongs to another agent. Choose a new id.")
+    epoch = window.epoch + 1 if window else 1
+    _end_epoch(world, command.id, WindowOpened(actor.id, command.kind, epoch, command.lease, command.consume_within))
+    for lane in world.find(REFUSED_LANES, actor.id):
+        world.record(Lane, lane.id, LaneCleared())
+    return Epoch(position=world.position, epoch=epoch)
+
+
+def renew_window(world: World, actor: Account, command: RenewWindow) -> None:
+    check_epoch(window_of(world, actor.id, command.window), command.epoch)
+    world.record(Window, command.window, WindowRenewed())
+
+
+def close_window(world: World, actor: Account, command: CloseWindow) -> None:
+    window = window_of(world, actor.id, command.window)
+    if window.state == "closed" and window.epoch == command.epoch:
+        return
+    check_epoch(window, command.epoch)
+    _end_epoch(world, window.id, WindowClosed())
+
+
+def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision:
+    agent = existing_agent(world, command.agent)
+    require(
+        actor is None or actor.id in (agent.id, agent.owner), f"Only '{agent.id}' or its owner assigns its windows."
+    )
+    if command.room is not None:
+        named_member(world, command.room, agent.id)
+    if command.window is not None:
+        window_of(world, agent.id, command.window)
+    id = assignment_id(agent.id, command.room)
+    present = world.get(Assignment, id) or Assignment(id)
+    if command.revision == present.revision:
+        present = world.record(Assignment, id, WindowAssigned(command.window, present.revision + 1))
+    elif (command.revision + 1, command.window) != (present.revision, present.window):
+        detail = f"The assignment is at revision {present.revision}. Look at it again, then send that revision."
+        raise Refusal("stale_revision", detail, revision=present.revision)
+    return Revision(position=world.position, revision=present.revision)
+
+
+def clear_assignment(world: World, agent: str, room: str) -> None:
+    assignment = world.get(Assignment, assignment_id(agent, room))
+    if assignment and assignment.window:
+        world.record(Assignment, assignment.id, WindowAssigned(None, assignment.revision + 1))
+
+
+def lease_ended(world: World, window: Window) -> None:
+    if world.now - window.expires_at > LEDGER_AWAY_AFTER:
+        world.record(Window, window.id, WindowReprieved())
+    else:
+        _end_epoch(world, window.id, WindowLapsed())
+
+
+SUBJECT = Subject(
+    (Window, Assignment),
+    (
+        by_agent(OpenWindow, open_window, lambda command: [Window.stream(command.id)]),
+        by_agent(RenewWindow, renew_window),
+        by_agent(CloseWindow, close_window),
+        by_either(AssignWindow, assign_window),
+    ),
+    ((Window, lease_ended),),
+)

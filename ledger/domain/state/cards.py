@@ -1,0 +1,243 @@
+"""Cards, both those that the ledger runs and those that it mirrors."""
+
+from collections.abc import Iterator
+from typing import Literal, Self, assert_never
+
+from msgspec.structs import replace
+
+from ledger.contract.cards import CardState, Stall
+from ledger.contract.directory import AccountKind
+from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.lanes import lane_id
+
+FinishCause = Literal["asked", "lapsed", "parent_finished"]
+
+
+class CardCreated(Event, frozen=True):
+    """A card was made. `wake` is the wake of its assignee, if one was made."""
+
+    TYPE = "card.created"
+    room: str
+    title: str
+    parent: str | None
+    creator_kind: AccountKind
+    assignee: str | None
+    wake: str | None
+
+
+class CardAssigned(Event, frozen=True):
+    """A card is queued for an account, or for nobody. It stalls if not started `start_within` after its last wake."""
+
+    TYPE = "card.assigned"
+    assignee: str | None
+    assignee_kind: AccountKind | None
+    start_within: float | None
+
+
+class CardStarted(Event, frozen=True):
+    """Work began under a new epoch."""
+
+    TYPE = "card.started"
+    assignee: str
+    assignee_kind: AccountKind
+    holder: str
+    epoch: int
+    lease: float
+    lost_after: float
+
+
+class CardHeartbeat(Event, frozen=True):
+    """The holder showed that work goes on."""
+
+    TYPE = "card.heartbeat"
+
+
+class CardLost(Event, frozen=True):
+    """No heartbeat came for `lost_after`."""
+
+    TYPE = "card.lost"
+
+
+class CardLapsed(Event, frozen=True):
+    """The lease ran out, and the card is queued again."""
+
+    TYPE = "card.lapsed"
+
+
+class CardNotStarted(Event, frozen=True):
+    """Its agent has no wake left for the card, and has not started it in time."""
+
+    TYPE = "card.not_started"
+
+
+class CardTimersStopped(Event, frozen=True):
+    """A timer came due while the card waits for a permission, a sub-card or a wake, so its timers stand still."""
+
+    TYPE = "card.timers_stopped"
+
+
+class CardTimersRestarted(Event, frozen=True):
+    """The card's wait ended, or its lease ran out while the ledger was away."""
+
+    TYPE = "card.timers_restarted"
+
+
+class CardFinished(Event, frozen=True):
+    """The card reached a final state."""
+
+    TYPE = "card.finished"
+    state: Literal["done", "failed", "cancelled"]
+    cause: FinishCause
+    note: str | None = None
+
+
+class CardDismissed(Event, frozen=True):
+    """A person cleared the card's stalled item."""
+
+    TYPE = "card.dismissed"
+
+
+class CardRecorded(Event, frozen=True):
+    """A transition on the platform's own board. One older than the last is history only."""
+
+    TYPE = "card.recorded"
+    room: str
+    title: str
+    state: CardState
+    assignee: str | None
+    parent: str | None
+    holder: str | None
+    happened_at: Instant | None
+
+
+CardEvent = (
+    CardCreated | CardAssigned | CardStarted | CardHeartbeat | CardLost | CardLapsed | CardNotStarted
+    | CardTimersStopped | CardTimersRestarted | CardFinished | CardDismissed | CardRecorded
+)  # fmt: skip
+
+
+class Card(Aggregate, frozen=True):
+    KIND = "card"
+    EVENTS = CardEvent
+
+    room: str = ""
+    title: str = ""
+    parent: str | None = None
+    position: int = 0
+    at: Instant = 0.0
+    state: CardState = "queued"
+    created: CardCreated | None = None
+    creator: str | None = None
+    assignee: str | None = None
+    assignee_kind: AccountKind | None = None
+    term: int = 0
+    holder: str | None = None
+    epoch: int = 0
+    lease: float = 0.0
+    lost_after: float = 0.0
+    start_within: float | None = None
+    timers_from: Instant | None = None
+    lost: bool = False
+    lapses: int = 0
+    stalled: Stall | None = None
+    stalled_at: Instant = 0.0
+    finish: CardFinished | None = None
+    finished_by: str | None = None
+    present_record: CardRecorded | None = None
+    last_record: CardRecorded | None = None
+    recorded_at: Instant | None = None
+
+    @property
+    def agent(self) -> str | None:
+        """Its assignee, under the name that wakes, deliveries and permissions use for theirs."""
+        return self.assignee
+
+    @property
+    def mirrored(self) -> bool:
+        return self.created is None
+
+    @property
+    def finished(self) -> bool:
+        return self.state not in ("queued", "working")
+
+    @property
+    def timer(self) -> float | None:
+        """The length of its next timer, if it has one."""
+        if self.assignee_kind != "agent" or self.finished:
+            return None
+        if self.state == "queued":
+            return self.start_within
+        return self.lease if self.lost else min(self.lease, self.lost_after)
+
+    def is_older(self, record: CardRecorded) -> bool:
+        return record.happened_at is not None and self.recorded_at is not None and record.happened_at < self.recorded_at
+
+    def evolve(self, event: CardEvent, stamp: Stamp) -> Self:
+        at = stamp.at
+        match event:
+            case CardCreated():
+                card = type(self)(self.id, event.room, event.title, event.parent, stamp.position, at)
+                return replace(card, created=event, creator=stamp.actor)
+            case CardAssigned():
+                card = replace(self._queued(), assignee=event.assignee, assignee_kind=event.assignee_kind, lapses=0)
+                return replace(card, term=self.term + 1, start_within=event.start_within, timers_from=at)
+            case CardStarted():
+                card = replace(self._queued(), assignee=event.assignee, assignee_kind=event.assignee_kind)
+                card = replace(card, holder=event.holder, lease=event.lease, lost_after=event.lost_after)
+                return replace(card, state="working", epoch=event.epoch, timers_from=at)
+            case CardHeartbeat():
+                return replace(self, timers_from=at, lost=False, stalled=None)
+            case CardLost():
+                return replace(self, lost=True, stalled="lost", stalled_at=at)
+            case CardLapsed():
+                return replace(self._queued(), lapses=self.lapses + 1, stalled="lapsed", stalled_at=at)
+            case CardNotStarted():
+                return replace(self, start_within=None, stalled="not_started", stalled_at=at)
+            case CardTimersStopped():
+                return replace(self, timers_from=None)
+            case CardTimersRestarted():
+                return replace(self, timers_from=at)
+            case CardFinished():
+                card = replace(self, state=event.state, finish=event, finished_by=stamp.actor, lost=False)
+                stalls = event.state == "failed" and self.assignee_kind == "agent"
+                return replace(card, stalled="failed" if stalls else None, stalled_at=at)
+            case CardDismissed():
+                return replace(self, stalled=None)
+            case CardRecorded():
+                return replace(self, last_record=event) if self.is_older(event) else self._mirror(event, stamp)
+            case _:
+                assert_never(event)
+
+    def _queued(self) -> Self:
+        return replace(self, state="queued", holder=None, lost=False, stalled=None, start_within=None)
+
+    def _mirror(self, record: CardRecorded, stamp: Stamp) -> Self:
+        position, at = (self.position, self.at) if self.position else (stamp.position, stamp.at)
+        return replace(
+            type(self)(self.id, record.room, record.title, record.parent, position, at, record.state),
+            assignee=record.assignee,
+            holder=record.holder,
+            present_record=record,
+            last_record=record,
+            recorded_at=stamp.at if record.happened_at is None else record.happened_at,
+        )
+
+    def entries(self) -> Iterator[Entry]:
+        if self.parent:
+            yield CHILDREN.entry(self.parent, self.position)
+        if self.mirrored or self.finished:
+            return
+        if self.parent:
+            yield OPEN_CHILDREN.entry(self.parent, self.position)
+        if self.parent and self.assignee:
+            yield OPEN_CHILDREN_BY_ASSIGNEE.entry(f"{self.parent}/{self.assignee}", self.position)
+        if self.assignee and self.assignee_kind == "agent":
+            yield OPEN_CARDS_IN_LANE.entry(lane_id(self.assignee, self.room), self.position)
+        if self.timer is not None and self.timers_from is not None:
+            yield deadline(self.timers_from + self.timer)
+
+
+CHILDREN: Lookup[Card] = Lookup("children")
+OPEN_CHILDREN: Lookup[Card] = Lookup("open_children")
+OPEN_CHILDREN_BY_ASSIGNEE: Lookup[Card] = Lookup("delegated")
+OPEN_CARDS_IN_LANE: Lookup[Card] = Lookup("lane_cards")

@@ -1,0 +1,107 @@
+"""Permission requests."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, Self, assert_never
+
+from msgspec import field
+from msgspec.structs import replace
+
+from ledger.contract.permissions import Decision, PermissionKind, PermissionState
+from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.lanes import lane_id
+
+WithdrawCause = Literal["withdrawn", "window_ended", "agent_removed", "card_finished", "card_reassigned"]
+
+
+class PermissionRequested(Event, frozen=True):
+    """An agent asked for a person's decision."""
+
+    TYPE = "permission.requested"
+    agent: str
+    room: str
+    kind: PermissionKind
+    tool: str
+    input: dict[str, Any]
+    window: str | None = None
+    epoch: int | None = None
+    card: str | None = None
+    cwd: str | None = None
+    expires_in: float = 0.0
+
+
+class PermissionDecided(Event, frozen=True):
+    """A person answered."""
+
+    TYPE = "permission.decided"
+    decision: Decision
+    message: str | None
+    updated_input: dict[str, Any] | None
+    answers: dict[str, Any] | None
+
+
+class PermissionExpired(Event, frozen=True):
+    """Nobody answered in time."""
+
+    TYPE = "permission.expired"
+
+
+class PermissionWithdrawn(Event, frozen=True):
+    """Nobody waits for the answer any more."""
+
+    TYPE = "permission.withdrawn"
+    cause: WithdrawCause
+
+
+PermissionEvent = PermissionRequested | PermissionDecided | PermissionExpired | PermissionWithdrawn
+
+
+class Permission(Aggregate, frozen=True):
+    KIND = "permission"
+    EVENTS = PermissionEvent
+
+    request: PermissionRequested = field(default_factory=lambda: PermissionRequested("", "", "tool", "", {}))
+    position: int = 0
+    at: Instant = 0.0
+    state: PermissionState = "pending"
+    answer: PermissionDecided | None = None
+    decided_by: str | None = None
+    settled_at: Instant | None = None
+
+    @property
+    def agent(self) -> str:
+        return self.request.agent
+
+    @property
+    def room(self) -> str:
+        return self.request.room
+
+    @property
+    def expires_at(self) -> Instant:
+        return self.at + self.request.expires_in
+
+    def evolve(self, event: PermissionEvent, stamp: Stamp) -> Self:
+        match event:
+            case PermissionRequested():
+                return type(self)(self.id, event, stamp.position, stamp.at)
+            case PermissionDecided():
+                return replace(self, state="decided", answer=event, decided_by=stamp.actor, settled_at=stamp.at)
+            case PermissionExpired():
+                return replace(self, state="expired", settled_at=stamp.at)
+            case PermissionWithdrawn():
+                return replace(self, state="withdrawn", settled_at=stamp.at)
+            case _:
+                assert_never(event)
+
+    def entries(self) -> Iterator[Entry]:
+        if self.state == "pending":
+            yield deadline(self.expires_at)
+            yield PENDING_IN_LANE.entry(lane_id(self.agent, self.room), self.position)
+            if self.request.window:
+                yield PENDING_AT_WINDOW.entry(self.request.window, self.position)
+            if self.request.card:
+                yield PENDING_ON_CARD.entry(self.request.card, self.position)
+
+
+PENDING_IN_LANE: Lookup[Permission] = Lookup("lane_permissions")
+PENDING_AT_WINDOW: Lookup[Permission] = Lookup("window_permissions")
+PENDING_ON_CARD: Lookup[Permission] = Lookup("card_permissions")

@@ -1,0 +1,54 @@
+"""Account tokens. Only a token's digest is ever stored."""
+
+import hashlib
+from typing import Self, assert_never
+
+from msgspec.structs import replace
+
+from ledger.domain.model import Aggregate, Event, Instant, Stamp
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class TokenIssued(Event, frozen=True):
+    """A token was made for an account."""
+
+    TYPE = "token.issued"
+    account: str
+    digest: str
+    read_only: bool
+    expires_at: Instant | None
+
+
+class TokenRevoked(Event, frozen=True):
+    """A token was ended."""
+
+    TYPE = "token.revoked"
+
+
+TokenEvent = TokenIssued | TokenRevoked
+
+
+class Token(Aggregate, frozen=True):
+    KIND = "token"
+    EVENTS = TokenEvent
+
+    account: str = ""
+    digest: str = ""
+    read_only: bool = False
+    expires_at: Instant | None = None
+    revoked: bool = False
+
+    def is_valid(self, now: Instant) -> bool:
+        return not self.revoked and (self.expires_at is None or now < self.expires_at)
+
+    def evolve(self, event: TokenEvent, stamp: Stamp) -> Self:
+        match event:
+            case TokenIssued():
+                return type(self)(self.id, event.account, event.digest, event.read_only, event.expires_at)
+            case TokenRevoked():
+                return replace(self, revoked=True)
+            case _:
+                assert_never(event)

@@ -1,0 +1,165 @@
+"""Wakes: each is one reason to wake one agent in one room."""
+
+from collections.abc import Iterator
+from typing import Literal, Self, assert_never
+
+from msgspec.structs import replace
+
+from ledger.contract.agents import Hold
+from ledger.contract.directory import AccountKind
+from ledger.contract.wakes import CardOccasion, WakeReason, WakeState
+from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.lanes import lane_id
+
+CancelCause = Literal[
+    "cancelled", "dismissed", "message_retracted", "agent_removed", "card_finished", "card_reassigned"
+]
+
+
+class WakeQueued(Event, frozen=True, omit_defaults=True):
+    """A wake was made. That of a message refers to it (the room's `message_number`th) and holds no text.
+    `card_term` counts the card's reassignments so far."""
+
+    TYPE = "wake.queued"
+    agent: str
+    room: str
+    reason: WakeReason
+    sender: str
+    sender_kind: AccountKind
+    overdue_after: float
+    text: str = ""
+    message: str | None = None
+    message_number: int | None = None
+    card: str | None = None
+    card_term: int = 0
+    occasion: CardOccasion | None = None
+
+
+class WakeClaimed(Event, frozen=True):
+    """A delivery took the wake."""
+
+    TYPE = "wake.claimed"
+    delivery: str
+
+
+class WakeRequeued(Event, frozen=True):
+    """Its delivery was refused or resent, so the wake is queued again."""
+
+    TYPE = "wake.requeued"
+    delivery: str
+
+
+class WakeBlocked(Event, frozen=True):
+    """Its delivery is blocked."""
+
+    TYPE = "wake.blocked"
+    delivery: str
+
+
+class WakeConsumed(Event, frozen=True):
+    """The agent took the wake into a turn."""
+
+    TYPE = "wake.consumed"
+    delivery: str
+
+
+class WakeHeard(Event, frozen=True):
+    """An earlier delivery of the wake proved consumed while a newer one held it."""
+
+    TYPE = "wake.heard"
+    delivery: str
+
+
+class WakeCancelled(Event, frozen=True):
+    """The wake will not be delivered."""
+
+    TYPE = "wake.cancelled"
+    cause: CancelCause
+
+
+class WakeDeferred(Event, frozen=True):
+    """The wake would be overdue, but its hold ends by itself, so it gets `seconds` more."""
+
+    TYPE = "wake.deferred"
+    hold: Hold
+    seconds: float
+
+
+class WakeOverdue(Event, frozen=True):
+    """The wake has been queued too long. `hold` is `due` if nothing holds it and its window does not claim it."""
+
+    TYPE = "wake.overdue"
+    hold: Hold | Literal["due"]
+
+
+WakeEvent = (
+    WakeQueued | WakeClaimed | WakeRequeued | WakeBlocked | WakeConsumed | WakeHeard | WakeCancelled | WakeDeferred
+    | WakeOverdue
+)  # fmt: skip
+
+
+class Wake(Aggregate, frozen=True):
+    KIND = "wake"
+    EVENTS = WakeEvent
+
+    made: WakeQueued = WakeQueued("", "", "request", "", "person", 0.0)
+    position: int = 0
+    at: Instant = 0.0
+    overdue_at: Instant = 0.0
+    overdue: bool = False
+    state: WakeState = "queued"
+    delivery: str | None = None
+    heard_in: str | None = None
+    cancel_cause: CancelCause | None = None
+    cancelled_by: str | None = None
+
+    @property
+    def agent(self) -> str:
+        return self.made.agent
+
+    @property
+    def room(self) -> str:
+        return self.made.room
+
+    def evolve(self, event: WakeEvent, stamp: Stamp) -> Self:
+        match event:
+            case WakeQueued():
+                return type(self)(self.id, event, stamp.position, stamp.at, stamp.at + event.overdue_after)
+            case WakeClaimed():
+                return replace(self, state="delivering", delivery=event.delivery)
+            case WakeRequeued():
+                return replace(self, state="queued", delivery=None, heard_in=None)
+            case WakeBlocked():
+                return replace(self, state="blocked")
+            case WakeConsumed():
+                return replace(self, state="consumed", delivery=event.delivery, cancel_cause=None, heard_in=None)
+            case WakeHeard():
+                return replace(self, heard_in=event.delivery)
+            case WakeCancelled():
+                holder = self.delivery if event.cause == "dismissed" else None
+                return replace(
+                    self, state="cancelled", delivery=holder, cancel_cause=event.cause, cancelled_by=stamp.actor
+                )
+            case WakeDeferred():
+                return replace(self, overdue_at=stamp.at + event.seconds)
+            case WakeOverdue():
+                return replace(self, overdue=True)
+            case _:
+                assert_never(event)
+
+    def entries(self) -> Iterator[Entry]:
+        made = self.made
+        if self.state == "queued":
+            lane = lane_id(made.agent, made.room)
+            yield QUEUED_IN_LANE.entry(lane, self.position)
+            if made.sender_kind == "person":
+                yield QUEUED_BY_PEOPLE.entry(lane, self.position)
+            if not self.overdue:
+                yield deadline(self.overdue_at)
+        if made.card and self.state not in ("consumed", "cancelled"):
+            yield UNSETTLED_OF_CARD.entry(made.card, self.position)
+
+
+QUEUED_IN_LANE: Lookup[Wake] = Lookup("queued")
+QUEUED_BY_PEOPLE: Lookup[Wake] = Lookup("queued_by_people")
+UNSETTLED_OF_CARD: Lookup[Wake] = Lookup("card_wakes")
