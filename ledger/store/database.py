@@ -1,0 +1,88 @@
+"""What the store needs from a database, beyond the library's recorders."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from eventsourcing.persistence import AggregateRecorder, ApplicationRecorder, StoredEvent
+
+from ledger.store.sql import Given, Session
+
+LOCK_TIMEOUT = 10
+
+
+class CannotOpen(Exception):
+    """Why the ledger cannot start on a database, in one line that holds no password."""
+
+
+class Pin(threading.local):
+    """The connection that this thread holds, if any. The library's recorders use it, and so join its transaction."""
+
+    connection: Any = None
+
+
+def log_view(position: str) -> str:
+    """The library's table of events, under the same names in both databases."""
+    columns = f"{position} AS position, originator_id AS stream, originator_version AS version, topic, state"
+    return f"CREATE VIEW log AS SELECT {columns} FROM stored_events"
+
+
+def append_statement(position: str) -> Given:
+    columns = f"{position}, originator_id, originator_version, topic, state"
+    return Given(
+        "position BIGINT, stream TEXT, version BIGINT, topic TEXT, state BLOB",
+        f"INSERT INTO stored_events ({columns}) SELECT * FROM given",
+    )
+
+
+class AppendsInBulk:
+    """A recorder's insert as one statement, at positions that the writer chose under the lock, so none is skipped."""
+
+    APPEND: Given
+
+    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
+        rows = [
+            (position, event.originator_id, event.originator_version, event.topic, event.state)
+            for position, event in zip(kwargs["positions"], stored_events, strict=True)
+        ]
+        kwargs["session"].write(self.APPEND, rows)
+
+
+class Database(ABC):
+    name: str
+    """For messages: a path, or a URL without its password."""
+    shared: bool
+    """Whether other servers may write to it."""
+    events: ApplicationRecorder
+    snapshots: AggregateRecorder
+
+    @abstractmethod
+    def reading(self, *, snapshot: bool = False) -> AbstractContextManager[Session]:
+        """With `snapshot`, every statement sees the same moment."""
+
+    @abstractmethod
+    def writing(self) -> AbstractContextManager[Session]:
+        """A transaction under the one write lock. Leaving it commits durably."""
+
+    @abstractmethod
+    def setting_up(self) -> AbstractContextManager[Session]:
+        """A transaction that excludes other servers' set-up, and needs no table to exist."""
+
+    @abstractmethod
+    def table_names(self, session: Session) -> set[str]: ...
+
+    @abstractmethod
+    def create_log(self, session: Session) -> None: ...
+
+    @abstractmethod
+    def alone(self) -> AbstractContextManager[None]:
+        """Keeps other servers away, or raises CannotOpen if one is running."""
+
+    @abstractmethod
+    def serve(self, on_hint: Callable[[], None]) -> None:
+        """Marks this process as a running server, and calls `on_hint` when another may have committed."""
+
+    @abstractmethod
+    def close(self) -> None: ...

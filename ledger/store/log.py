@@ -1,0 +1,143 @@
+"""The event log: an `eventsourcing` application on either database."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from eventsourcing.application import Application
+from eventsourcing.persistence import ApplicationRecorder, EventStore, Mapper
+from eventsourcing.utils import Environment, EnvType
+from msgspec.structs import replace
+
+from ledger.domain.model import Aggregate, Instant
+from ledger.store.database import CannotOpen, Database
+from ledger.store.records import Record, RecordMapper, decode, encode, kind_of
+from ledger.store.sql import Given, Session
+
+SNAPSHOT_EVERY = 64
+
+Versioned = tuple[int, Aggregate | None]
+ABSENT: Versioned = (0, None)
+
+# Each stream's last snapshot at or before a position, and its events from there. The library's repository would
+# take two round trips a stream.
+_LOAD = Given(
+    "stream TEXT, upto BIGINT",
+    """
+    , start AS MATERIALIZED (
+        SELECT stream, upto, coalesce((
+            SELECT s.originator_version FROM snapshots s
+            WHERE s.originator_id = given.stream AND given.upto >= (
+                SELECT position FROM log e WHERE e.stream = given.stream AND e.version = s.originator_version)
+            ORDER BY s.originator_version DESC LIMIT 1), 0) AS version
+        FROM given WHERE (SELECT version FROM log e WHERE e.stream = given.stream AND e.version = 1) = 1)
+    SELECT 0, s.originator_id, s.originator_version, s.topic, s.state FROM start CROSS JOIN snapshots s
+    WHERE start.version > 0 AND s.originator_id = start.stream AND s.originator_version = start.version
+    UNION ALL
+    SELECT e.position, e.stream, e.version, e.topic, e.state FROM start CROSS JOIN log e
+    WHERE e.stream = start.stream AND e.position + 0 <= start.upto AND e.version > start.version
+      AND e.version < coalesce((
+        SELECT min(s.originator_version) FROM snapshots s
+        WHERE s.originator_id = start.stream AND s.originator_version > start.version), 9000000000000000000)
+    """,
+)
+_EVENTS_OF = Given("stream TEXT", "SELECT e.* FROM given CROSS JOIN log e WHERE e.stream = given.stream")
+_REWRITE = Given(
+    "stream TEXT, version BIGINT, state BLOB",
+    "UPDATE stored_events SET state = given.state FROM given"
+    " WHERE originator_id = given.stream AND originator_version = given.version",
+)
+
+
+def open_database(where: str) -> Database:
+    """`where` is a SQLite file's path or a postgresql:// URL."""
+    if where.startswith(("postgresql://", "postgres://")):
+        from ledger.store.postgres import PostgresDatabase
+
+        return PostgresDatabase(where)
+    if "://" in where or "password=" in where:
+        raise CannotOpen("The database must be a SQLite file's path or a postgresql:// URL.")
+    from ledger.store.sqlite import SqliteDatabase
+
+    return SqliteDatabase(Path(where).expanduser())
+
+
+class Log(Application[str]):
+    """Call its methods inside one of its database's sessions."""
+
+    mapper: RecordMapper
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        super().__init__()
+
+    def construct_env(self, name: str, env: EnvType | None = None) -> Environment:
+        # By default any variable in the process's environment could reconfigure the store.
+        return Environment(name, {"IS_SNAPSHOTTING_ENABLED": "y"})
+
+    def construct_mapper(self) -> Mapper[str]:
+        return RecordMapper(self.construct_transcoder())
+
+    def construct_recorder(self) -> ApplicationRecorder:
+        return self.database.events
+
+    def construct_snapshot_store(self) -> EventStore[str]:
+        return EventStore(self.mapper, self.database.snapshots)
+
+    def head(self, session: Session) -> int:
+        return int(session.query("SELECT max(position) FROM log")[0][0] or 0)
+
+    def last_time(self, session: Session) -> Instant:
+        rows = session.query("SELECT * FROM log ORDER BY position DESC LIMIT 1")
+        return decode(*rows[0]).at if rows else 0.0
+
+    def read(self, after: int, limit: int) -> list[Record]:
+        """The next events, in order. Positions have no gaps."""
+        found = self.recorder.select_notifications(after, limit, inclusive_of_start=False)
+        records: list[Any] = [self.mapper.to_domain_event(notification) for notification in found]
+        return records
+
+    def read_streams(self, session: Session, streams: Collection[str]) -> list[Record]:
+        """Every event of these streams, in the log's order."""
+        return [decode(*row) for row in sorted(session.query_given(_EVENTS_OF, [(stream,) for stream in streams]))]
+
+    def load(self, session: Session, streams: Collection[str], upto: int) -> tuple[dict[str, Versioned], int]:
+        """Each stream's aggregate as it stood at a position, and the bytes read for them."""
+        found = dict.fromkeys(streams, ABSENT)
+        size = 0
+        for row in sorted(session.query_given(_LOAD, [(stream, upto) for stream in found])):
+            record = decode(*row)
+            size += len(row[4])
+            aggregate = evolved(found[record.stream][1], record) if record.position else record.event
+            found[record.stream] = (record.version, aggregate)
+        return found, size
+
+    def append(self, session: Session, records: Sequence[Record]) -> None:
+        events: Sequence[Any] = records
+        self.events.put(events, session=session, positions=[record.position for record in records])
+        for record in records:
+            if record.event.ERASES:
+                self._erase(session, record.stream, record.event.ERASES)
+
+    def keep_snapshots(self, snapshots: Sequence[Any]) -> None:
+        if snapshots and self.snapshots:
+            self.snapshots.put(snapshots)
+
+    def _erase(self, session: Session, stream: str, blanks: dict[str, Any]) -> None:
+        rows = []
+        for record in self.read_streams(session, [stream]):
+            if held := {name: blanks[name] for name in record.event.__struct_fields__ if name in blanks}:
+                rows.append((stream, record.version, encode(replace(record, event=replace(record.event, **held)))))
+        session.write(_REWRITE, rows)
+
+    def close(self) -> None:
+        if not self.closing.is_set():
+            super().close()
+            self.database.close()
+
+
+def evolved(aggregate: Aggregate | None, record: Record) -> Aggregate:
+    if aggregate is None:
+        kind, id = kind_of(record.stream)
+        aggregate = kind(id)
+    return aggregate.evolve(record.event, record)

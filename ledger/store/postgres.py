@@ -1,0 +1,250 @@
+"""PostgreSQL, for production and for several servers on one log."""
+
+import re
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import psycopg
+from eventsourcing import persistence
+from eventsourcing.postgres import PostgresAggregateRecorder, PostgresApplicationRecorder, PostgresDatastore
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+from psycopg.rows import dict_row, tuple_row
+
+from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Database, Pin, append_statement, log_view
+from ledger.store.sql import Given, Outage, Row, Session, Table
+
+_CHANNEL = "attention"
+_SETTING_UP, _SERVING = 0x41544E31, 0x41544E32
+_OUTAGES = (
+    psycopg.OperationalError,
+    psycopg.InterfaceError,
+    psycopg.errors.ReadOnlySqlTransaction,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+    persistence.OperationalError,
+    persistence.InterfaceError,
+)
+# What a URL leaves unsaid: notice a dead peer in seconds, not hours.
+_CONNECTION_DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15000}
+# Every statement here is written for its indexes. A plan made while a table was empty must not scan it for ever.
+_SETTINGS = f"""
+SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+SET enable_material = off; SET enable_memoize = off; SET join_collapse_limit = 1; SET jit = off;
+SET plan_cache_mode = force_generic_plan; SET max_parallel_workers_per_gather = 0;
+SET default_transaction_isolation = 'read committed'; SET lock_timeout = '{LOCK_TIMEOUT}s';
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+# A server that freezes while it holds the lock loses it after this long.
+_BEGIN_WRITING = (
+    "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '8s'; LOCK TABLE stored_events IN EXCLUSIVE MODE"
+)
+_to_json = msgspec.json.Encoder().encode
+
+
+@lru_cache(maxsize=1024)
+def _with_placeholders(sql: str) -> str:
+    return re.sub(r"(?<![:\w']):([a-z_]\w*)", r"%(\1)s", sql.replace("%", "%%"))
+
+
+@lru_cache(maxsize=1024)
+def _with_json_rows(statement: Given) -> str:
+    """The rows travel as one JSON value, which C code writes; psycopg would adapt each value in Python."""
+    values = ", ".join(
+        f"decode(r->>{n}, 'base64')" if kind == "BLOB" else f"CAST(r->>{n} AS {kind})"
+        for n, (_, kind) in enumerate(statement.columns)
+    )
+    rows = f"SELECT {values} FROM jsonb_array_elements(CAST(%s AS jsonb)) r"
+    return f"WITH given({statement.names}) AS ({rows}) {statement.sql.replace('%', '%%')}"
+
+
+class PostgresSession:
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self.connection = connection
+        self._cursor = connection.cursor(row_factory=tuple_row)
+        self._held: list[tuple[str, Any]] = []
+        self.wrote = False
+
+    def send_held(self) -> None:
+        if self._held:
+            held, self._held = self._held, []
+            with self.connection.pipeline():
+                for sql, params in held:
+                    self.connection.execute(sql, params, prepare=True)
+
+    def query(self, sql: str, params: Mapping[str, Any] | None = None) -> list[Row]:
+        self.send_held()
+        return self._cursor.execute(_with_placeholders(sql), params or {}, prepare=True).fetchall()
+
+    def execute(self, sql: str, params: Mapping[str, Any] | None = None) -> None:
+        self.send_held()
+        self._cursor.execute(_with_placeholders(sql) if params else sql, params, prepare=bool(params))
+
+    def query_given(self, statement: Given, rows: Sequence[Row]) -> list[Row]:
+        if not rows:
+            return []
+        self.send_held()
+        return self._cursor.execute(_with_json_rows(statement), [_to_json(rows).decode()], prepare=True).fetchall()
+
+    def write(self, statement: Given, rows: Sequence[Row]) -> None:
+        if rows:
+            self.wrote = True
+            self._held.append((_with_json_rows(statement), [_to_json(rows).decode()]))
+
+    def create(self, table: Table) -> None:
+        kinds = {"TEXT": 'TEXT COLLATE "C"', "BLOB": "BYTEA"}
+        columns = ", ".join(f"{name} {kinds.get(kind, kind)}" for name, kind in table.columns)
+        options = f"fillfactor = {30 if table.hot else 90}, autovacuum_vacuum_scale_factor = 0.02"
+        self.execute(f"CREATE TABLE {table.name} ({columns}, PRIMARY KEY ({table.key_names})) WITH ({options})")
+        for index in table.indexes:
+            self.execute(index)
+
+
+class _Datastore(PostgresDatastore):
+    def __init__(self, parameters: dict[str, Any], schema: str) -> None:
+        super().__init__("", "", "", "", "", schema=schema, pool_size=2, max_overflow=8, originator_id_type="text")
+        # The library takes no URL options, such as sslmode or several hosts.
+        self.pool.kwargs = parameters | {"row_factory": dict_row}
+        self.pool.reconnect_timeout = 2
+        self.pin = Pin()
+
+    def after_connect_func(self) -> Callable[[psycopg.Connection[Any]], None]:
+        def configure(connection: psycopg.Connection[Any]) -> None:
+            connection.autocommit = True
+            connection.prepared_max = 512
+            connection.execute(_SETTINGS)
+
+        return configure
+
+    def get_connection(self) -> Any:
+        return _lent(self.pin.connection) if self.pin.connection else super().get_connection()
+
+
+@contextmanager
+def _lent(connection: psycopg.Connection[Any]) -> Iterator[psycopg.Connection[Any]]:
+    yield connection
+
+
+class _Events(AppendsInBulk, PostgresApplicationRecorder):
+    APPEND = append_statement("notification_id")
+
+
+class PostgresDatabase(Database):
+    shared = True
+    events: _Events
+    snapshots: PostgresAggregateRecorder
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._parameters: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url)
+        except psycopg.Error:
+            # The library's message quotes the URL, password and all.
+            raise CannotOpen(
+                "The PostgreSQL URL is malformed. Check its options, and percent-encode the password."
+            ) from None
+        where = ":".join(str(self._parameters[part]) for part in ("host", "port") if part in self._parameters)
+        self.name = f"postgresql://{where}/{self._parameters.get('dbname', '')}"
+        self._closing = threading.Event()
+        self._listener: threading.Thread | None = None
+        self._id = secrets.token_hex(8)
+        try:
+            with self._connect() as connection:
+                ((schema, encoding),) = connection.execute("SELECT current_schema(), getdatabaseencoding()")
+        except psycopg.Error as error:
+            raise CannotOpen(f"Cannot reach {self.name}: {str(error).splitlines()[0]}") from None
+        if encoding != "UTF8" or schema is None:
+            raise CannotOpen(f"{self.name} needs the encoding UTF8 and a schema that exists. Make one that has both.")
+        self._lock_key = f"hashtext('{schema.encode().hex()}')"
+        self._datastore = _Datastore(self._parameters, schema)
+        self.events = _Events(self._datastore)
+        self.snapshots = PostgresAggregateRecorder(self._datastore, events_table_name="snapshots")
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        return psycopg.connect(**self._parameters, autocommit=True)
+
+    @contextmanager
+    def _session(self, begin: str | None) -> Iterator[PostgresSession]:
+        pool, pin = self._datastore.pool, self._datastore.pin
+        try:
+            connection = pool.getconn()
+        except _OUTAGES as error:
+            raise Outage(str(error)) from error
+        outer, pin.connection = pin.connection, connection
+        try:
+            session = PostgresSession(connection)
+            if begin:
+                session.execute(begin)
+            yield session
+            if begin:
+                session.execute(f"NOTIFY {_CHANNEL}, '{self._id}'; COMMIT" if session.wrote else "COMMIT")
+        except _OUTAGES as error:
+            if connection.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+                pool.drain()  # after a restart or a failover, the idle ones are no better
+            raise Outage(str(error).partition("\n")[0]) from error
+        finally:
+            pin.connection = outer
+            if connection.info.transaction_status != TransactionStatus.IDLE:
+                with suppress(psycopg.Error):
+                    connection.rollback()
+            pool.putconn(connection)
+
+    def reading(self, *, snapshot: bool = False) -> AbstractContextManager[Session]:
+        return self._session("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if snapshot else None)
+
+    def writing(self) -> AbstractContextManager[Session]:
+        return self._session(_BEGIN_WRITING)
+
+    def setting_up(self) -> AbstractContextManager[Session]:
+        lock = f"SELECT pg_advisory_xact_lock({_SETTING_UP}, {self._lock_key})"
+        return self._session(f"BEGIN; SET LOCAL lock_timeout = 0; {lock}")
+
+    def table_names(self, session: Session) -> set[str]:
+        return {
+            name for (name,) in session.query("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+        }
+
+    def create_log(self, session: Session) -> None:
+        self.events.create_table()
+        # Both recorders would make the same composite type, and the second try would abort this transaction.
+        with self._datastore.cursor() as cursor:
+            self.snapshots._create_table(cursor)
+        for table in ("stored_events", "snapshots"):
+            session.execute(f'ALTER TABLE {table} ALTER originator_id TYPE text COLLATE "C"')
+        session.execute(log_view("notification_id"))
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._connect() as connection:
+            ((free,),) = connection.execute(f"SELECT pg_try_advisory_lock({_SERVING}, {self._lock_key})")
+            if not free:
+                raise CannotOpen(f"Another server is running on {self.name}. Stop every server on it, then try again.")
+            yield
+
+    def serve(self, on_hint: Callable[[], None]) -> None:
+        first = self._listen()
+        self._listener = threading.Thread(target=self._pass_hints, args=(first, on_hint), name="hints", daemon=True)
+        self._listener.start()
+
+    def _listen(self) -> psycopg.Connection[Any]:
+        connection = self._connect()
+        connection.execute(f"SELECT pg_advisory_lock_shared({_SERVING}, {self._lock_key}); LISTEN {_CHANNEL}")
+        return connection
+
+    def _pass_hints(self, first: psycopg.Connection[Any] | None, on_hint: Callable[[], None]) -> None:
+        while first or not self._closing.wait(0.5):
+            with suppress(psycopg.Error), first or self._listen() as connection:
+                first = None
+                while not self._closing.is_set():
+                    for hint in connection.notifies(timeout=0.25):
+                        if hint.payload != self._id:
+                            on_hint()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._datastore.close()
+        if self._listener:
+            self._listener.join(1)

@@ -1,0 +1,76 @@
+"""The writer's thread. It takes all the commands that are waiting as one group, and never waits for more."""
+
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ledger.store.writer import Outcome, Request, Writer
+
+_LARGEST_GROUP = 1000
+_LOOK_EVERY = 0.5
+"""Hints can be lost and clocks can jump, so the writer also looks this often."""
+
+
+class _Job(NamedTuple):
+    requests: Sequence[Request]
+    answer: Callable[[list[Outcome]], object]
+
+
+class Pump:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
+
+    @property
+    def healthy(self) -> bool:
+        return self._thread.is_alive() and self._writer.healthy
+
+    def start(self) -> None:
+        self._writer.look()
+        self._thread.start()
+
+    def submit(self, requests: Sequence[Request], answer: Callable[[list[Outcome]], object]) -> None:
+        """`answer` is called on the writer's thread, once the outcomes are durable."""
+        self._jobs.put(_Job(requests, answer))
+
+    def hint(self) -> None:
+        self._jobs.put(None)
+
+    def stop(self) -> None:
+        """Finishes what was submitted."""
+        self._stopping = True
+        self.hint()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not (self._stopping and self._jobs.empty()):
+            if jobs := self._next_group():
+                outcomes = iter(self._writer.commit([request for job in jobs for request in job.requests]))
+                for job in jobs:
+                    job.answer([next(outcomes) for _ in job.requests])
+            elif not self._stopping:
+                self._writer.look()
+
+    def _next_group(self) -> list[_Job]:
+        jobs: list[_Job] = []
+        size = 0
+        try:
+            job = self._jobs.get(timeout=self._patience())
+            while True:
+                if job:
+                    jobs.append(job)
+                    size += len(job.requests)
+                if size >= _LARGEST_GROUP:
+                    return jobs
+                job = self._jobs.get_nowait()
+        except queue.Empty:
+            return jobs
+
+    def _patience(self) -> float:
+        deadline = self._writer.next_deadline
+        if deadline is None or not self._writer.healthy:
+            return _LOOK_EVERY
+        return min(_LOOK_EVERY, max(0.0, deadline - self._writer.now()))

@@ -1,0 +1,87 @@
+"""Opening a ledger: making it if it is new, and folding its derived tables again if they differ from this release's."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from ledger.domain.rules.book import AGGREGATES
+from ledger.store.database import CannotOpen
+from ledger.store.index import LOOKUP
+from ledger.store.log import Log, open_database
+from ledger.store.records import UnreadableEvent
+from ledger.store.schema import FORMAT, META, check_ours, read_meta, write_meta
+from ledger.store.sql import Session, Table
+from ledger.store.views import View
+from ledger.store.world import StoredWorld
+
+STATE_VERSION = 1
+"""Raise it when an `evolve` or `entries` changes its meaning, so that snapshots and the index are made again."""
+
+_EVENTS_AT_ONCE = 2000
+
+Progress = Callable[[int, int], None]
+"""Told the position reached, and the last."""
+
+
+def derived_tables(views: Sequence[View]) -> list[Table]:
+    return [LOOKUP, *(table for view in views for table in view.tables)]
+
+
+def _signature(views: Sequence[View]) -> str:
+    shapes = (
+        STATE_VERSION,
+        [(kind.KIND, kind.__struct_fields__) for kind in AGGREGATES.values()],
+        [(view.name, view.version) for view in views],
+        [(table.name, table.columns, table.key, table.indexes) for table in derived_tables(views)],
+    )
+    return hashlib.sha256(msgspec.json.encode(shapes)).hexdigest()
+
+
+def refold(log: Log, session: Session, views: Sequence[View], progress: Progress | None = None) -> None:
+    """Drops everything derived and folds it again from the log. Hold `database.alone()` around its transaction."""
+    tables = derived_tables(views)
+    for name in {*read_meta(session).get("tables", "").split(), *(table.name for table in tables)}:
+        session.execute(f"DROP TABLE IF EXISTS {name}")
+    session.execute("DELETE FROM snapshots")
+    for table in tables:
+        session.create(table)
+    world, head = StoredWorld(log, session, 0, 0.0), log.head(session)
+    while records := log.read(world.position, _EVENTS_AT_ONCE):
+        world.replay(records)
+        world.write_derived(views)
+        if progress:
+            progress(world.position, head)
+    write_meta(session, derived=_signature(views), tables=" ".join(table.name for table in tables))
+
+
+def open_log(where: str, views: Sequence[View], *, refolding: bool = True) -> Log:
+    """Raises CannotOpen, with one line that says why. Without `refolding`, derived tables are left as they are."""
+    log = Log(open_database(where))
+    try:
+        _set_up(log, views, refolding)
+    except Exception as error:
+        log.close()
+        if isinstance(error, CannotOpen | UnreadableEvent):
+            raise CannotOpen(str(error)) from None
+        cause = str(error).partition("\n")[0]
+        raise CannotOpen(f"Cannot set up {log.database.name}: {cause}") from error
+    return log
+
+
+def _set_up(log: Log, views: Sequence[View], refolding: bool) -> None:
+    database = log.database
+    with database.setting_up() as session:
+        tables = database.table_names(session)
+        check_ours(database.name, session, tables)
+        if not tables:
+            database.create_log(session)
+            session.create(META)
+            write_meta(session, format=str(FORMAT))
+            refold(log, session, views)
+        elif refolding and (
+            read_meta(session).get("derived") != _signature(views)
+            or not tables >= {table.name for table in derived_tables(views)}
+        ):
+            with database.alone():
+                refold(log, session, views)
