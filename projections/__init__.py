@@ -1,0 +1,1 @@
+"""One module per question: its tables, its fold and its query."""

@@ -1,0 +1,1 @@
+"""The inbox: what needs one account, across all its rooms."""

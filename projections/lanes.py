@@ -1,0 +1,177 @@
+"""What waits in each lane, and the facts that its gate needs, in a form that one statement can return."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ledger.domain.model import Aggregate, Instant, Tally
+from ledger.domain.rules.gates import BUDGET_PERIOD, Gate, LaneFacts, Routing
+from ledger.domain.state.deliveries import SPENT_BY_AGENT, Delivery
+from ledger.domain.state.lanes import Lane, lane_id
+from ledger.domain.state.policies import DEFAULT_POLICY, Policy, Switch
+from ledger.domain.state.wakes import Wake
+from ledger.domain.state.windows import Assignment, Window
+from ledger.store.sql import Given, Row, Session, Table
+from ledger.store.views import Changes, View
+from projections.lists import WAITING
+
+# One sender's queued or delivering wakes in one lane. `oldest` is the position of the first, and `since` its time.
+LANE_SHARES = Table(
+    "lane_shares",
+    "agent TEXT, room TEXT, sender TEXT, person BOOLEAN, waiting BIGINT, queued BIGINT, overdue BIGINT,"
+    " oldest BIGINT, since DOUBLE PRECISION",
+    key=3,
+    indexes=["(sender) WHERE person"],
+    hot=True,
+)
+# Aggregates as JSON. An empty room means that it bears on all of the agent's lanes; an empty agent, on all agents.
+GATE_FACTS = Table("gate_facts", "agent TEXT, room TEXT, kind TEXT, id TEXT, state TEXT", key=4, hot=True)
+
+_ADD_TO_SHARES = LANE_SHARES.merging("""
+    waiting = lane_shares.waiting + excluded.waiting, queued = lane_shares.queued + excluded.queued,
+    overdue = lane_shares.overdue + excluded.overdue
+""")
+_SHARE = "agent TEXT, room TEXT, sender TEXT"
+_DROP_EMPTY = Given(_SHARE, f"{LANE_SHARES.delete.sql} AND waiting = 0")
+_FIND_OLDEST = Given(
+    _SHARE,
+    f"""UPDATE lane_shares SET (oldest, since) = (
+        SELECT position, at FROM wakes w
+        WHERE w.agent = given.agent AND w.room = given.room AND w.sender = given.sender AND {WAITING}
+        ORDER BY position LIMIT 1)
+    FROM given WHERE lane_shares.agent = given.agent AND lane_shares.room = given.room
+        AND lane_shares.sender = given.sender""",
+)
+_DECODERS = {kind.KIND: msgspec.json.Decoder(kind) for kind in (Switch, Policy, Window, Assignment, Lane, Delivery)}
+
+
+def _counts(wake: Wake | None) -> tuple[int, int, int]:
+    if wake is None or wake.state not in ("queued", "delivering"):
+        return 0, 0, 0
+    return 1, int(wake.state == "queued"), int(wake.overdue)
+
+
+def _fold_shares(session: Session, changes: Changes) -> None:
+    shares: dict[Row, list[Any]] = {}
+    reordered: set[Row] = set()
+    for before, wake in changes.net(Wake):
+        old, new = _counts(before), _counts(wake)
+        if old == new:
+            continue
+        made = wake.made
+        key = (made.agent, made.room, made.sender)
+        # A new wake is the oldest only of a new share. Any other coming or going may change which one is.
+        if before is not None and old[0] != new[0]:
+            reordered.add(key)
+        share = shares.setdefault(key, [made.sender_kind == "person", 0, 0, 0, wake.position, wake.at])
+        for n in range(3):
+            share[n + 1] += new[n] - old[n]
+    session.write(_ADD_TO_SHARES, [(*key, *share) for key, share in shares.items()])
+    session.write(_DROP_EMPTY, list(reordered))
+    session.write(_FIND_OLDEST, list(reordered))
+
+
+def _fact(agent: str, room: str, aggregate: Aggregate, bears: object = True) -> list[Row]:
+    return [(agent, room, aggregate.KIND, aggregate.id, msgspec.json.encode(aggregate).decode())] if bears else []
+
+
+def _delivery_fact(delivery: Delivery) -> list[Row]:
+    # Without its wakes and evidence, which can be long and which no gate reads.
+    claim = msgspec.structs.replace(delivery.claim, wakes=(), senders=(), people=())
+    brief = Delivery(delivery.id, claim, state=delivery.state, reason=delivery.reason)
+    return _fact(delivery.agent, delivery.room, brief, delivery.in_flight or delivery.bars_its_window)
+
+
+def fold(session: Session, changes: Changes) -> None:
+    _fold_shares(session, changes)
+    changes.mirror(session, Switch, GATE_FACTS, lambda switch: _fact("", "", switch))
+    changes.mirror(session, Policy, GATE_FACTS, lambda policy: _fact(policy.id, "", policy))
+    changes.mirror(session, Window, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.state == "online"))
+    changes.mirror(session, Assignment, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.window))
+    changes.mirror(session, Lane, GATE_FACTS, lambda lane: _fact(lane.agent, lane.room, lane))
+    changes.mirror(session, Delivery, GATE_FACTS, _delivery_fact)
+
+
+VIEW = View("lanes", 1, (LANE_SHARES, GATE_FACTS), fold)
+
+GATE_ROWS = f"""
+    SELECT f.kind AS kind, f.agent AS agent, f.room AS room, f.state AS state, CAST(0 AS BIGINT) AS size,
+           CAST(NULL AS DOUBLE PRECISION) AS lowest
+    FROM (SELECT agent, room FROM gated UNION ALL SELECT DISTINCT agent, '' FROM gated UNION ALL SELECT '', '') g
+    CROSS JOIN gate_facts f WHERE f.agent = g.agent AND f.room = g.room
+    UNION ALL
+    SELECT 'spent', g.agent, '', NULL, count(*), min(l.rank) FROM (SELECT DISTINCT agent FROM gated) g
+    CROSS JOIN lookup l WHERE l.name = '{SPENT_BY_AGENT.key("")}' || g.agent AND l.rank > :now - {BUDGET_PERIOD}
+    GROUP BY g.agent
+"""
+"""The gates' facts for the lanes in a CTE `gated(agent, room)`, at time `:now`. `Gates` reads its rows."""
+
+
+class Gates:
+    """The SQL form of `gate_of` and `lane_facts`."""
+
+    def __init__(self, rows: Iterable[Row], now: Instant) -> None:
+        self._now = now
+        self._facts: dict[tuple[str, str, str], list[Any]] = defaultdict(list)
+        self._spent: dict[str, Tally] = {}
+        self._gates: dict[str, Gate] = {}
+        for kind, agent, room, state, size, lowest in rows:
+            if kind == "spent":
+                self._spent[agent] = Tally(size, lowest)
+            else:
+                self._facts[agent, room, kind].append(_DECODERS[kind].decode(state))
+
+    def online(self, agent: str) -> list[Window]:
+        return self._facts[agent, "", Window.KIND]
+
+    def gate(self, agent: str) -> Gate:
+        if agent not in self._gates:
+            facts = self._facts
+            self._gates[agent] = Gate(
+                all_paused=any(switch.paused for switch in facts["", "", Switch.KIND]),
+                policy=next((policy.terms for policy in facts[agent, "", Policy.KIND]), DEFAULT_POLICY),
+                routing=Routing(self.online(agent), facts[agent, "", Assignment.KIND]),
+                spent=self._spent.get(agent, Tally(0, None)),
+                now=self._now,
+            )
+        return self._gates[agent]
+
+    def lane(self, agent: str, room: str, person_queued: bool) -> LaneFacts:
+        lanes = self._facts.get((agent, room, Lane.KIND))
+        holding = self._facts.get((agent, room, Delivery.KIND), ())
+        return LaneFacts(lanes[0] if lanes else Lane(lane_id(agent, room)), holding, person_queued)
+
+
+class AgentLane(NamedTuple):
+    facts: LaneFacts
+    queued: int
+
+
+_PERSON_QUEUED = "max(CASE WHEN s.person AND s.queued > 0 THEN 1 ELSE 0 END)"
+_QUEUED_LANES = f"""
+    SELECT s.agent AS agent, s.room AS room, CAST(sum(s.queued) AS BIGINT) AS queued, {_PERSON_QUEUED} AS person_queued,
+           min(s.oldest) AS oldest
+    FROM lane_shares s WHERE s.agent = :agent GROUP BY s.agent, s.room HAVING sum(s.queued) > 0
+"""
+_ALL_LANES = f"""
+    SELECT m.account AS agent, m.room AS room, CAST(coalesce(sum(s.queued), 0) AS BIGINT) AS queued,
+           {_PERSON_QUEUED} AS person_queued, coalesce(min(s.oldest), 0) AS oldest
+    FROM members m LEFT JOIN lane_shares s ON s.agent = m.account AND s.room = m.room
+    WHERE m.account = :agent GROUP BY m.account, m.room
+"""
+
+
+def agent_lanes(session: Session, agent: str, now: Instant, *, queued_only: bool) -> tuple[Gates, list[AgentLane]]:
+    """An agent's gate and lanes in one statement, the lane with the oldest wake first."""
+    sql = f"""
+        WITH lanes AS MATERIALIZED ({_QUEUED_LANES if queued_only else _ALL_LANES}),
+        gated AS MATERIALIZED (SELECT agent, room FROM lanes UNION ALL SELECT :agent, '/')
+        SELECT *, 0 FROM ({GATE_ROWS}) facts
+        UNION ALL SELECT 'queue', agent, room, NULL, queued, oldest, person_queued FROM lanes
+    """
+    rows = session.query(sql, {"agent": agent, "now": now})
+    gates = Gates([row[:6] for row in rows if row[0] != "queue"], now)
+    queues = sorted((row[5], row[2], row[4], row[6]) for row in rows if row[0] == "queue")
+    return gates, [AgentLane(gates.lane(agent, room, bool(person)), queued) for _, room, queued, person in queues]

@@ -1,0 +1,116 @@
+"""Whom a change concerns. A commit wakes only the readers that follow one of its topics."""
+
+from collections.abc import Collection, Iterable
+
+from ledger.contract.inbox import Inbox
+from ledger.domain.model import Aggregate
+from ledger.domain.state.cards import Card
+from ledger.domain.state.deliveries import Delivery
+from ledger.domain.state.directory import Account, Member, Room
+from ledger.domain.state.lanes import Lane
+from ledger.domain.state.messages import Message
+from ledger.domain.state.permissions import Permission
+from ledger.domain.state.policies import Policy, Switch
+from ledger.domain.state.snoozes import Snooze
+from ledger.domain.state.wakes import Wake
+from ledger.domain.state.windows import Assignment, Window, WindowRenewed
+from ledger.store.sql import Given, Session
+from ledger.store.views import Changes
+
+ANY_CHANGE = "log"
+
+
+def account(id: str) -> str:
+    """What is filed under one account alone, its rights and its name."""
+    return f"account/{id}"
+
+
+def agent(id: str) -> str:
+    """An agent's items, which it and its owner see."""
+    return f"agent/{id}"
+
+
+def gate(agent: str) -> str:
+    """What decides an agent's holds. The empty agent stands for the switch."""
+    return f"gate/{agent}"
+
+
+def room(id: str) -> str:
+    return f"room/{id}"
+
+
+def approvers(room: str) -> str:
+    return f"approvers/{room}"
+
+
+def _concerns(aggregate: Aggregate) -> Iterable[str]:
+    match aggregate:
+        case Message():
+            return (room(aggregate.posted.room),)
+        case Wake():
+            return agent(aggregate.agent), gate(aggregate.agent), account(aggregate.made.sender)
+        case Delivery():
+            return agent(aggregate.agent), gate(aggregate.agent), *map(account, aggregate.claim.people)
+        case Permission():
+            return agent(aggregate.agent), approvers(aggregate.room), Permission.stream(aggregate.id)
+        case Card() if aggregate.stalled:
+            return agent(aggregate.assignee or ""), account(aggregate.creator or ""), Card.stream(aggregate.id)
+        case Window() | Assignment() | Lane():
+            return (gate(aggregate.agent),)
+        case Policy():
+            return (gate(aggregate.id),)
+        case Switch():
+            return (gate(""),)
+        case Member() | Snooze():
+            return (account(aggregate.account),)
+        case Account():
+            return account(aggregate.id), account(aggregate.owner or ""), f"name/{aggregate.id}"
+        case Room():
+            return (room(aggregate.id),)
+        case _:
+            return (aggregate.stream(aggregate.id),)
+
+
+def topics_of(changes: Changes) -> set[str]:
+    """An aggregate with no case above is its own topic, by its stream's name."""
+    topics = {ANY_CHANGE}
+    for record, before, after in changes.all:
+        if not isinstance(record.event, WindowRenewed):
+            topics.update(_concerns(after))
+            if isinstance(before, Card | Account):  # their audiences can change
+                topics.update(_concerns(before))
+    return topics
+
+
+_FOLLOWED = """
+    SELECT 'room/' || room FROM members WHERE account = :me
+    UNION ALL SELECT 'approvers/' || room FROM members WHERE account = :me AND can_approve
+    UNION ALL SELECT 'agent/' || id FROM accounts WHERE owner = :me
+"""
+_READERS = Given(
+    "kind TEXT, id TEXT",
+    """, reached(id) AS (
+        SELECT id FROM given WHERE kind = 'account'
+        UNION SELECT a.owner FROM given CROSS JOIN accounts a WHERE given.kind = 'agent' AND a.id = given.id
+        UNION SELECT m.account FROM given CROSS JOIN members m
+        WHERE m.room = given.id AND (given.kind = 'room' OR (given.kind = 'approvers' AND m.can_approve)))
+    SELECT a.id FROM reached CROSS JOIN accounts a WHERE a.id = reached.id AND a.kind = 'person'""",
+)
+
+
+def inbox_topics(session: Session, me: str, inbox: Inbox) -> set[str]:
+    """All that could change an inbox, as it is now shown."""
+    topics = {account(me), agent(me), *(topic for (topic,) in session.query(_FOLLOWED, {"me": me}))}
+    for item in inbox.items:
+        topics |= {room(item.room), f"name/{item.agent}", f"name/{item.sender}"}
+        if item.kind == "queued_input":
+            topics |= {gate(item.agent or ""), gate("")}
+    return topics
+
+
+def people_concerned(session: Session, topics: Collection[str] | None) -> set[str]:
+    """The people whose counts these topics may have changed; for None, everyone."""
+    if topics is None:
+        return {id for (id,) in session.query("SELECT id FROM accounts WHERE kind = 'person'")}
+    rows = [(kind, id) for kind, _, id in (topic.partition("/") for topic in topics)]
+    return {id for (id,) in session.query_given(_READERS, rows)}
