@@ -1,0 +1,15 @@
+"""The commands of `attention`. Each imports what is heavy only when it runs."""
+
+import typer
+
+from api.cli import serve
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def attention() -> None:
+    """The attention ledger: one inbox of what needs you, and the record of why."""
+
+
+app.add_typer(serve.app)

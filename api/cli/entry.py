@@ -1,0 +1,7 @@
+"""The `attention` program."""
+
+
+def main() -> None:
+    from api.cli.app import app
+
+    app()

@@ -1,0 +1,41 @@
+"""Who is calling, as dependencies for routes."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+from fastapi.security import HTTPBearer
+
+from api.service import Ledger, Reader
+from ledger.contract.values import Id
+from ledger.domain.rules.rule import Caller
+from ledger.domain.rules.tokens import unauthenticated
+
+
+def ledger_of(request: Request) -> Ledger:
+    ledger: Ledger = request.app.state.ledger
+    return ledger
+
+
+async def authenticate(ledger: Ledger, authorization: str) -> Caller:
+    scheme, _, secret = authorization.partition(" ")
+    if scheme.lower() != "bearer":
+        raise unauthenticated()
+    return await ledger.authenticate(secret.strip())
+
+
+class _Bearer(HTTPBearer):
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
+        return await authenticate(ledger_of(request), request.headers.get("authorization", ""))
+
+
+bearer = _Bearer(scheme_name="bearer", description="An account token, or the service token.")
+
+
+async def _reader(
+    caller: Annotated[Caller, Depends(bearer)],
+    actor: Annotated[Id | None, Query(description="With the service token, the account to act as.")] = None,
+) -> Reader:
+    return Reader.of(caller, actor)
+
+
+Reading = Annotated[Reader, Depends(_reader)]

@@ -1,0 +1,163 @@
+"""A route for each command, and the batch.
+
+FastAPI describes these routes, fully typed, but does not run them: solving dependencies would cost more than the
+command itself.
+"""
+
+import json
+from collections.abc import Awaitable, Callable
+from functools import partial, reduce
+from operator import or_
+from types import GenericAlias
+from typing import Annotated, Any, Literal
+
+import msgspec
+from fastapi import Depends, FastAPI
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, Field, ValidationError, create_model
+from starlette.types import Receive, Scope, Send
+
+from api.http import problems
+from api.http.access import authenticate, bearer
+from api.service import Ledger
+from ledger.contract.base import Command, Done, Model
+from ledger.contract.errors import Problem, Refusal
+from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES, MAX_OBJECT_DEPTH, clean_text
+from ledger.domain.rules.book import RULES
+from ledger.domain.rules.rule import Caller
+
+Handler = Callable[[Ledger, Caller, object], Awaitable[bytes]]
+
+
+def _body_too_large() -> Refusal:
+    return Refusal("too_large", f"The body is over the limit of {MAX_BODY_BYTES} bytes. Send less at a time.")
+
+
+async def _read_json(receive: Receive, declared_size: bytes) -> object:
+    if int(declared_size) > MAX_BODY_BYTES:
+        raise _body_too_large()
+    body, more = bytearray(), True
+    while more:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise Refusal("invalid", "The connection closed before the body was whole.")
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+        if len(body) > MAX_BODY_BYTES:
+            raise _body_too_large()
+    try:
+        # The standard parser, since the faster ones refuse a lone surrogate, which a cut emoji leaves in real text.
+        return json.loads(body)
+    except RecursionError:
+        raise Refusal("too_large", f"The body is nested over {MAX_OBJECT_DEPTH} levels deep. Flatten it.") from None
+    except ValueError as error:
+        raise Refusal("invalid", f"The body is not JSON in UTF-8: {error}.") from None
+
+
+def parse_command(kind: type[Command[Any]], fields: object) -> Command[Any]:
+    try:
+        command: Command[Any] = kind.__pydantic_validator__.validate_python(fields)
+    except ValidationError as error:
+        raise Refusal.from_validation(error.errors(include_input=False)) from None
+    return command
+
+
+async def _run_one(kind: type[Command[Any]], ledger: Ledger, caller: Caller, fields: object) -> bytes:
+    result: Done = await ledger.run(caller, parse_command(kind, fields))
+    return result.__pydantic_serializer__.to_json(result)
+
+
+def _parse_batched(entry: object) -> Command[Any] | Refusal:
+    name = entry.pop("command", None) if isinstance(entry, dict) else None
+    if not isinstance(name, str):
+        return Refusal("invalid", 'Each entry is an object with the command\'s name, as in {"command": "set_room"}.')
+    if name not in RULES:
+        return Refusal("not_found", f"There is no command '{clean_text(name[:100])}'. /openapi.json lists them.")
+    try:
+        return parse_command(RULES[name].command, entry)
+    except Refusal as refusal:
+        return refusal
+
+
+def _batch_result(outcome: Done | Refusal) -> bytes:
+    if isinstance(outcome, Refusal):
+        return msgspec.json.encode(outcome.problem())
+    return b'{"status":200,' + outcome.__pydantic_serializer__.to_json(outcome)[1:]
+
+
+async def _run_batch(ledger: Ledger, caller: Caller, body: object) -> bytes:
+    if not (isinstance(body, dict) and body.keys() == {"commands"} and isinstance(body["commands"], list)):
+        raise Refusal("invalid", 'A batch is {"commands": [...]}, with no other field.')
+    if len(body["commands"]) > MAX_BATCH:
+        raise Refusal("too_large", f"A batch holds at most {MAX_BATCH} commands. Split it.")
+    parsed = [_parse_batched(entry) for entry in body["commands"]]
+    outcomes = await ledger.run_all([(caller, each) for each in parsed if not isinstance(each, Refusal)])
+    for outcome in outcomes:
+        if isinstance(outcome, Refusal) and outcome.code in ("unavailable", "unauthenticated"):
+            raise outcome
+    decided = iter(outcomes)
+    results = [_batch_result(each if isinstance(each, Refusal) else next(decided)) for each in parsed]
+    return b'{"results":[' + b",".join(results) + b"]}"
+
+
+class _LeanRoute(APIRoute):
+    def __init__(self, path: str, handler: Handler, body: Any, result: Any) -> None:
+        async def signature(command: body) -> None:
+            """Never called."""
+
+        name = path.rpartition("/")[2]
+        super().__init__(
+            path,
+            signature,
+            methods=["POST"],
+            name=name,
+            operation_id=name,
+            description=body.__doc__,
+            tags=["commands"],
+            dependencies=[Depends(bearer)],
+            response_model=result,
+            responses=problems.RESPONSES,
+        )
+        self._handler = handler
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            return await super().handle(scope, receive, send)
+        ledger: Ledger = scope["app"].state.ledger
+        headers = dict(scope["headers"])
+        try:
+            caller = await authenticate(ledger, headers.get(b"authorization", b"").decode("latin-1"))
+            body = await self._handler(ledger, caller, await _read_json(receive, headers.get(b"content-length", b"0")))
+        except Refusal as refusal:
+            return await problems.response(refusal)(scope, receive, send)
+        head = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": 200, "headers": head})
+        return await send({"type": "http.response.body", "body": body})
+
+
+def _model(name: str, about: str | None, base: Any, **fields: Any) -> Any:
+    return create_model(name, __doc__=about, __base__=base, **fields)
+
+
+def _batch_route() -> APIRoute:
+    kinds = [rule.command for rule in RULES.values()]
+    entries = [_model(f"Batched{kind.__name__}", kind.__doc__, kind, command=Literal[kind.NAME]) for kind in kinds]
+    commands = GenericAlias(list, Annotated[reduce(or_, entries), Field(discriminator="command")])
+    about = "Run commands in order, each on its own."
+    batch = _model("Batch", about, Model, commands=(commands, Field(max_length=MAX_BATCH)))
+    answers: list[type[Model]] = [Problem, *(kind.RESULT for kind in kinds)]
+    fields = {
+        name: (or_(field.annotation, None), None) for each in answers for name, field in each.model_fields.items()
+    }
+    about = "With status 200, the fields of the command's result. Otherwise those of a problem."
+    result = _model("BatchResult", about, BaseModel, **fields | {"status": (int, ...)})
+    return _LeanRoute(
+        "/v1/batch", _run_batch, batch, _model("BatchResults", None, Model, results=GenericAlias(list, result))
+    )
+
+
+def install(app: FastAPI) -> None:
+    app.router.routes.append(_batch_route())
+    for name, rule in RULES.items():
+        kind = rule.command
+        app.router.routes.append(_LeanRoute(f"/v1/commands/{name}", partial(_run_one, kind), kind, kind.RESULT))

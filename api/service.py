@@ -1,0 +1,181 @@
+"""The running ledger, as every way in sees it: authenticate, run commands, read, and watch."""
+
+import asyncio
+import hmac
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from api.signals import Signals
+from ledger.contract.base import Command, R_co
+from ledger.contract.errors import Refusal
+from ledger.domain.model import Instant
+from ledger.domain.rules.rights import existing
+from ledger.domain.rules.rule import SERVICE, Actor, Caller
+from ledger.domain.state.directory import Account
+from ledger.domain.state.tokens import Token, digest_of
+from ledger.store.facts import StoredFacts
+from ledger.store.log import Log
+from ledger.store.pump import Pump
+from ledger.store.sql import Outage, Session
+from ledger.store.views import Changes
+from ledger.store.writer import Outcome, Request, Writer, unavailable
+from projections.catalog import VIEWS
+from projections.directory import check_token, token_holder
+
+T = TypeVar("T")
+
+_READERS = 4
+_TOKENS_KEPT = 10_000
+_TICK = 15.0
+
+
+class Reader(NamedTuple):
+    """A caller, and the account that it reads as. The service token with no actor has none."""
+
+    caller: Caller
+    account: str | None
+
+    @classmethod
+    def of(cls, caller: Caller, actor: str | None = None) -> "Reader":
+        return cls(caller, caller.acting_as(actor))
+
+    def require_account(self) -> str:
+        if self.account is None:
+            raise Refusal("forbidden", "This belongs to one account. Name it as actor.")
+        return self.account
+
+    def require_service(self) -> None:
+        if self.account is not None:
+            raise Refusal("forbidden", "Only the service token, with no actor, may use this.")
+
+
+class Look(NamedTuple, Generic[T]):
+    """What a watcher saw, the topics that could change it, and when it may change with no event."""
+
+    value: T
+    topics: Iterable[str] = ()
+    again_at: Instant | None = None
+
+
+class Ledger:
+    """Make it, use it and close it on one event loop."""
+
+    def __init__(self, log: Log, service_token: str) -> None:
+        self.log = log
+        self.signals = Signals()
+        self.closing = False
+        self._service_digest = digest_of(service_token)
+        self._callers: dict[str, Caller] = {}
+        self._loop = asyncio.get_running_loop()
+        self._readers = ThreadPoolExecutor(_READERS, "reader")
+        self.writer = Writer(log, VIEWS, self._committed)
+        self.pump = Pump(self.writer)
+        log.database.serve(self.pump.hint)
+        self.pump.start()
+
+    def now(self) -> Instant:
+        return self.writer.now()
+
+    def _committed(self, changes: Changes | None) -> None:
+        if changes is None or changes.of(Token):
+            self._callers = {}
+        self.signals.publish(changes)
+
+    def end_waits(self) -> None:
+        self.closing = True
+        self.signals.signal(None)
+
+    async def close(self) -> None:
+        self.end_waits()
+        await asyncio.to_thread(self.pump.stop)
+        self._readers.shutdown(cancel_futures=True)
+        self.log.close()
+
+    async def authenticate(self, secret: str) -> Caller:
+        """Whom a token stands for. Each command and read checks again that it is still valid."""
+        digest = digest_of(secret)
+        if hmac.compare_digest(digest, self._service_digest):
+            return SERVICE
+        caller = self._callers.get(digest)
+        if caller is None:
+            caller = await self.query(SERVICE, lambda session, now: token_holder(session, digest, now))
+            if len(self._callers) >= _TOKENS_KEPT:
+                self._callers = {}
+            self._callers[digest] = caller
+        return caller
+
+    def run_all(self, requests: Sequence[Request]) -> "asyncio.Future[list[Outcome]]":
+        """Runs commands in order, each on its own. A refusal is an outcome like any other."""
+        answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
+        self.pump.submit(requests, lambda outcomes: self._loop.call_soon_threadsafe(_resolve, answer, outcomes))
+        return answer
+
+    async def run(self, caller: Caller, command: Command[R_co]) -> R_co:
+        outcome: Any = (await self.run_all([(caller, command)]))[0]
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome  # type: ignore[no-any-return]
+
+    async def _in_session(
+        self, caller: Caller, ask: Callable[[Session, Instant], T], snapshot: bool
+    ) -> tuple[T, Instant | None]:
+        def work() -> tuple[T, Instant | None]:
+            with self.log.database.reading(snapshot=snapshot) as session:
+                now = self.now()
+                expires_at = check_token(session, caller, now)
+                return ask(session, now), expires_at
+
+        try:
+            return await self._loop.run_in_executor(self._readers, work)
+        except Outage:
+            raise unavailable() from None
+
+    async def query(self, caller: Caller, ask: Callable[[Session, Instant], T]) -> T:
+        """For a read that is one statement, and checks its own rights."""
+        return (await self._in_session(caller, ask, snapshot=False))[0]
+
+    def with_facts(self, reader: Reader, ask: Callable[[StoredFacts, Actor], T]) -> Callable[[Session, Instant], T]:
+        def in_session(session: Session, now: Instant) -> T:
+            facts = StoredFacts(self.log, session, self.log.head(session), now)
+            return ask(facts, None if reader.account is None else existing(facts, Account, reader.account))
+
+        return in_session
+
+    async def read(self, reader: Reader, ask: Callable[[StoredFacts, Actor], T]) -> T:
+        """Reads aggregates and views as they stand at one moment."""
+        return (await self._in_session(reader.caller, self.with_facts(reader, ask), snapshot=True))[0]
+
+    async def watch(
+        self,
+        caller: Caller,
+        look: Callable[[Session, Instant], Look[T]],
+        topics: Iterable[str] = (),
+        *,
+        seconds: float = float("inf"),
+        snapshot: bool = False,
+    ) -> AsyncGenerator[T | None, None]:
+        """Yields what `look` sees, at once and whenever it may have changed, and None every so often in between.
+
+        It holds no connection while it waits. It ends after `seconds` or at shutdown, and raises when the token ends.
+        """
+        always = {*topics, Token.stream(caller.token or "")}
+        end = self._loop.time() + seconds
+        with self.signals.subscription(always) as subscription:
+            while True:
+                seen, expires_at = await self._in_session(caller, look, snapshot)
+                stale = subscription.follow(always.union(seen.topics))
+                again_at = min(at for at in (seen.again_at, expires_at, float("inf")) if at is not None)
+                yield seen.value
+                while not stale:
+                    left = end - self._loop.time()
+                    if self.closing or left <= 0:
+                        return
+                    stale = await subscription.wait(min(left, _TICK, again_at - self.now())) or again_at <= self.now()
+                    if not stale:
+                        yield None
+
+
+def _resolve(answer: "asyncio.Future[list[Outcome]]", outcomes: list[Outcome]) -> None:
+    if not answer.cancelled():
+        answer.set_result(outcomes)

@@ -1,0 +1,10 @@
+"""The server's settings, each also read from an environment variable that begins with ATTENTION_."""
+
+from pydantic import SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ATTENTION_", env_ignore_empty=True)
+
+    service_token: SecretStr

@@ -1,0 +1,127 @@
+"""The reads that wait: long polls and streams, for any way in."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import aclosing
+from typing import TypeVar
+
+from api.service import Ledger, Look, Reader
+from ledger.contract.inbox import Badge, Inbox
+from ledger.contract.permissions import PermissionView
+from ledger.contract.windows import Due
+from ledger.domain.model import Instant
+from ledger.domain.rules.present import permission_view
+from ledger.domain.rules.rights import visible_permission
+from ledger.domain.rules.rule import SERVICE
+from ledger.domain.state.permissions import Permission
+from ledger.store.sql import Session
+from projections import topics
+from projections.agents import due_lanes, visible_window
+from projections.inbox.query import InboxQuery, InboxReading, read_inbox
+
+T = TypeVar("T")
+
+_STREAM_PAUSE = 0.02
+"""After each look, so that a busy room costs its readers a bounded number of them."""
+_BADGES_AT_ONCE = 100
+
+
+async def _first(values: AsyncGenerator[T | None, None], wanted: Callable[[T], object]) -> T:
+    """The first value that is wanted, or else the last."""
+    seen: list[T] = []
+    async with aclosing(values):
+        async for value in values:
+            if value is not None:
+                seen = [value]
+                if wanted(value):
+                    break
+    return seen[0]
+
+
+async def wait_for_due(ledger: Ledger, reader: Reader, window_id: str, epoch: int, seconds: float) -> Due:
+    window = await ledger.read(reader, lambda facts, actor: visible_window(facts, actor, window_id, epoch))
+
+    def look(session: Session, now: Instant) -> Look[Due]:
+        rooms, again_at = due_lanes(session, window, now)
+        return Look(Due(rooms=rooms), again_at=again_at)
+
+    gates = [topics.gate(window.agent), topics.gate("")]
+    return await _first(ledger.watch(reader.caller, look, gates, seconds=seconds), lambda due: due.rooms)
+
+
+async def wait_for_decision(ledger: Ledger, reader: Reader, id: str, seconds: float) -> PermissionView:
+    look = ledger.with_facts(reader, lambda facts, actor: Look(permission_view(visible_permission(facts, actor, id))))
+    followed = [Permission.stream(id), topics.account(reader.account or "")]
+    views = ledger.watch(reader.caller, look, followed, seconds=seconds, snapshot=True)
+    return await _first(views, lambda permission: permission.state != "pending")
+
+
+async def inbox_of(ledger: Ledger, reader: Reader, query: InboxQuery) -> Inbox:
+    me, read_only = reader.require_account(), reader.caller.read_only
+    return await ledger.query(reader.caller, lambda s, now: read_inbox(s, me, now, query, read_only=read_only).inbox)
+
+
+async def follow_inbox(ledger: Ledger, reader: Reader, query: InboxQuery) -> AsyncGenerator[Inbox | None, None]:
+    """The inbox at once and after each change to it, and None every so often in between."""
+    me = reader.require_account()
+
+    def look(session: Session, now: Instant) -> Look[Inbox]:
+        inbox, again_at = read_inbox(session, me, now, query, read_only=reader.caller.read_only)
+        return Look(inbox, topics.inbox_topics(session, me, inbox), again_at)
+
+    shown = None
+    async with aclosing(ledger.watch(reader.caller, look)) as inboxes:
+        async for inbox in inboxes:
+            if inbox is None:
+                yield None
+                continue
+            if (content := (inbox.badge, inbox.counts, inbox.items, inbox.next)) != shown:
+                shown = content
+                yield inbox
+            await asyncio.sleep(_STREAM_PAUSE)
+
+
+class _Badges:
+    """Every person's badge as last seen, and when a snooze of theirs ends."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._badges: dict[str, int] = {}
+        self.again_at: dict[str, Instant] = {}
+
+    async def concerned(self, heard: set[str] | None) -> set[str]:
+        people = await self._ledger.query(SERVICE, lambda session, _: topics.people_concerned(session, heard))
+        return people | {person for person, at in self.again_at.items() if at <= self._ledger.now()}
+
+    async def changed(self, people: Iterable[str]) -> list[Badge]:
+        waiting, changed = sorted(people), []
+        while part := waiting[:_BADGES_AT_ONCE]:
+            del waiting[:_BADGES_AT_ONCE]
+            for person, (inbox, again_at) in zip(part, await self._read(part), strict=True):
+                self.again_at.pop(person, None)
+                if again_at is not None:
+                    self.again_at[person] = again_at
+                if self._badges.get(person, 0) != inbox.badge:
+                    self._badges[person] = inbox.badge
+                    changed.append(Badge(account=person, badge=inbox.badge, position=inbox.position))
+        return changed
+
+    async def _read(self, people: list[str]) -> list[InboxReading]:
+        counts_only = InboxQuery(limit=0)
+        return await self._ledger.query(SERVICE, lambda s, now: [read_inbox(s, me, now, counts_only) for me in people])
+
+
+async def follow_badges(ledger: Ledger, initial: bool) -> AsyncGenerator[Badge | None, None]:
+    """Each change to a person's badge. With `initial`, first every badge that is not zero."""
+    badges = _Badges(ledger)
+    with ledger.signals.subscription([topics.ANY_CHANGE]) as subscription:
+        subscription.keeps_topics = True
+        present = await badges.changed(await badges.concerned(None))
+        for badge in present if initial else ():
+            yield badge
+        while not ledger.closing:
+            yield None
+            await asyncio.sleep(_STREAM_PAUSE)
+            await subscription.wait(min([15.0, *(at - ledger.now() for at in badges.again_at.values())]))
+            for badge in await badges.changed(await badges.concerned(subscription.take_topics())):
+                yield badge

@@ -1,0 +1,40 @@
+"""The one place where the parts are put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from api.http import commands, problems, reads, streams
+from api.service import Ledger
+from api.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Set `app.state.log` to an open log before it starts. The app closes it when it stops."""
+
+    @asynccontextmanager
+    async def running(app: FastAPI) -> AsyncIterator[None]:
+        ledger = app.state.ledger = Ledger(app.state.log, settings.service_token.get_secret_value())
+        try:
+            yield
+        finally:
+            await ledger.close()
+
+    app = FastAPI(
+        title="Attention ledger",
+        version=version("attention-ledger"),
+        lifespan=running,
+        # Both pages load their scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.settings = settings
+    problems.install(app)
+    commands.install(app)
+    for router in (streams.router, reads.router):
+        app.include_router(router)
+    return app

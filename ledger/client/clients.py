@@ -1,0 +1,183 @@
+"""The two clients. Both repeat a request that got no answer, or 503, which the ledger makes safe."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from typing import Any, Self, TypeVar
+
+import httpx2
+import tenacity
+
+from ledger.client.calls import Call, post, post_batch
+from ledger.contract.base import Command, Done, R_co
+from ledger.contract.errors import Refusal
+
+T = TypeVar("T")
+
+_ANSWER_WITHIN = 30.0
+_STREAM_SILENCE = 45.0
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def _refusal(response: httpx2.Response) -> Refusal:
+    if response.headers.get("content-type") == "application/problem+json":
+        return Refusal.from_problem(response.json())
+    detail = f"The server answered {response.status_code}, and not as a ledger does. Check its URL."
+    return Refusal("unavailable" if response.status_code in (502, 503, 504) else "internal", detail)
+
+
+class _Events:
+    """One stream across its connections: it knows where to resume."""
+
+    def __init__(self) -> None:
+        self.headers: dict[str, str] = {}
+
+    def data(self, event: httpx2.ServerSentEvent) -> bytes:
+        if event.id:
+            self.headers["Last-Event-ID"] = event.id
+        return event.data.encode()
+
+
+class _Base:
+    def __init__(self, url: str, token: str, actor: str | None, patience: float) -> None:
+        self.url, self.actor, self.patience = url.rstrip("/"), actor, patience
+        self._options: dict[str, Any] = {
+            "base_url": self.url,
+            "headers": {"Authorization": f"Bearer {token.strip()}"},
+            # A proxy named in the environment must never be handed the token of a local ledger.
+            "trust_env": httpx2.URL(url).host not in _LOOPBACK,
+        }
+
+    def acting_as(self, actor: str | None) -> Self:
+        """The same connection, for the service token to act as another account."""
+        client = copy(self)
+        client.actor = actor
+        return client
+
+    def _request(self, call: Call[Any], events: _Events | None) -> dict[str, Any]:
+        timeout = httpx2.Timeout(_STREAM_SILENCE if events else _ANSWER_WITHIN + call.params.get("wait", 0), connect=5)
+        if call.body is not None:
+            return {"method": "POST", "url": call.path, "json": call.body, "timeout": timeout}
+        params = {"actor": self.actor, **call.params} if self.actor else call.params
+        return {
+            "method": "GET",
+            "url": call.path,
+            "params": params,
+            "timeout": timeout,
+            "headers": events and events.headers,
+        }
+
+    def _repeating(self) -> dict[str, Any]:
+        """`patience` counts the pauses between tries, since a long poll may have waited well before it failed."""
+        return {
+            "retry": tenacity.retry_if_exception(lambda e: isinstance(e, Refusal) and e.status in (429, 503)),
+            "wait": tenacity.wait_random_exponential(0.1, max=2),
+            "stop": lambda attempt: attempt.idle_for >= self.patience,
+            "reraise": True,
+        }
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx2.TransportError as error:
+            cause = str(error) or type(error).__name__
+            where = httpx2.URL(self.url).copy_with(userinfo=b"")
+            raise Refusal("unavailable", f"Cannot reach the ledger at {where}: {cause}. Is it running?") from error
+
+
+class Client(_Base):
+    """A refusal raises `Refusal`. So does a ledger that stays away for `patience` seconds, with code `unavailable`."""
+
+    def __init__(self, url: str, token: str, *, actor: str | None = None, patience: float = 30.0) -> None:
+        super().__init__(url, token, actor, patience)
+        self._http = httpx2.Client(**self._options)
+
+    def send(self, command: Command[R_co]) -> R_co:
+        return self.read(post(command, self.actor))
+
+    def send_all(self, commands: Sequence[Command[Any]]) -> list[Done | Refusal]:
+        """One batch. A refused command is returned, not raised."""
+        return self.read(post_batch(commands, self.actor))
+
+    def read(self, call: Call[T]) -> T:
+        return call.parse(tenacity.Retrying(**self._repeating())(self._answer, call).content)
+
+    def stream(self, call: Call[T]) -> Iterator[T]:
+        """Each event, reconnecting whenever the stream ends."""
+        events = _Events()
+        while True:
+            response = tenacity.Retrying(**self._repeating())(self._answer, call, events)
+            try:
+                for event in httpx2.EventSource(response, max_event_size=None):
+                    yield call.parse(events.data(event))
+            except httpx2.TransportError:
+                pass
+            finally:
+                response.close()
+
+    def _answer(self, call: Call[Any], events: _Events | None = None) -> httpx2.Response:
+        with self._reaching():
+            request = self._http.build_request(**self._request(call, events))
+            response = self._http.send(request, stream=events is not None)
+            if response.status_code != 200:
+                response.read()
+                raise _refusal(response)
+        return response
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(_Base):
+    """`Client`, for asyncio."""
+
+    def __init__(self, url: str, token: str, *, actor: str | None = None, patience: float = 30.0) -> None:
+        super().__init__(url, token, actor, patience)
+        self._http = httpx2.AsyncClient(**self._options)
+
+    async def send(self, command: Command[R_co]) -> R_co:
+        return await self.read(post(command, self.actor))
+
+    async def send_all(self, commands: Sequence[Command[Any]]) -> list[Done | Refusal]:
+        return await self.read(post_batch(commands, self.actor))
+
+    async def read(self, call: Call[T]) -> T:
+        response: httpx2.Response = await tenacity.AsyncRetrying(**self._repeating())(self._answer, call)
+        return call.parse(response.content)
+
+    async def stream(self, call: Call[T]) -> AsyncIterator[T]:
+        events = _Events()
+        while True:
+            response: httpx2.Response = await tenacity.AsyncRetrying(**self._repeating())(self._answer, call, events)
+            try:
+                async for event in httpx2.EventSource(response, max_event_size=None):
+                    yield call.parse(events.data(event))
+            except httpx2.TransportError:
+                pass
+            finally:
+                await response.aclose()
+
+    async def _answer(self, call: Call[Any], events: _Events | None = None) -> httpx2.Response:
+        with self._reaching():
+            request = self._http.build_request(**self._request(call, events))
+            response = await self._http.send(request, stream=events is not None)
+            if response.status_code != 200:
+                await response.aread()
+                raise _refusal(response)
+        return response
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

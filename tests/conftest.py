@@ -1,0 +1,70 @@
+import freezegun
+import freezegun.api
+import pytest
+
+from tests.support.in_process import InProcess, shared_app
+from tests.support.needs import need
+from tests.support.postgres import Postgres, find_binaries
+from tests.support.process import ServerProcess
+
+# freezegun gives real time to any caller with `threading` a few frames up, which the writer's thread has.
+freezegun.api.call_stack_inspection_limit = 1
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    need(find_binaries(), "PostgreSQL (initdb)")
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def postgres_database(postgres):
+    with postgres.scratch_database() as url:
+        yield url
+
+
+@pytest.fixture
+def sqlite_database(tmp_path):
+    return str(tmp_path / "ledger.db")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request):
+    """An empty database of each kind."""
+    return request.getfixturevalue(f"{request.param}_database")
+
+
+@pytest.fixture
+def clock():
+    shared_app()
+    ignored = ["psycopg", "psycopg_pool", "eventsourcing", "filelock", "pytest_timeout", "_pytest", "pydantic"]
+    with freezegun.freeze_time("2026-09-30T09:00:00Z", ignore=ignored, real_asyncio=True) as frozen:
+        yield frozen
+
+
+@pytest.fixture
+def empty(database, clock):
+    """A ledger in this process, on each database, with the clock stopped."""
+    with InProcess(database, clock) as running:
+        yield running
+
+
+@pytest.fixture
+def ledger(empty):
+    """The same, holding the team of `Driver.given_a_team`."""
+    return empty.given_a_team()
+
+
+@pytest.fixture
+def server(database, tmp_path):
+    """A real server process on each database, holding the team."""
+    with ServerProcess(database, tmp_path) as running:
+        yield running.given_a_team()
+
+
+@pytest.fixture
+def local_server(sqlite_database, tmp_path):
+    """The same on SQLite alone, for tests of what lies outside the server."""
+    with ServerProcess(sqlite_database, tmp_path) as running:
+        yield running.given_a_team()
