@@ -6,9 +6,12 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from api.http import commands, problems, reads, streams
+from api.http import audit, channels, commands, problems, reads, reports, streams
+from api.mcp import site as mcp
+from api.notify import site as notify
 from api.service import Ledger
 from api.settings import Settings
+from api.web import site as web
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -18,7 +21,8 @@ def create_app(settings: Settings) -> FastAPI:
     async def running(app: FastAPI) -> AsyncIterator[None]:
         ledger = app.state.ledger = Ledger(app.state.log, settings.service_token.get_secret_value())
         try:
-            yield
+            async with mcp.running(app), notify.running(app):
+                yield
         finally:
             await ledger.close()
 
@@ -35,6 +39,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.settings = settings
     problems.install(app)
     commands.install(app)
-    for router in (streams.router, reads.router):
+    for router in (reads.router, streams.router, audit.router, reports.router, channels.router):
         app.include_router(router)
+    web.install(app)
+    mcp.install(app)
     return app

@@ -2,7 +2,7 @@
 
 import typer
 
-from api.cli import serve
+from api.cli import answers, demo, hook, inbox, init, link, operate, push, send, serve, usage, watch, why
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -12,4 +12,5 @@ def attention() -> None:
     """The attention ledger: one inbox of what needs you, and the record of why."""
 
 
-app.add_typer(serve.app)
+for group in (serve, demo, init, inbox, answers, send, watch, hook, why, operate, usage, link, push):
+    app.add_typer(group.app)

@@ -15,8 +15,11 @@ from ledger.domain.rules import (
     mirror,
     permissions,
     policies,
+    pushes,
+    sign_in,
     snoozes,
     tokens,
+    usage,
     wakes,
     windows,
 )
@@ -38,6 +41,9 @@ SUBJECTS = (
     mirror.SUBJECT,
     cards.SUBJECT,
     snoozes.SUBJECT,
+    usage.SUBJECT,
+    sign_in.SUBJECT,
+    pushes.SUBJECT,
 )
 
 RULES: dict[str, Rule] = {rule.command.NAME: rule for subject in SUBJECTS for rule in subject.rules}

@@ -1,0 +1,3 @@
+from ledger.domain.rules.rule import Subject
+
+SUBJECT = Subject()

@@ -1,0 +1,3 @@
+from ledger.store.views import View
+
+VIEWS: tuple[View, ...] = ()
