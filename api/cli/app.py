@@ -3,8 +3,9 @@
 import typer
 
 from api.cli import answers, demo, hook, inbox, init, link, operate, push, send, serve, usage, watch, why
+from api.cli.failures import Commands
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 @app.callback()

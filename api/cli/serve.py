@@ -1,30 +1,25 @@
 """`attention serve`."""
 
-import socket
 from typing import Annotated
 
 import typer
 
+from api.cli.shared import Database
+from ledger.client.local import DEFAULT_PORT
+
 app = typer.Typer()
+
+Port = Annotated[int, typer.Option(envvar="ATTENTION_PORT", min=0, max=65535, help="0 takes any free port.")]
 
 
 @app.command()
 def serve(
-    database: Annotated[str, typer.Option(envvar="ATTENTION_DATABASE")], port: int = 8750, host: str = "127.0.0.1"
+    database: Database,
+    port: Port = DEFAULT_PORT,
+    host: Annotated[str, typer.Option(envvar="ATTENTION_HOST", help="The address to listen on.")] = "127.0.0.1",
 ) -> None:
     """Run the ledger."""
-    from api.server import Server
-    from api.settings import Settings
-    from api.wiring import create_app
-    from ledger.store.database import CannotOpen
-    from ledger.store.setup import open_log
-    from projections.catalog import VIEWS
+    from api.cli.serving import listen, run
 
-    try:
-        log = open_log(database, VIEWS)
-    except CannotOpen as error:
-        raise SystemExit(str(error)) from None
-    http = create_app(Settings())
-    http.state.log = log
-    server = Server(http, lambda: typer.echo(f"Serving {log.database.name}"))
-    server.run([socket.create_server((host, port), backlog=2048)])
+    with listen(host, port) as listener:
+        run(listener, database, lambda server: typer.echo(f"Serving {server.database} at {server.url}"))

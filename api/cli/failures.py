@@ -1,0 +1,44 @@
+"""Every expected failure of a command ends as one line on standard error, and exit status 1."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from api.visible import visible
+from ledger.client.local import NoLedger
+
+
+class Failure(Exception):
+    """Bad input, or anything else that the user can mend. Its message names the cause and the cure."""
+
+
+def _line(error: Exception) -> str | None:
+    if isinstance(error, Failure | NoLedger):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    from pydantic import ValidationError
+
+    from ledger.contract.errors import Refusal
+
+    if isinstance(error, ValidationError):
+        error = Refusal.from_validation(error.errors())
+    if isinstance(error, Refusal):
+        return f"{error.detail} ({error.code})"
+    from ledger.store.database import CannotOpen
+
+    return str(error) if isinstance(error, CannotOpen) else None
+
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (typer.Exit, typer.Abort, typer.TyperException, BrokenPipeError):
+            raise
+        except Exception as error:
+            if (line := _line(error)) is None:
+                raise
+            typer.echo(f"attention: {visible(' '.join(line.splitlines()))}", err=True)
+            raise typer.Exit(1) from None
