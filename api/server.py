@@ -7,13 +7,16 @@ from collections.abc import Callable
 import uvicorn
 from fastapi import FastAPI
 
+from api import logs
+
 
 class Server(uvicorn.Server):
     def __init__(self, app: FastAPI, on_ready: Callable[[], None]) -> None:
+        logs.configure()
         config = uvicorn.Config(
             app,
             access_log=False,
-            log_level="warning",
+            log_config=None,
             server_header=False,
             ws="none",
             timeout_keep_alive=75,

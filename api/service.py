@@ -2,11 +2,15 @@
 
 import asyncio
 import hmac
-from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from api.signals import Signals
+from api.limits import Limits
+from api.metrics import Metrics
+from api.settings import Settings
+from api.signals import Signals, Subscription
 from ledger.contract.base import Command, R_co
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Instant
@@ -19,7 +23,7 @@ from ledger.store.log import Log
 from ledger.store.pump import Pump
 from ledger.store.sql import Outage, Session
 from ledger.store.views import Changes
-from ledger.store.writer import Outcome, Request, Writer, unavailable
+from ledger.store.writer import Outcome, Writer, unavailable
 from projections.catalog import VIEWS
 from projections.directory import check_token, token_holder
 
@@ -61,16 +65,20 @@ class Look(NamedTuple, Generic[T]):
 class Ledger:
     """Make it, use it and close it on one event loop."""
 
-    def __init__(self, log: Log, service_token: str) -> None:
+    def __init__(self, log: Log, settings: Settings) -> None:
         self.log = log
         self.signals = Signals()
+        self.limits = Limits(settings.token_rate)
+        self.metrics = Metrics()
+        self.checks: dict[str, Callable[[Any], None]] = {}
+        """By command name, checks that need this server's settings. One may raise a Refusal."""
         self.closing = False
-        self._service_digest = digest_of(service_token)
+        self._service_digest = digest_of(settings.service_token.get_secret_value())
         self._callers: dict[str, Caller] = {}
         self._loop = asyncio.get_running_loop()
         self._readers = ThreadPoolExecutor(_READERS, "reader")
         self.writer = Writer(log, VIEWS, self._committed)
-        self.pump = Pump(self.writer)
+        self.pump = Pump(self.writer, self.metrics.commit_seconds.observe)
         log.database.serve(self.pump.hint)
         self.pump.start()
 
@@ -93,26 +101,39 @@ class Ledger:
         self.log.close()
 
     async def authenticate(self, secret: str) -> Caller:
-        """Whom a token stands for. Each command and read checks again that it is still valid."""
+        """Whom a token stands for; call it once a request. Each command and read checks that it is still valid."""
         digest = digest_of(secret)
-        if hmac.compare_digest(digest, self._service_digest):
-            return SERVICE
-        caller = self._callers.get(digest)
+        caller = SERVICE if hmac.compare_digest(digest, self._service_digest) else self._callers.get(digest)
         if caller is None:
             caller = await self.query(SERVICE, lambda session, now: token_holder(session, digest, now))
             if len(self._callers) >= _TOKENS_KEPT:
                 self._callers = {}
             self._callers[digest] = caller
+        self.limits.count_request(caller)
         return caller
 
-    def run_all(self, requests: Sequence[Request]) -> "asyncio.Future[list[Outcome]]":
+    async def run_all(self, caller: Caller, commands: Sequence[Command[Any]]) -> list[Outcome]:
         """Runs commands in order, each on its own. A refusal is an outcome like any other."""
-        answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
-        self.pump.submit(requests, lambda outcomes: self._loop.call_soon_threadsafe(_resolve, answer, outcomes))
-        return answer
+        refused = [self._check(command) if command.NAME in self.checks else None for command in commands]
+        requests = [(caller, command) for command, refusal in zip(commands, refused, strict=True) if refusal is None]
+        self.limits.take(caller, "commands waiting", len(requests))
+        try:
+            answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
+            self.pump.submit(requests, lambda outcomes: self._loop.call_soon_threadsafe(_resolve, answer, outcomes))
+            decided = iter(await answer)
+        finally:
+            self.limits.give_back(caller, "commands waiting", len(requests))
+        return [refusal or next(decided) for refusal in refused]
+
+    def _check(self, command: Command[Any]) -> Refusal | None:
+        try:
+            self.checks[command.NAME](command)
+        except Refusal as refusal:
+            return refusal
+        return None
 
     async def run(self, caller: Caller, command: Command[R_co]) -> R_co:
-        outcome: Any = (await self.run_all([(caller, command)]))[0]
+        outcome: Any = (await self.run_all(caller, [command]))[0]
         if isinstance(outcome, Refusal):
             raise outcome
         return outcome  # type: ignore[no-any-return]
@@ -146,6 +167,16 @@ class Ledger:
         """Reads aggregates and views as they stand at one moment."""
         return (await self._in_session(reader.caller, self.with_facts(reader, ask), snapshot=True))[0]
 
+    @contextmanager
+    def subscription(self, caller: Caller, topics: Iterable[str]) -> Iterator[Subscription]:
+        """One of a caller's open streams and waits."""
+        self.limits.take(caller, "open streams and waits")
+        try:
+            with self.signals.subscription(topics) as subscription:
+                yield subscription
+        finally:
+            self.limits.give_back(caller, "open streams and waits")
+
     async def watch(
         self,
         caller: Caller,
@@ -161,7 +192,7 @@ class Ledger:
         """
         always = {*topics, Token.stream(caller.token or "")}
         end = self._loop.time() + seconds
-        with self.signals.subscription(always) as subscription:
+        with self.subscription(caller, always) as subscription:
             while True:
                 seen, expires_at = await self._in_session(caller, look, snapshot)
                 stale = subscription.follow(always.union(seen.topics))

@@ -1,6 +1,6 @@
 """The server's settings, each also read from an environment variable that begins with ATTENTION_."""
 
-from pydantic import SecretStr
+from pydantic import PositiveFloat, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -8,3 +8,5 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ATTENTION_", env_ignore_empty=True)
 
     service_token: SecretStr
+    token_rate: PositiveFloat = 200
+    """Requests a second for each account token."""

@@ -114,7 +114,7 @@ class _Badges:
 async def follow_badges(ledger: Ledger, initial: bool) -> AsyncGenerator[Badge | None, None]:
     """Each change to a person's badge. With `initial`, first every badge that is not zero."""
     badges = _Badges(ledger)
-    with ledger.signals.subscription([topics.ANY_CHANGE]) as subscription:
+    with ledger.subscription(SERVICE, [topics.ANY_CHANGE]) as subscription:
         subscription.keeps_topics = True
         present = await badges.changed(await badges.concerned(None))
         for badge in present if initial else ():

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from api.http import audit, channels, commands, problems, reads, reports, streams
+from api.http import audit, channels, commands, operations, problems, reads, reports, streams
 from api.mcp import site as mcp
 from api.notify import site as notify
 from api.service import Ledger
@@ -19,7 +19,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def running(app: FastAPI) -> AsyncIterator[None]:
-        ledger = app.state.ledger = Ledger(app.state.log, settings.service_token.get_secret_value())
+        ledger = app.state.ledger = Ledger(app.state.log, settings)
         try:
             async with mcp.running(app), notify.running(app):
                 yield
@@ -39,7 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.settings = settings
     problems.install(app)
     commands.install(app)
-    for router in (reads.router, streams.router, audit.router, reports.router, channels.router):
+    for router in (reads.router, streams.router, audit.router, reports.router, channels.router, operations.router):
         app.include_router(router)
     web.install(app)
     mcp.install(app)

@@ -4,7 +4,6 @@ FastAPI describes these routes, fully typed, but does not run them: solving depe
 command itself.
 """
 
-import json
 from collections.abc import Awaitable, Callable
 from functools import partial, reduce
 from operator import or_
@@ -19,39 +18,15 @@ from starlette.types import Receive, Scope, Send
 
 from api.http import problems
 from api.http.access import authenticate, bearer
+from api.http.bodies import read_json
 from api.service import Ledger
 from ledger.contract.base import Command, Done, Model
 from ledger.contract.errors import Problem, Refusal
-from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES, MAX_OBJECT_DEPTH, clean_text
+from ledger.contract.values import MAX_BATCH, clean_text
 from ledger.domain.rules.book import RULES
 from ledger.domain.rules.rule import Caller
 
 Handler = Callable[[Ledger, Caller, object], Awaitable[bytes]]
-
-
-def _body_too_large() -> Refusal:
-    return Refusal("too_large", f"The body is over the limit of {MAX_BODY_BYTES} bytes. Send less at a time.")
-
-
-async def _read_json(receive: Receive, declared_size: bytes) -> object:
-    if int(declared_size) > MAX_BODY_BYTES:
-        raise _body_too_large()
-    body, more = bytearray(), True
-    while more:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise Refusal("invalid", "The connection closed before the body was whole.")
-        body += message.get("body", b"")
-        more = message.get("more_body", False)
-        if len(body) > MAX_BODY_BYTES:
-            raise _body_too_large()
-    try:
-        # The standard parser, since the faster ones refuse a lone surrogate, which a cut emoji leaves in real text.
-        return json.loads(body)
-    except RecursionError:
-        raise Refusal("too_large", f"The body is nested over {MAX_OBJECT_DEPTH} levels deep. Flatten it.") from None
-    except ValueError as error:
-        raise Refusal("invalid", f"The body is not JSON in UTF-8: {error}.") from None
 
 
 def parse_command(kind: type[Command[Any]], fields: object) -> Command[Any]:
@@ -91,7 +66,7 @@ async def _run_batch(ledger: Ledger, caller: Caller, body: object) -> bytes:
     if len(body["commands"]) > MAX_BATCH:
         raise Refusal("too_large", f"A batch holds at most {MAX_BATCH} commands. Split it.")
     parsed = [_parse_batched(entry) for entry in body["commands"]]
-    outcomes = await ledger.run_all([(caller, each) for each in parsed if not isinstance(each, Refusal)])
+    outcomes = await ledger.run_all(caller, [each for each in parsed if not isinstance(each, Refusal)])
     for outcome in outcomes:
         if isinstance(outcome, Refusal) and outcome.code in ("unavailable", "unauthenticated"):
             raise outcome
@@ -127,12 +102,26 @@ class _LeanRoute(APIRoute):
         headers = dict(scope["headers"])
         try:
             caller = await authenticate(ledger, headers.get(b"authorization", b"").decode("latin-1"))
-            body = await self._handler(ledger, caller, await _read_json(receive, headers.get(b"content-length", b"0")))
+            body = await self._answer(ledger, caller, receive, int(headers.get(b"content-length", 0)))
         except Refusal as refusal:
             return await problems.response(refusal)(scope, receive, send)
         head = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 200, "headers": head})
         return await send({"type": "http.response.body", "body": body})
+
+    async def _answer(self, ledger: Ledger, caller: Caller, receive: Receive, declared_size: int) -> bytes:
+        held = 0
+
+        def hold(size: int) -> None:
+            nonlocal held
+            ledger.limits.take(caller, "bytes of large bodies", size)
+            held += size
+
+        try:
+            return await self._handler(ledger, caller, await read_json(receive, declared_size, hold))
+        finally:
+            if held:
+                ledger.limits.give_back(caller, "bytes of large bodies", held)
 
 
 def _model(name: str, about: str | None, base: Any, **fields: Any) -> Any:

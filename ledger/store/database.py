@@ -84,5 +84,9 @@ class Database(ABC):
     def serve(self, on_hint: Callable[[], None]) -> None:
         """Marks this process as a running server, and calls `on_hint` when another may have committed."""
 
+    def drop_old_copies(self) -> bool:
+        """Tries to clear overwritten data from the database's files, without waiting. False asks for another try."""
+        return True
+
     @abstractmethod
     def close(self) -> None: ...

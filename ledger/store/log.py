@@ -49,8 +49,8 @@ _REWRITE = Given(
 )
 
 
-def open_database(where: str) -> Database:
-    """`where` is a SQLite file's path or a postgresql:// URL."""
+def open_database(where: str, *, read_only: bool = False) -> Database:
+    """`where` is a SQLite file's path or a postgresql:// URL. `read_only` opens a file beside its running server."""
     if where.startswith(("postgresql://", "postgres://")):
         from ledger.store.postgres import PostgresDatabase
 
@@ -59,7 +59,7 @@ def open_database(where: str) -> Database:
         raise CannotOpen("The database must be a SQLite file's path or a postgresql:// URL.")
     from ledger.store.sqlite import SqliteDatabase
 
-    return SqliteDatabase(Path(where).expanduser())
+    return SqliteDatabase(Path(where).expanduser(), read_only)
 
 
 class Log(Application[str]):
@@ -69,6 +69,7 @@ class Log(Application[str]):
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._erased = False
         super().__init__()
 
     def construct_env(self, name: str, env: EnvType | None = None) -> Environment:
@@ -129,6 +130,11 @@ class Log(Application[str]):
             if held := {name: blanks[name] for name in record.event.__struct_fields__ if name in blanks}:
                 rows.append((stream, record.version, encode(replace(record, event=replace(record.event, **held)))))
         session.write(_REWRITE, rows)
+        self._erased = True
+
+    def clear_erased(self) -> None:
+        """When idle, and outside a session: drops the old copies of erased text that the database still holds."""
+        self._erased = self._erased and not self.database.drop_old_copies()
 
     def close(self) -> None:
         if not self.closing.is_set():

@@ -2,12 +2,14 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ledger.store.writer import Outcome, Request, Writer
+from ledger.store.writer import Outcome, Request, Writer, unavailable
 
 _LARGEST_GROUP = 1000
+_STUCK_AFTER = 30.0
 _LOOK_EVERY = 0.5
 """Hints can be lost and clocks can jump, so the writer also looks this often."""
 
@@ -18,15 +20,18 @@ class _Job(NamedTuple):
 
 
 class Pump:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, writer: Writer, on_commit: Callable[[float], None]) -> None:
+        """`on_commit` is told how many seconds each group took."""
+        self._writer, self._on_commit = writer, on_commit
+        self._last_turn = time.perf_counter()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
 
     @property
     def healthy(self) -> bool:
-        return self._thread.is_alive() and self._writer.healthy
+        """The same thread meets deadlines, so this speaks for them too."""
+        return self._thread.is_alive() and self._writer.healthy and time.perf_counter() - self._last_turn < _STUCK_AFTER
 
     def start(self) -> None:
         self._writer.look()
@@ -34,7 +39,10 @@ class Pump:
 
     def submit(self, requests: Sequence[Request], answer: Callable[[list[Outcome]], object]) -> None:
         """`answer` is called on the writer's thread, once the outcomes are durable."""
-        self._jobs.put(_Job(requests, answer))
+        if self._thread.is_alive():
+            self._jobs.put(_Job(requests, answer))
+        else:
+            answer([unavailable() for _ in requests])
 
     def hint(self) -> None:
         self._jobs.put(None)
@@ -47,8 +55,11 @@ class Pump:
 
     def _run(self) -> None:
         while not (self._stopping and self._jobs.empty()):
-            if jobs := self._next_group():
+            jobs = self._next_group()
+            self._last_turn = time.perf_counter()
+            if jobs:
                 outcomes = iter(self._writer.commit([request for job in jobs for request in job.requests]))
+                self._on_commit(time.perf_counter() - self._last_turn)
                 for job in jobs:
                     job.answer([next(outcomes) for _ in job.requests])
             elif not self._stopping:

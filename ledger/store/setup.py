@@ -1,7 +1,8 @@
 """Opening a ledger: making it if it is new, and folding its derived tables again if they differ from this release's."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import msgspec
 
@@ -58,15 +59,31 @@ def refold(log: Log, session: Session, views: Sequence[View], progress: Progress
 def open_log(where: str, views: Sequence[View], *, refolding: bool = True) -> Log:
     """Raises CannotOpen, with one line that says why. Without `refolding`, derived tables are left as they are."""
     log = Log(open_database(where))
-    try:
+    with _closing_on_failure(log):
         _set_up(log, views, refolding)
+    return log
+
+
+def open_to_read(where: str) -> Log:
+    """An existing ledger, as it is, whether or not a server is running on it."""
+    log = Log(open_database(where, read_only=True))
+    with _closing_on_failure(log), log.database.reading() as session:
+        if not (tables := log.database.table_names(session)):
+            raise CannotOpen(f"There is no ledger in {log.database.name}: it is empty.")
+        check_ours(log.database.name, session, tables)
+    return log
+
+
+@contextmanager
+def _closing_on_failure(log: Log) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:
         log.close()
         if isinstance(error, CannotOpen | UnreadableEvent):
             raise CannotOpen(str(error)) from None
         cause = str(error).partition("\n")[0]
         raise CannotOpen(f"Cannot set up {log.database.name}: {cause}") from error
-    return log
 
 
 def _set_up(log: Log, views: Sequence[View], refolding: bool) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -113,15 +113,17 @@ class SqliteDatabase(Database):
     events: _Events
     snapshots: SQLiteAggregateRecorder
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, read_only: bool = False) -> None:
         self.name = str(path)
         path = path.resolve()
         self._lock = filelock.FileLock(f"{path}.lock", blocking=False, thread_local=False)
         try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # Before opening the file: closing any handle on it would drop this process's SQLite locks.
-            self._lock.acquire()
+            if not read_only:
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._lock.acquire()
             if not path.exists():
+                if read_only:
+                    raise CannotOpen(f"There is no ledger at {self.name}. Check the path.")
                 path.touch(mode=0o600)
             # Looked at before the pool sets its journal mode, so that another program's file stays as it is.
             with closing(sqlite3.connect(path)) as connection:
@@ -190,6 +192,15 @@ class SqliteDatabase(Database):
 
     def serve(self, on_hint: Callable[[], None]) -> None:
         """The file's lock already says so, and nobody else writes."""
+
+    def drop_old_copies(self) -> bool:
+        with suppress(sqlite3.Error):
+            self._writer.execute("PRAGMA busy_timeout = 0")
+            try:
+                return not self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            finally:
+                self._writer.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000}")
+        return False
 
     def close(self) -> None:
         self._datastore.close()

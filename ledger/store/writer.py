@@ -11,6 +11,7 @@ from ledger.domain.model import DEADLINES, Instant
 from ledger.domain.rules import book
 from ledger.domain.rules.rule import Caller
 from ledger.store.log import Log
+from ledger.store.schema import write_meta
 from ledger.store.sql import Outage, Session
 from ledger.store.views import Changes, View
 from ledger.store.world import StoredWorld
@@ -59,6 +60,8 @@ class Writer:
                 return [unavailable() for _ in requests]
             # One bad command must not fail the others.
             return [self.commit([each])[0] for each in requests] if len(requests) > 1 else [internal()] * len(requests)
+        if not self.healthy:
+            logger.info("The ledger takes commands again")
         self.healthy = True
         return outcomes
 
@@ -72,6 +75,7 @@ class Writer:
                 self._failed(error, alone=True)
         if not self.healthy or self._world is None or self._deadline_is_due(self.now()):
             self.commit([])
+        self._log.clear_erased()
 
     def _deadline_is_due(self, now: Instant) -> bool:
         return self.next_deadline is not None and self.next_deadline <= now
@@ -115,6 +119,8 @@ class Writer:
             self.next_deadline = world.lowest(DEADLINES, "")
             self._log.append(session, [change.record for change in world.changes])
             changes = world.write_derived(self._views)
+            if not self.healthy:  # a commit that writes nothing would succeed even on a full disk
+                write_meta(session, recovered_at=str(world.now))
         if changes.all:
             self.last_time = world.now
             self._listener(changes)

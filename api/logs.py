@@ -1,0 +1,31 @@
+"""The server's log: one JSON object a line, on standard error."""
+
+import json
+import logging
+import traceback
+
+from ledger.contract.values import as_time
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry: dict[str, object] = {
+            "at": as_time(record.created).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage().strip(),
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            # Its type and place but not its words, since libraries quote the values that they failed on.
+            entry["error"] = f"{type(error).__module__}.{type(error).__qualname__}"
+            entry["stack"] = [f"{f.filename}:{f.lineno} {f.name}" for f in traceback.extract_tb(error.__traceback__)]
+        return json.dumps(entry, ensure_ascii=False)
+
+
+def configure() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonLines())
+    # Libraries stay at warnings: below that they log whole requests.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    for package in ("api", "ledger", "projections"):
+        logging.getLogger(package).setLevel(logging.INFO)
