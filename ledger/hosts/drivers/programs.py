@@ -1,0 +1,67 @@
+"""Running a program that the owner named, never through a shell."""
+
+import asyncio
+import os
+import shlex
+import signal
+from asyncio.subprocess import Process
+from contextlib import suppress
+from typing import IO
+
+from ledger.hosts.drivers import CannotWatch
+from ledger.hosts.gatekeeper.post import Post
+
+_TIME_TO_END = 3.0
+
+
+def words_of(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise CannotWatch(f"Cannot split the command into words: {error}. Check its quotes.") from None
+    if not words:
+        raise CannotWatch("The command is empty. Name a program to run.")
+    return words
+
+
+async def start_program(
+    words: list[str], post: Post, variables: dict[str, str], stdin: IO[bytes] | int, stdout: int | None = None
+) -> Process:
+    """Its output goes to the log, unless `stdout` says otherwise."""
+    with post.log.open("ab") as log:
+        return await asyncio.create_subprocess_exec(
+            *words,
+            stdin=stdin,
+            stdout=log if stdout is None else stdout,
+            stderr=log,
+            env=post.environment(**variables),
+            # A group of its own: Ctrl-C reaches only the gatekeeper, which can then end the program's children too.
+            start_new_session=True,
+        )
+
+
+def cannot_start(words: list[str], error: OSError) -> str:
+    return f"Cannot start {words[0]}: {error.strerror}."
+
+
+def ending_of(status: int) -> str:
+    return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+
+
+async def end_program(process: Process) -> None:
+    if process.returncode is not None:
+        return
+    try:
+        _signal(process, force=False)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(process.wait(), _TIME_TO_END)
+    finally:
+        _signal(process, force=True)
+
+
+def _signal(process: Process, *, force: bool) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if os.name == "posix":
+            os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
+        else:
+            process.kill()

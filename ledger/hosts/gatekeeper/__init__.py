@@ -1,0 +1,1 @@
+"""The gatekeeper: it looks for free, rings an agent's host only when there is work, and reports what it can prove."""

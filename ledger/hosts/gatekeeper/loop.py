@@ -1,0 +1,189 @@
+"""The loop: open, renew, wait, claim, and hand each delivery to the driver."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Coroutine
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from ledger.client import Refusal, reads
+from ledger.client.calls import Call
+from ledger.contract.windows import CloseWindow, OpenWindow, RenewWindow
+from ledger.hosts.drivers import CannotWatch, Driver
+from ledger.hosts.gatekeeper.cards import keep_cards_alive, tree_is_finished, wait_for_tree
+from ledger.hosts.gatekeeper.post import Post
+from ledger.hosts.gatekeeper.ring import Ring
+from ledger.hosts.gatekeeper.turns import Turns
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Ending = Literal["stopped", "fenced", "rang", "card_finished"]
+
+_LONG_POLL = 30.0
+_PAUSE_WHILE_BUSY = 0.2
+"""A due room whose turn still runs makes the long poll answer at once, so then the loop paces itself."""
+_PAUSE_IN_OUTAGE = 0.5
+_TIME_FOR_LAST_WORDS = 5.0
+
+
+@dataclass(frozen=True)
+class Orders:
+    opening: OpenWindow
+    once: bool = False
+    until_done: str | None = None
+    grace: float = 10.0
+
+
+async def _first(*work: Coroutine[Any, Any, T]) -> T:
+    """The result of whichever ends first. The others are cancelled."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task in done).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Gatekeeper:
+    def __init__(self, post: Post, driver: Driver, orders: Orders) -> None:
+        self._post, self._driver, self._orders = post, driver, orders
+        self._turns = Turns(post, driver)
+        self._stops: asyncio.Queue[None] = asyncio.Queue()
+        self._reopening = asyncio.Lock()
+        self._rung: Ring | None = None
+        self._impatient = copy(post.ledger)
+        self._impatient.patience = 0
+
+    def stop(self) -> None:
+        """The first call lets running turns have the grace period. A second one ends them at once."""
+        self._stops.put_nowait(None)
+
+    async def run(self) -> Ending:
+        ending: Ending | None = None
+        try:
+            ending = await _first(self._watch(), self._stopped())
+            log.info("Stopping: %s", ending.replace("_", " "))
+            return ending
+        except Refusal as refusal:
+            raise CannotWatch(refusal.detail) from refusal
+        finally:
+            await self._leave(close=ending != "fenced" and not (ending == "rang" and self._driver.rings_by_exiting))
+
+    async def _stopped(self) -> Ending:
+        await self._stops.get()
+        return "stopped"
+
+    async def _watch(self) -> Ending:
+        me, card = await self._look(reads.me()), self._orders.until_done
+        if me.kind != "agent" or me.id is None or me.read_only:
+            raise CannotWatch("The gatekeeper needs an agent's own token, one that is not read-only.")
+        self._post.agent = me.id
+        if card and await tree_is_finished(self._post.ledger, card):
+            return "card_finished"
+        await self._driver.start(self._post)
+        await self._open()
+        return await _first(self._serve(), self._keep_window(), keep_cards_alive(self._post, self._driver))
+
+    async def _open(self) -> None:
+        post = self._post
+        post.epoch = (await post.ledger.send(self._orders.opening)).epoch
+        log.info("Window %r of %r is open at epoch %d", post.window, post.agent, post.epoch)
+        await self._driver.opened()
+        await self._turns.recover()
+
+    async def _look(self, call: Call[T]) -> T:
+        """A read that waits out an outage, and logs its beginning and end."""
+        away = False
+        while True:
+            try:
+                if away:
+                    await self._impatient.read(reads.me())
+                    log.info("The ledger is back")
+                    away = False
+                return await self._impatient.read(call)
+            except Refusal as refusal:
+                if refusal.status < 500 and refusal.code != "rate_limited":
+                    raise
+                if not away:
+                    log.warning("Waiting for the ledger. %s", refusal.detail)
+                away = True
+            await asyncio.sleep(_PAUSE_IN_OUTAGE)
+
+    async def _holds_window(self, step: Awaitable[object]) -> bool:
+        """Runs a step that names the epoch. A window that only lapsed, as when a laptop sleeps, is opened again."""
+        post, epoch = self._post, self._post.epoch
+        try:
+            await step
+        except Refusal as refusal:
+            if refusal.status >= 500:
+                log.warning("The ledger failed: %s", refusal.detail)
+                await asyncio.sleep(_PAUSE_IN_OUTAGE)
+                return True
+            if refusal.code != "stale_epoch":
+                raise
+            async with self._reopening:
+                if post.epoch == epoch:
+                    windows = (await self._look(reads.agent(post.agent))).windows
+                    if any(w.id == post.window and (w.epoch, w.state) != (epoch, "lapsed") for w in windows):
+                        return False
+                    await self._open()
+        return True
+
+    async def _keep_window(self) -> Ending:
+        post = self._post
+        while True:
+            await asyncio.sleep(self._orders.opening.lease / 3)
+            if not await self._holds_window(post.ledger.send(RenewWindow(window=post.window, epoch=post.epoch))):
+                return "fenced"
+
+    async def _serve(self) -> Ending:
+        work = [self._ring_rooms()]
+        if self._orders.until_done:
+            work.append(self._await_card(self._orders.until_done))
+        ending = await _first(*work)
+        if ending != "fenced":
+            await self._turns.all_end()
+        if ending == "rang" and self._rung and self._rung.report == "refused":
+            raise CannotWatch(self._rung.detail)
+        return ending
+
+    async def _await_card(self, card: str) -> Ending:
+        await wait_for_tree(self._post.ledger, card)
+        return "card_finished"
+
+    async def _ring_rooms(self) -> Ending:
+        while not self._rung:
+            if not await self._holds_window(self._ring_due_rooms()):
+                return "fenced"
+        return "rang"
+
+    async def _ring_due_rooms(self) -> None:
+        due = await self._look(reads.due(self._post.window, self._post.epoch, wait=_LONG_POLL))
+        free = [room for room in due.rooms if room not in self._turns.busy_rooms]
+        for room in free:
+            ring = await self._turns.ring(room)
+            if ring and (self._orders.once or self._driver.rings_by_exiting):
+                self._rung = ring
+                return
+        if due.rooms and not free:
+            await self._turns.any_ends(_PAUSE_WHILE_BUSY)
+
+    async def _leave(self, *, close: bool) -> None:
+        post = self._post
+        with suppress(TimeoutError):
+            await asyncio.wait_for(_first(self._turns.all_end(), self._stops.get()), self._orders.grace)
+        await self._turns.cut_short()
+        if hasattr(self._driver, "post"):
+            await self._driver.stop()
+        try:
+            async with asyncio.timeout(_TIME_FOR_LAST_WORDS):
+                await self._turns.all_reported()
+                if close and post.epoch:
+                    await self._impatient.send(CloseWindow(window=post.window, epoch=post.epoch))
+        except (TimeoutError, Refusal):
+            log.warning("The ledger did not take the last reports. The next start of this window sends them.")

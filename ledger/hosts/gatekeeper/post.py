@@ -1,0 +1,43 @@
+"""Where a gatekeeper stands: its ledger, its window, and its folder on this machine."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+
+from ledger.client import AsyncClient
+
+
+def file_name(*ids: str) -> str:
+    """A name that shows the last id, and that no id can turn into a path or make collide with another's."""
+    digest = hashlib.sha256("\n".join(ids).encode()).hexdigest()[:12]
+    return f"{re.sub(r'[^A-Za-z0-9_-]+', '_', ids[-1])[:40]}-{digest}"
+
+
+def window_folder(url: str, window: str) -> Path:
+    return platformdirs.user_state_path("attention") / "windows" / file_name(url.rstrip("/"), window)
+
+
+@dataclass
+class Post:
+    """`ledger` waits out any outage. `folder` is private and outlasts a restart. `epoch` rises when a lapsed window is
+    opened again, so read it at each use."""
+
+    ledger: AsyncClient
+    token: str = field(repr=False)
+    window: str
+    folder: Path
+    log: Path
+    consume_within: float
+    agent: str = ""
+    epoch: int = 0
+
+    def environment(self, **more: str) -> dict[str, str]:
+        """For a program that works as the agent: it gets the agent's token, and no stronger secret of ours."""
+        withheld = ("ATTENTION_SERVICE_TOKEN", "ATTENTION_DATABASE", "CODEBUDDY_GATEWAY_PASSWORD")
+        inherited = {name: value for name, value in os.environ.items() if name not in withheld}
+        ours = {"ATTENTION_URL": self.ledger.url, "ATTENTION_TOKEN": self.token, "ATTENTION_WINDOW": self.window}
+        return inherited | ours | more
