@@ -6,9 +6,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import platformdirs
-
-from ledger.client import AsyncClient
+from ledger.client import AsyncClient, local
 
 
 def file_name(*ids: str) -> str:
@@ -18,7 +16,7 @@ def file_name(*ids: str) -> str:
 
 
 def window_folder(url: str, window: str) -> Path:
-    return platformdirs.user_state_path("attention") / "windows" / file_name(url.rstrip("/"), window)
+    return local.data_folder() / "windows" / file_name(url.rstrip("/"), window)
 
 
 @dataclass

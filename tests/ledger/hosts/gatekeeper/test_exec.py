@@ -1,0 +1,77 @@
+import shlex
+import sys
+
+from ledger.hosts.gatekeeper.marker import marked_deliveries
+from tests.support.process import eventually
+
+
+def test_a_mention_rings_once_and_exit_0_is_a_finished_turn(scene):
+    watcher = scene.watch_agent().ready()
+    assert scene.turns() == []
+
+    delivery = scene.turn_ended(scene.mention("部署好了吗?"))
+
+    assert (delivery["state"], delivery["report"], delivery["turn"]) == ("consumed", "accepted", "done")
+    assert (delivery["route"], delivery["host_session"]) == ("exec", "w/ops")
+    assert watcher.stop() == 0
+    (turn,) = scene.turns()
+    assert "部署好了吗?" in turn["prompt"]
+    assert marked_deliveries(turn["prompt"]) == [delivery["id"]]
+    assert (watcher.out, watcher.err) == ("", "")
+    assert "the agent's own output" in watcher.log.read_text()
+    assert "部署好了吗" not in watcher.log.read_text()
+    assert scene.token not in watcher.log.read_text()
+    assert watcher.log.stat().st_mode & 0o077 == 0
+    assert scene.window()["state"] == "closed"
+
+
+def test_another_exit_is_a_failed_turn_that_a_person_sees(scene):
+    (scene.folder / "fail").touch()
+    watcher = scene.watch_agent()
+
+    scene.wake_is(scene.mention(), "blocked")
+
+    assert [item["reason"] for item in scene.server.items("ana", "blocked_delivery")] == ["turn_failed"]
+    watcher.logged("exited with status 7")
+
+
+def test_failing_to_start_is_a_refusal_and_the_wake_rings_once_it_can(scene):
+    program = scene.folder / "late"
+    scene.server.do("set_agent_policy", agent="nova", backoff=0.2)
+    scene.watch("--exec", f"{program} {scene.agent}")
+    wake = scene.mention()
+    eventually(lambda: scene.deliveries(state="refused"))
+
+    program.symlink_to("/usr/bin/env")
+
+    scene.wake_is(wake, "consumed")
+    assert len(scene.turns()) == 1
+
+
+def test_neither_the_command_nor_the_text_meets_a_shell(scene):
+    keep = "import sys; open('seen', 'w').write(repr(sys.argv[1:]))"
+    scene.watch("--exec", shlex.join([sys.executable, "-c", keep]) + " $HOME '; touch a' > b")
+
+    scene.wake_is(scene.mention("$(touch c) `touch d`"), "consumed")
+
+    assert (scene.folder / "seen").read_text() == repr(["$HOME", "; touch a", ">", "b"])
+    assert not any((scene.folder / name).exists() for name in "abcd")
+
+
+def test_the_program_gets_the_agents_token_and_no_stronger_secret(scene):
+    scene.watch_agent(ATTENTION_SERVICE_TOKEN="strong", CODEBUDDY_GATEWAY_PASSWORD="strong")
+    delivery = scene.wake_is(scene.mention(), "consumed")
+
+    env = scene.turns()[0]["env"]
+
+    assert (env["ATTENTION_TOKEN"], env["ATTENTION_DELIVERY"]) == (scene.token, delivery["id"])
+    assert "strong" not in env.values()
+
+
+def test_the_longest_text_arrives_whole(scene):
+    scene.watch_agent()
+    text = "好" * (256 * 1024 // 3)
+
+    scene.wake_is(scene.mention(text), "consumed")
+
+    assert text in scene.turns()[0]["prompt"]

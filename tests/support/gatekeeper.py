@@ -1,0 +1,128 @@
+"""A real `attention watch` beside a real server, and a stand-in agent for `--exec`."""
+
+import itertools
+import json
+import shlex
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from tests.support.process import ATTENTION, eventually
+
+_AGENT = """
+import json, os, pathlib, sys, time
+folder, room = pathlib.Path(sys.argv[1]), os.environ["ATTENTION_ROOM"]
+with (folder / "turns").open("a") as turns:
+    turns.write(json.dumps({"prompt": sys.stdin.read(), "pid": os.getpid(), "env": dict(os.environ)}) + "\\n")
+print("the agent's own output")
+while (folder / f"hold-{room}").exists():
+    time.sleep(0.02)
+sys.exit(7 if (folder / "fail").exists() else 0)
+"""
+
+
+class Watcher:
+    def __init__(self, arguments, env, log):
+        self.log = log
+        command = [ATTENTION, "watch", "--log", str(log), *arguments]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.process = subprocess.Popen(command, env=env, cwd=log.parent, text=True, **pipes)
+
+    def logged(self, text, seconds=60):
+        def look():
+            ended = self.process.poll() is not None
+            found = self.log.exists() and text in self.log.read_text()
+            assert found or not ended, self.process.stderr.read()
+            return found
+
+        eventually(look, seconds)
+        return self
+
+    def ready(self):
+        return self.logged("is open at epoch")
+
+    def ended(self):
+        """Its exit status. What it wrote is then in `out` and `err`."""
+        self.out, self.err = self.process.communicate(timeout=90)
+        return self.process.returncode
+
+    def stop(self):
+        self.process.terminate()
+        return self.ended()
+
+    def kill(self):
+        self.process.kill()
+        self.ended()
+
+    def close(self):
+        if self.process.poll() is None:
+            self.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(30)
+            self.kill()
+
+
+class Scene(ExitStack):
+    """Ana's agent nova, watched in window `w`."""
+
+    def __init__(self, server, folder):
+        super().__init__()
+        self.server, self.folder, self.token = server, Path(folder), server.token_for("nova")
+        self.agent = shlex.join([sys.executable, "-S", "-c", _AGENT, str(folder)])
+        self._numbers = itertools.count(1)
+
+    def watch(self, *arguments, window="w", env=None, **variables):
+        env = (env or {}) | self.server.env(self.token) | variables
+        watcher = Watcher(["--window", window, *arguments], env, self.folder / f"watch-{next(self._numbers)}.log")
+        self.callback(watcher.close)
+        return watcher
+
+    def watch_agent(self, *arguments, **options):
+        return self.watch("--exec", self.agent, *arguments, **options)
+
+    def add_room(self, room):
+        self.server.do("set_room", room=room)
+        self.server.batch([{"command": "set_member", "room": room, "account": each} for each in ("ana", "nova")])
+
+    def mention(self, text="please look", room="ops", sender="ana"):
+        """Gives the wake's id."""
+        id = f"m{next(self._numbers)}"
+        return self.server.do("post_message", sender, id=id, room=room, text=text, mentions=["nova"])["wakes"][0]["id"]
+
+    def wake_is(self, wake, *states, seconds=60):
+        """Waits for the state, and gives the wake's delivery."""
+        found = eventually(lambda: (w := self.server.get(f"/v1/wakes/{wake}"))["state"] in states and w, seconds)
+        return found["delivery"] and self.server.get(f"/v1/deliveries/{found['delivery']}")
+
+    def turn_ended(self, wake):
+        return eventually(lambda: (each := self.wake_is(wake, "consumed", "blocked"))["turn"] and each, 60)
+
+    def deliveries(self, **filters):
+        return self.server.get("/v1/deliveries", **filters)["items"][::-1]
+
+    def window(self, id="w"):
+        return next(each for each in self.server.get("/v1/agents/nova")["windows"] if each["id"] == id)
+
+    def events(self, type):
+        return [each["data"] for each in self.server.get("/v1/events", limit=1000)["events"] if each["type"] == type]
+
+    def asked(self):
+        """Waits for a pending permission in Ana's inbox."""
+        (item,) = eventually(lambda: self.server.items("ana", "pending_permission"), 60)
+        return self.server.get(f"/v1/permissions/{item['ref']}")
+
+    def turns(self, at_least=0):
+        """What the stand-in agent was given in each of its runs."""
+        file = self.folder / "turns"
+        file.touch()
+        eventually(lambda: file.read_text().count("\n") >= at_least, 60)
+        return [json.loads(line) for line in file.read_text().split("\n")[:-1]]
+
+    def hold(self, room="ops"):
+        """The stand-in agent stays in its turn until `release`."""
+        (self.folder / f"hold-{room}").touch()
+        self.callback(self.release, room)
+
+    def release(self, room="ops"):
+        (self.folder / f"hold-{room}").unlink(missing_ok=True)
