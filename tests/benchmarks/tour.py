@@ -1,0 +1,110 @@
+"""One round of every command and read, on a ledger that holds the workload's directory."""
+
+import secrets
+
+from tests.benchmarks.workload import AGENTS, TEXTS, YEAR, people_in
+
+
+def tour(watch, n):
+    """`n` picks the room."""
+    id, room, agent, owner, person = secrets.token_hex(8), f"r{n}", f"a{n % AGENTS}", f"p{n % AGENTS}", people_in(n)[1]
+    window = {"window": f"w{n % AGENTS}", "epoch": 1}
+    _directory(watch, id, room)
+    _windows(watch, id, agent)
+    _messages(watch, id, room, person)
+    _deliveries(watch, id, room, agent, person, window)
+    _permissions(watch, id, room, agent, owner, window)
+    _cards(watch, id, room, agent, person)
+    _lists(watch, room, agent, person)
+
+
+def _directory(watch, id, room):
+    watch.do("set_account", account=id, kind="person")
+    watch.do("set_room", room=id)
+    watch.do("set_member", room=room, account=id)
+    token = watch.do("issue_token", id=id, account=id)["token"]
+    watch.get("/v1/me", token=token)
+    watch.do("revoke_token", id=id)
+    watch.do("remove_member", room=room, account=id)
+    watch.do("pause_all", paused=True)
+    watch.do("pause_all", paused=False)
+
+
+def _windows(watch, id, agent):
+    watch.do("open_window", agent, id=id)
+    watch.do("renew_window", agent, window=id, epoch=1)
+    assignments = watch.get("/v1/agents/{}", agent)["assignments"]
+    watch.do("assign_window", agent=agent, window=None, revision=assignments[0]["revision"] if assignments else 0)
+    watch.do("close_window", agent, window=id, epoch=1)
+    watch.do("set_agent_policy", agent=agent, backoff=secrets.randbelow(1000) / 100)
+
+
+def _messages(watch, id, room, person):
+    watch.do("post_message", person, id=id, room=room, text=TEXTS[0])
+    watch.get("/v1/inbox?actor=reader")
+    for muted in (True, False):
+        watch.do("mute_room", "reader", room=room, muted=muted)
+    for seconds in (60, 0):
+        watch.do("snooze_item", "reader", item=f"unread/{room}", seconds=seconds)
+    watch.do("mark_read", people_in(int(room[1:]))[2], room=room)
+    watch.do("retract_message", person, message=id)
+
+
+def _deliveries(watch, id, room, agent, person, window):
+    watch.do("request_wake", person, id=id, room=room, agent=agent, text=TEXTS[1])
+    watch.get("/v1/inbox?actor={}", f"p{agent[1:]}", label="GET /v1/inbox of an owner with a queued wake")
+    watch.do("cancel_wake", person, wake=id)
+    post = {"id": f"{id}-mention", "room": room, "text": TEXTS[2], "mentions": [agent]}
+    wake = watch.do("post_message", person, **post, label="post_message with a mention")["wakes"][0]["id"]
+    watch.get("/v1/windows/{}/due?epoch=1", window["window"])
+    watch.do("claim_wakes", agent, id=f"{id}-first", **window)
+    watch.do("report_delivery", agent, delivery=f"{id}-first", outcome="uncertain")
+    watch.do("resolve_delivery", delivery=f"{id}-first", action="resend")
+    watch.do("claim_wakes", agent, id=id, **window)
+    watch.do("report_delivery", agent, delivery=id, outcome="accepted")
+    watch.do("check_consumption", agent, delivery=id, consumed=True)
+    watch.do("finish_turn", agent, delivery=id, outcome="done")
+    watch.get("/v1/wakes/{}", wake)
+    watch.get("/v1/deliveries/{}", id)
+
+
+def _permissions(watch, id, room, agent, owner, window):
+    for each in (id, f"{id}-2"):
+        watch.do("request_permission", agent, id=each, room=room, tool="Bash", input={"command": "ls"}, **window)
+    watch.get("/v1/permissions/{}", id)
+    watch.do("decide_permission", owner, permission=id, decision="approved")
+    watch.do("withdraw_permission", agent, permission=f"{id}-2")
+
+
+def _cards(watch, id, room, agent, person):
+    watch.do("record_card", card=f"{id}-mirror", room=room, title=TEXTS[0], state="working", assignee=agent)
+    watch.do("create_card", person, id=id, room=room, title=TEXTS[0])
+    watch.do("assign_card", person, card=id, assignee=agent)
+    watch.do("start_card", agent, card=id, holder=id, lease=YEAR)
+    watch.do("heartbeat_card", agent, card=id, epoch=1)
+    watch.do("create_card", agent, id=f"{id}-sub", room=room, title=TEXTS[0], parent=id)
+    watch.get("/v1/cards/{}", id)
+    watch.get("/v1/cards/{}/gate?actor={}", id, agent)
+    watch.do("cancel_card", agent, card=f"{id}-sub")
+    watch.do("finish_card", agent, card=id, epoch=1, outcome="failed")
+    watch.do("dismiss_card", person, card=id)
+
+
+def _lists(watch, room, agent, person):
+    for name, state in (
+        ("wakes", "blocked"),
+        ("deliveries", "accepted"),
+        ("permissions", "pending"),
+        ("cards", "queued"),
+    ):
+        watch.get(f"/v1/{name}")
+        watch.get(f"/v1/{name}?actor=reader")
+        watch.get(f"/v1/{name}?state={state}")
+        watch.get(f"/v1/{name}?agent={{0}}&actor={{0}}&state={state}", agent)
+        watch.get(f"/v1/{name}?room={{}}&actor={{}}", room, person)
+        watch.get(f"/v1/{name}?until=2020-01-01T00:00:00Z")
+    watch.get("/v1/rooms?actor=reader")
+    watch.get("/v1/rooms/{}", room)
+    watch.get("/v1/rooms/{}/messages", room)
+    watch.get("/v1/agents")
+    watch.get("/metrics")
