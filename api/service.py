@@ -23,7 +23,7 @@ from ledger.store.log import Log
 from ledger.store.pump import Pump
 from ledger.store.sql import Outage, Session
 from ledger.store.views import Changes
-from ledger.store.writer import Outcome, Writer, unavailable
+from ledger.store.writer import Listener, Outcome, Writer, unavailable
 from projections.catalog import VIEWS
 from projections.directory import check_token, token_holder
 
@@ -72,6 +72,8 @@ class Ledger:
         self.metrics = Metrics()
         self.checks: dict[str, Callable[[Any], None]] = {}
         """By command name, checks that need this server's settings. One may raise a Refusal."""
+        self.listeners: list[Listener] = []
+        """Each is called on the writer's thread, so it must be quick and never raise."""
         self.closing = False
         self._service_digest = digest_of(settings.service_token.get_secret_value())
         self._callers: dict[str, Caller] = {}
@@ -89,6 +91,8 @@ class Ledger:
         if changes is None or changes.of(Token):
             self._callers = {}
         self.signals.publish(changes)
+        for listener in self.listeners:
+            listener(changes)
 
     def end_waits(self) -> None:
         self.closing = True

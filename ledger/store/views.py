@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
-from ledger.domain.model import A, Aggregate
+from ledger.domain.model import A, Aggregate, World
 from ledger.store.records import Record
 from ledger.store.sql import Row, Session, Table
 
@@ -58,3 +58,5 @@ class View:
     version: int
     tables: tuple[Table, ...]
     fold: Callable[[Session, Changes], None]
+    react: Callable[[World, Session, Changes], None] | None = None
+    """Records the events that follow from what the tables now say, in the same commit. A rebuild never calls it."""

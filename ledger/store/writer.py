@@ -116,15 +116,24 @@ class Writer:
             if self._meet_deadlines(world):
                 world.fetch([stream for _, command in requests for stream in book.needs(command)])
                 outcomes = [self._decide(world, caller, command) for caller, command in requests]
-            self.next_deadline = world.lowest(DEADLINES, "")
-            self._log.append(session, [change.record for change in world.changes])
-            changes = world.write_derived(self._views)
+            changes = self._save(world)
+            world.actor = None
+            for view in self._views:
+                if view.react and changes.all:
+                    view.react(world, session, changes)
+            if world.changes:
+                changes = Changes([*changes.all, *self._save(world).all])
             if not self.healthy:  # a commit that writes nothing would succeed even on a full disk
                 write_meta(session, recovered_at=str(world.now))
         if changes.all:
             self.last_time = world.now
             self._listener(changes)
         return outcomes
+
+    def _save(self, world: StoredWorld) -> Changes:
+        self.next_deadline = world.lowest(DEADLINES, "")
+        self._log.append(world.session, [change.record for change in world.changes])
+        return world.write_derived(self._views)
 
     def _meet_deadlines(self, world: StoredWorld) -> bool:
         """Whether all that are due were met."""

@@ -40,9 +40,7 @@ def main():
     print_table(headings, sorted(rows, key=lambda row: -row[2]))
     if untimed := RULES.keys() - long.keys():
         print("Not timed here:", ", ".join(sorted(untimed)))
-    name, _, _, ratio, _ = max(
-        (row for row in rows if "GET" not in row[0] or "inbox" in row[0]), key=lambda row: row[3]
-    )
+    ratio, name = max((row[3], row[0]) for row in rows if "GET" not in row[0] or "inbox" in row[0])
     print_target(f"Worst growth of a command or inbox read ({name})", ratio, 1.5, "x")
     print_target("Memory on the longer history", memory, 300, " MB")
     print_target("Ready after", ready, 3, " s")

@@ -47,6 +47,7 @@ SUBJECTS = (
 )
 
 RULES: dict[str, Rule] = {rule.command.NAME: rule for subject in SUBJECTS for rule in subject.rules}
+_ALL_RULES = RULES | {rule.command.NAME: rule for subject in SUBJECTS for rule in subject.internal}
 AGGREGATES: dict[str, type[Aggregate]] = {kind.KIND: kind for subject in SUBJECTS for kind in subject.aggregates}
 EVENTS: dict[str, type[Event]] = {
     event.TYPE: event for kind in AGGREGATES.values() for event in get_args(kind.EVENTS) or [kind.EVENTS]
@@ -55,7 +56,7 @@ _DEADLINES = {kind: handler for subject in SUBJECTS for kind, handler in subject
 
 
 def needs(command: Command[Any]) -> Iterable[str]:
-    rule = RULES[command.NAME]
+    rule = _ALL_RULES[command.NAME]
     return rule.needs(command) if rule.needs else ()
 
 
@@ -71,7 +72,7 @@ def admit(world: World, caller: Caller, command: Command[Any]) -> Actor:
             raise Refusal("forbidden", "Only the service token may load history. Leave out silent and at.")
     id = caller.acting_as(command.actor)
     actor = None if id is None else existing(world, Account, id)
-    match RULES[command.NAME].who:
+    match _ALL_RULES[command.NAME].who:
         case "service" if actor:
             raise Refusal("forbidden", f"Only the service token, with no actor, may run {command.NAME}.")
         case "account" | "agent" if actor is None:
@@ -82,7 +83,7 @@ def admit(world: World, caller: Caller, command: Command[Any]) -> Actor:
 
 
 def decide(world: World, actor: Actor, command: Command[Any]) -> Done:
-    return RULES[command.NAME].decide(world, actor, command) or Done(position=world.position)
+    return _ALL_RULES[command.NAME].decide(world, actor, command) or Done(position=world.position)
 
 
 def meet_deadline(world: World, aggregate: Aggregate) -> None:

@@ -74,6 +74,8 @@ class Subject:
     aggregates: tuple[type[Aggregate], ...] = ()
     rules: tuple[Rule, ...] = ()
     deadlines: tuple[tuple[type[Aggregate], Callable[[World, Any], None]], ...] = ()
+    internal: tuple[Rule, ...] = ()
+    """Rules for commands that only the server itself sends. They get no route."""
 
 
 def check_repeat(kind: str, id: str, same: bool) -> None:
