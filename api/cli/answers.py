@@ -1,3 +1,152 @@
+"""`attention show`, `approve`, `deny` and `resolve`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
 import typer
 
+from api.cli.shared import As, Failure, Json, connect_as_person, console, language, print_json, safe
+from api.language import Words
+
+if TYPE_CHECKING:
+    from ledger.client import Client
+    from ledger.contract.permissions import Decision, PermissionView
+
 app = typer.Typer()
+
+Request = Annotated[
+    str | None, typer.Argument(metavar="[ID]", help="The request's id. At a terminal, the oldest if left out.")
+]
+Message = Annotated[str | None, typer.Option("--message", "-m", help="A note for the agent.")]
+
+_QUESTIONS = {
+    "approved": Words("Approve?", "批准吗？"),
+    "approved_for_session": Words("Approve for the rest of the session?", "在整个会话内批准吗？"),
+    "denied": Words("Deny?", "拒绝吗？"),
+    "abort": Words("Deny, and stop the agent's turn?", "拒绝并中止本回合吗？"),
+}
+_DONE = {
+    "approved": Words("Approved {id}.", "已批准 {id}。"),
+    "approved_for_session": Words("Approved {id} for the rest of the session.", "已在整个会话内批准 {id}。"),
+    "denied": Words("Denied {id}.", "已拒绝 {id}。"),
+    "abort": Words("Denied {id}, and stopped the turn.", "已拒绝 {id}，并中止本回合。"),
+    "answered": Words("Answered {id}.", "已回答 {id}。"),
+    "resend": Words("Queued the wakes of {id} again.", "已将 {id} 的唤醒重新排队。"),
+    "dismiss": Words("Dismissed {id}. Its wakes are cancelled.", "已放弃 {id}，其唤醒已取消。"),
+}
+
+
+@app.command()
+def show(id: Request = None, actor: As = None, as_json: Json = False) -> None:
+    """Print a permission request in full."""
+    from api.cli.request_view import print_request
+
+    with connect_as_person(actor) as client:
+        (print_json if as_json else print_request)(_fetch(client, id, may_choose=True))
+
+
+@app.command()
+def approve(
+    id: Request = None,
+    session: Annotated[bool, typer.Option("--session", help="And the same again until the session ends.")] = False,
+    answer: Annotated[
+        list[str] | None, typer.Option("--answer", "-a", help="The answer to a question; once for each, in order.")
+    ] = None,
+    message: Message = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="At a terminal, do not ask first.")] = False,
+    actor: As = None,
+    as_json: Json = False,
+) -> None:
+    """Let a tool run, approve a plan, or answer a question."""
+    from api.cli.questions import answers_to
+
+    with connect_as_person(actor) as client:
+        request = _look_at(client, id, as_json)
+        interactive = _is_attended(as_json) and request.state == "pending"
+        answers = answers_to(request, answer or [], may_ask=interactive)
+        decision: Decision = "approved_for_session" if session else "approved"
+        typed_just_now = answers is not None and not answer
+        if interactive and not typed_just_now and not (yes and id):
+            typer.confirm(_QUESTIONS[decision].say(language()), abort=True)
+        _decide(client, request, decision, message, answers, as_json)
+
+
+@app.command()
+def deny(
+    id: Request = None,
+    message: Message = None,
+    abort: Annotated[bool, typer.Option("--abort", help="Also stop the agent's turn.")] = False,
+    actor: As = None,
+    as_json: Json = False,
+) -> None:
+    """Refuse a request."""
+    with connect_as_person(actor) as client:
+        request = _look_at(client, id, as_json)
+        decision: Decision = "abort" if abort else "denied"
+        if id is None:
+            typer.confirm(_QUESTIONS[decision].say(language()), abort=True)
+        _decide(client, request, decision, message, None, as_json)
+
+
+@app.command()
+def resolve(
+    id: Annotated[str, typer.Argument(metavar="ID", help="The blocked delivery's id.")],
+    action: Annotated[Literal["resend", "dismiss"], typer.Argument(help="A resend may do the work twice.")],
+    actor: As = None,
+    as_json: Json = False,
+) -> None:
+    """Send a blocked delivery's wakes again, or give them up."""
+    from ledger.contract.wakes import ResolveDelivery
+
+    with connect_as_person(actor) as client:
+        _report(client.send(ResolveDelivery(delivery=id, action=action)), action, id, as_json)
+
+
+def _is_attended(as_json: bool) -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and not as_json
+
+
+def _fetch(client: "Client", id: str | None, *, may_choose: bool) -> "PermissionView":
+    from ledger.client import reads
+    from ledger.contract.permissions import WithdrawPermission
+
+    if id is None:
+        if not may_choose:
+            raise Failure("Name the request by its id, which `attention inbox` shows.")
+        waiting = client.read(reads.inbox(kind="pending_permission", limit=1)).items
+        if not waiting:
+            raise Failure("No request is waiting for your answer.")
+        id = waiting[0].ref
+    # Checked as an id first, since one such as ".." would name another route.
+    return client.read(reads.permission(WithdrawPermission(permission=id).permission))
+
+
+def _look_at(client: "Client", id: str | None, as_json: bool) -> "PermissionView":
+    """Only someone who sees the request, and then says yes, may leave the choice of it to the program."""
+    from api.cli.request_view import print_request
+
+    request = _fetch(client, id, may_choose=_is_attended(as_json))
+    if not as_json:
+        print_request(request)
+    return request
+
+
+def _decide(
+    client: "Client",
+    request: "PermissionView",
+    decision: "Decision",
+    message: str | None,
+    answers: dict[str, Any] | None,
+    as_json: bool,
+) -> None:
+    from ledger.contract.permissions import DecidePermission
+
+    done = client.send(DecidePermission(permission=request.id, decision=decision, message=message, answers=answers))
+    _report(done, "answered" if answers else decision, request.id, as_json)
+
+
+def _report(done: object, what: str, id: str, as_json: bool) -> None:
+    if as_json:
+        print_json(done)
+    else:
+        console().print(safe(_DONE[what].say(language(), id=id), "bold"), soft_wrap=True)

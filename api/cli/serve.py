@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from api.cli.shared import Database
-from ledger.client.local import DEFAULT_PORT
+from ledger.client.local import DEFAULT_PORT, token_file
 
 app = typer.Typer()
 
@@ -19,7 +19,8 @@ def serve(
     host: Annotated[str, typer.Option(envvar="ATTENTION_HOST", help="The address to listen on.")] = "127.0.0.1",
 ) -> None:
     """Run the ledger."""
-    from api.cli.serving import listen, run
+    from api.cli.serving import listen, run, service_token
 
     with listen(host, port) as listener:
-        run(listener, database, lambda server: typer.echo(f"Serving {server.database} at {server.url}"))
+        token = service_token(token_file())
+        run(listener, database, token, lambda server: typer.echo(f"Serving {server.database} at {server.url}"))

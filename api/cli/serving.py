@@ -3,10 +3,13 @@
 import errno
 import ipaddress
 import os
+import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import typer
 from pydantic import SecretStr
@@ -44,25 +47,48 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{address}]:{port}" if address.version == 6 else f"http://{address}:{port}"
 
 
+class Token(NamedTuple):
+    secret: str
+    file: Path | None
+
+
+def service_token(file: Path) -> Token:
+    """One from the environment is never written down."""
+    if given := os.environ.get("ATTENTION_SERVICE_TOKEN", "").strip():
+        return Token(local.sendable(given, "ATTENTION_SERVICE_TOKEN"), None)
+    return Token(local.keep_token(file), file)
+
+
+class _FoundWhileListening(Server):
+    announcement: ExitStack
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.announcement.close()  # before the port is free for another program to take
+        await super().shutdown(sockets)
+
+
 def run(
     listener: socket.socket,
     database: str,
+    token: Token,
     on_ready: Callable[[local.LocalServer], None],
     *,
-    token_file: Path | None = None,
     demo_person: str | None = None,
 ) -> None:
-    """Serves until a signal ends it. Without `token_file`, the token is the environment's or the user's own."""
-    if token_file is None and not os.environ.get("ATTENTION_SERVICE_TOKEN", "").strip():
-        token_file = local.token_file()
-    token = local.keep_token(token_file) if token_file else os.environ["ATTENTION_SERVICE_TOKEN"].strip()
-    http = create_app(Settings(service_token=SecretStr(token)))
-    log = http.state.log = open_log(database, VIEWS)
+    """Serves until a signal asks it to stop, and then returns."""
+    app = create_app(Settings(service_token=SecretStr(token.secret)))
+    log = app.state.log = open_log(database, VIEWS)
     name = log.database.name if log.database.shared else str(Path(database).absolute())
-    server = local.LocalServer(url_of(listener), name, str(token_file) if token_file else None, demo_person)
-    with ExitStack() as stack:
+    found_at = local.LocalServer(url_of(listener), name, str(token.file) if token.file else None, demo_person)
+    server = _FoundWhileListening(app, lambda: on_ready(found_at))
+    # uvicorn raises a signal again once it has shut down, which by default would skip all clearing up.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    with ExitStack() as server.announcement:
         try:
-            stack.enter_context(local.announced(server))
+            server.announcement.enter_context(local.announced(found_at))
         except OSError as error:
-            typer.echo(f"Commands here will need ATTENTION_URL to find this server: {error}", err=True)
-        Server(http, lambda: on_ready(server)).run([listener])
+            typer.echo(f"Commands will need ATTENTION_URL to find this server: {error}", err=True)
+        server.run([listener])

@@ -66,7 +66,7 @@ def read_token(path: Path) -> str:
     token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
     if not token:
         raise NoLedger(f"{path} is empty. Delete it, and the server makes a new token when it starts.")
-    return _sendable(token, str(path))
+    return sendable(token, str(path))
 
 
 def keep_token(path: Path) -> str:
@@ -138,7 +138,7 @@ def locate(url: str | None = None, token: str | None = None) -> Location:
     The local token goes only with the local server's own URL. Raises NoLedger.
     """
     url = url or os.environ.get("ATTENTION_URL", "").strip()
-    token = _sendable((token or os.environ.get("ATTENTION_TOKEN", "")).strip(), "ATTENTION_TOKEN")
+    token = sendable((token or os.environ.get("ATTENTION_TOKEN", "")).strip(), "ATTENTION_TOKEN")
     origin = _origin(url) if url else None
     if url and token:
         return Location(url, token)
@@ -158,7 +158,7 @@ def _origin(url: str) -> tuple[str, str, int | None]:
     raise NoLedger(f"ATTENTION_URL is not a URL such as http://127.0.0.1:{DEFAULT_PORT}.")
 
 
-def _sendable(token: str, source: str) -> str:
+def sendable(token: str, source: str) -> str:
     if not (token.isascii() and token.isprintable()):
         raise NoLedger(f"{source} holds a character that no token has. A token is one line of ASCII.")
     return token
@@ -167,7 +167,7 @@ def _sendable(token: str, source: str) -> str:
 def _token_of(server: LocalServer) -> str:
     if server.token_file is None:
         if token := os.environ.get("ATTENTION_SERVICE_TOKEN", "").strip():
-            return _sendable(token, "ATTENTION_SERVICE_TOKEN")
+            return sendable(token, "ATTENTION_SERVICE_TOKEN")
         raise NoLedger(f"The ledger at {server.url} was given its token by ATTENTION_SERVICE_TOKEN. Set it here too.")
     try:
         return read_token(Path(server.token_file))

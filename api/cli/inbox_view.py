@@ -1,0 +1,145 @@
+"""The inbox in a terminal: a table for each kind of item, and under each item the command that acts on it."""
+
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from api.cli.shared import console, language, safe
+from api.language import Words
+from ledger.contract.inbox import Inbox, Item, ItemKind
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_NAME_CELLS = 18
+
+_TITLE = Words("Needs you: {badge}", "需要你处理：{badge}")
+_EMPTY = Words("Nothing needs you.", "没有需要你处理的事。")
+_NO_MATCH = Words("No item matches.", "没有符合条件的事项。")
+_MORE = Words("More: ", "下一页：")
+_OVERDUE = Words("overdue", "已超时")
+_WAKES = Words("{count} wakes", "{count} 条唤醒")
+_UNREAD = Words("{count} unread", "{count} 条未读")
+_MENTIONS = Words("{count} for you", "{count} 条提到你")
+_AGES = ((86400, Words("{n}d", "{n}天")), (3600, Words("{n}h", "{n}小时")), (60, Words("{n}m", "{n}分钟")))
+_NOW = Words("now", "刚刚")
+
+_SECTIONS: dict[ItemKind, tuple[Words, str]] = {
+    "pending_permission": (Words("Waiting for your answer", "等你答复"), "yellow"),
+    "blocked_delivery": (Words("Blocked deliveries", "投递受阻"), "red"),
+    "stalled_card": (Words("Stalled cards", "卡片停滞"), "magenta"),
+    "queued_input": (Words("Queued for agents", "排队中的输入"), "blue"),
+    "unread": (Words("Unread", "未读"), "green"),
+}
+_OTHER_WAYS: dict[ItemKind, Words] = {
+    "pending_permission": Words("or deny; show prints it in full", "也可用 deny 拒绝，用 show 查看全文"),
+    "blocked_delivery": Words("or dismiss: a resend may do the work twice", "也可用 dismiss 放弃；重发可能重复执行"),
+}
+_REASONS = {
+    "question": Words("question", "提问"),
+    "plan": Words("plan", "计划"),
+    "uncertain": Words("may or may not have arrived", "不确定是否送达"),
+    "unreported": Words("claimed, never reported", "已领取，但没有回报"),
+    "not_consumed": Words("accepted, never consumed", "宿主已接收，但未被消费"),
+    "turn_failed": Words("the turn failed", "回合失败"),
+    "lost": Words("no heartbeat", "心跳中断"),
+    "lapsed": Words("its lease ran out", "租约已到期"),
+    "not_started": Words("not started", "尚未开始"),
+    "failed": Words("failed", "已失败"),
+    "due": Words("about to ring", "即将唤醒"),
+    "paused": Words("paused", "已暂停"),
+    "in_flight": Words("being delivered", "投递中"),
+    "no_window": Words("no window online", "没有在线窗口"),
+    "behind_blocked": Words("behind a blocked delivery", "排在受阻的投递之后"),
+    "agent_loop": Words("agents are waking each other", "智能体在互相唤醒"),
+    "over_budget": Words("over today's budget", "超出每日额度"),
+    "backoff": Words("waiting after a refusal", "被拒后等待重试"),
+    "debounce": Words("gathering messages", "正在合并消息"),
+}
+
+
+def print_inbox(
+    inbox: Inbox, account: str | None, *, named: bool = False, filters: Mapping[str, object] | None = None
+) -> None:
+    """`named` says that the account had to be named, and so the commands that are offered must name it too."""
+    speech, options = language(), [f"--as={account}"] if named else []
+    lines = [safe(_TITLE.say(speech, badge=inbox.badge), "bold") + safe(f"  ({account})" if account else "", "dim")]
+    counts = inbox.counts.model_dump()
+    if not inbox.items:
+        lines.append(safe((_NO_MATCH if any(counts.values()) else _EMPTY).say(speech)))
+    rows = _aligned([_cells(item) for item in inbox.items])
+    for kind, group in groupby(zip(inbox.items, rows, strict=True), lambda pair: pair[0].kind):
+        title, colour = _SECTIONS[kind]
+        lines += [safe(""), safe(f"{title.say(speech)} ({counts[kind]})", f"bold {colour}")]
+        offered = False
+        for item, row in group:
+            lines += _wrapped(row, _about(item, colour))
+            if command := _action(item, options):
+                offered = True
+                lines.append(safe("    ") + safe(command, "cyan"))
+        if offered and kind in _OTHER_WAYS:
+            lines.append(safe(f"    ({_OTHER_WAYS[kind].say(speech)})", "dim"))
+    if inbox.next:
+        given = {**(filters or {}), "cursor": inbox.next}
+        again = ["attention", "inbox", *options, *(f"--{name}={value}" for name, value in given.items() if value)]
+        lines += [safe(""), safe(_MORE.say(speech)) + safe(shlex.join(again), "cyan")]
+    # Left for the terminal to wrap, so that a long command can still be copied as one line.
+    console().print(safe("\n").join([*lines, safe("")]), soft_wrap=True, end="")
+
+
+def _cells(item: Item) -> list["Text"]:
+    who = item.sender_name if item.kind == "unread" else item.agent_name
+    age = (datetime.now(UTC) - item.since).total_seconds()
+    ago = next((words.say(language(), n=int(age // unit)) for unit, words in _AGES if age >= unit), None)
+    return [
+        safe(item.room_name, "bold", one_line=True),
+        safe(who or "", one_line=True),
+        safe(ago or _NOW.say(language()), "dim"),
+    ]
+
+
+def _aligned(rows: Sequence[Sequence["Text"]]) -> list["Text"]:
+    for column in zip(*rows, strict=True):
+        width = min(_NAME_CELLS, max(cell.cell_len for cell in column))
+        for cell in column:
+            cell.truncate(width, overflow="ellipsis", pad=True)
+    return [safe("  ").join([safe(""), *row, safe("")]) for row in rows]
+
+
+def _about(item: Item, colour: str) -> "Text":
+    notes = [_REASONS[item.reason].say(language())] if item.reason in _REASONS else []
+    if item.kind == "unread" or item.count > 1:
+        notes.append((_UNREAD if item.kind == "unread" else _WAKES).say(language(), count=item.count))
+    if item.mentions:
+        notes.append(_MENTIONS.say(language(), count=item.mentions))
+    if item.overdue:
+        notes.append(_OVERDUE.say(language()))
+    return safe("") + safe(f"[{', '.join(notes)}] " if notes else "", colour) + safe(item.preview, one_line=True)
+
+
+def _wrapped(row: "Text", about: "Text") -> Iterable["Text"]:
+    """A pipe gets one line for an item, which suits grep."""
+    room = max(20, console().width - row.cell_len)
+    if not console().is_terminal or about.cell_len <= room:
+        return [row + about]
+    first, *rest = about.wrap(console(), room)
+    return [row + first, *(safe(" " * row.cell_len) + line for line in rest)]
+
+
+def _action(item: Item, options: Sequence[str]) -> str | None:
+    # After `--`, an id that begins with a dash is not read as an option.
+    ref = ["--", item.ref] if item.ref.startswith("-") else [item.ref]
+    commands = {
+        "decide_permission": ["approve", *ref],
+        "resolve_delivery": ["resolve", *ref, "resend"],
+        "dismiss_card": ["send", "dismiss_card", f"card={item.ref}"],
+        "cancel_wake": ["send", "cancel_wake", f"wake={item.ref}"],
+        "mark_read": ["send", "mark_read", f"room={item.room}", f"message={item.ref}"],
+    }
+    for action in item.actions:
+        if action in commands:
+            name, *arguments = commands[action]
+            return shlex.join(["attention", name, *options, *arguments])
+    return None

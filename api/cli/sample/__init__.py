@@ -1,0 +1,1 @@
+"""What `attention demo` shows. Its people, agents and rooms are made up."""
