@@ -1,22 +1,20 @@
 """`attention inbox`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from api.cli.shared import As, Json, connect_as_person, console, print_json
+from ledger.contract.inbox import ItemKind
 
 app = typer.Typer()
-
-# Not the contract's own ItemKind, which would load pydantic for every command. A test keeps the two alike.
-Kind = Literal["pending_permission", "blocked_delivery", "stalled_card", "queued_input", "unread"]
 
 
 @app.command()
 def inbox(
     actor: As = None,
     room: Annotated[str | None, typer.Option(help="Only this room, by its id.")] = None,
-    kind: Annotated[Kind | None, typer.Option(help="Only this kind of item.")] = None,
+    kind: Annotated[ItemKind | None, typer.Option(help="Only this kind of item.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=1000, help="Items on a page.")] = 50,
     cursor: Annotated[str | None, typer.Option(help="Where the page before ended.")] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Print it again whenever it changes.")] = False,

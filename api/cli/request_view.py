@@ -60,17 +60,10 @@ def _text(value: Any) -> str:
 def _question(value: Any) -> str:
     """As prose where that leaves nothing out, and otherwise as JSON."""
     match value:
-        case {
-            "question": str(text),
-            "header": str(header),
-            "options": list(options),
-            "multiSelect": bool(many),
-            **rest,
-        }:
-            if not rest:
-                return "\n".join(
-                    [f"{header}: {text}", *(f"  {'[ ]' if many else '( )'} {_option(o)}" for o in options)]
-                )
+        case {"question": str(text), "header": str(header), "options": list(options), "multiSelect": bool(many)}:
+            if len(value) == 4:
+                box = "[ ]" if many else "( )"
+                return "\n".join([f"{header}: {text}", *(f"  {box} {_option(each)}" for each in options)])
     return _text(value)
 
 

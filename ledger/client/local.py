@@ -22,6 +22,13 @@ class NoLedger(Exception):
     """Why there is no ledger to ask, in one line."""
 
 
+class LocalToken(str):
+    """A token that was read from this machine's files. A client asks before each try whether it may still send it."""
+
+    def is_safe_for(self, url: str) -> bool:
+        return any(_origin(server.url) == _origin(url) for server in running_servers())
+
+
 class Location(NamedTuple):
     """`demo_person` is set when the ledger is a demo's, which is thrown away when it stops."""
 
@@ -57,8 +64,9 @@ def token_file() -> Path:
 
 def create_private(path: Path) -> IO[str]:
     """Opens a new file that only this user can read, in a folder that is made if need be."""
-    for folder in (path.parent.parent, path.parent) if path.parent.parent == data_folder() else (path.parent,):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if path.is_relative_to(data_folder()):
+        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8")
 
 
@@ -144,7 +152,7 @@ def locate(url: str | None = None, token: str | None = None) -> Location:
         return Location(url, token)
     for server in running_servers():
         if origin in (None, _origin(server.url)):
-            return Location(server.url, token or _token_of(server), server.demo_person)
+            return Location(server.url, token or LocalToken(_token_of(server)), server.demo_person)
     if url:
         raise NoLedger("ATTENTION_URL names no ledger that you are running here. Set ATTENTION_TOKEN too.")
     raise NoLedger("No ledger is running here. Start `attention serve`, or set ATTENTION_URL and ATTENTION_TOKEN.")
