@@ -66,7 +66,7 @@ async def ask(client: AsyncClient, **question: Unpack[Question]) -> Answer:
     try:
         request = RequestPermission.model_validate({"id": str(uuid4()), **question})
     except ValidationError as error:
-        return _not_asked(Refusal.from_validation(error.errors()).detail)
+        return not_asked(Refusal.from_validation(error.errors()).detail)
     filing = asyncio.ensure_future(client.send(request))
     try:
         async with asyncio.timeout(request.expires_in + _PAST_EXPIRY):
@@ -76,10 +76,10 @@ async def ask(client: AsyncClient, **question: Unpack[Question]) -> Answer:
         await _withdraw(client, request.id, filing)
         if isinstance(error, asyncio.CancelledError):
             raise
-        return _not_asked(error.detail if isinstance(error, Refusal) else "The ledger gave no usable answer.")
+        return not_asked(error.detail if isinstance(error, Refusal) else "The ledger gave no usable answer.")
 
 
-def _not_asked(cause: str) -> Answer:
+def not_asked(cause: str) -> Answer:
     return Answer("unanswered", f"Nobody could be asked. {cause}")
 
 

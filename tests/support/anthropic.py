@@ -54,7 +54,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         block = self.server.model.reply(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         failed = block["type"] == "error"
-        stream = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in ([] if failed else _events(block)))
+        stream = (
+            f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in ([] if failed else _events(block))
+        )
         self.send_response(400 if failed else 200)
         self.send_header("Content-Type", "application/json" if failed else "text/event-stream")
         self.send_header("request-id", f"req_{uuid4().hex}")

@@ -1,0 +1,62 @@
+"""The bell as an `asyncRewake` hook: exit status 2 starts a turn with what was written to standard error.
+
+Any other trouble must never end in that status, or each Stop would start another turn. So the gatekeeper runs as a
+child, and only a prompt that it printed is passed on.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+from filelock import FileLock, Timeout
+
+from ledger.client.local import Location, NoLedger
+from ledger.hosts.gatekeeper.marker import marked_deliveries
+from ledger.hosts.hooks.event import Event, host_is_gone
+from ledger.hosts.hooks.options import BadHook, Options
+
+_WAKES_THE_HOST = 2
+_LOOK_EVERY = 0.5
+
+
+def keep_bell(options: Options, event: Event) -> int:
+    if not options.window:
+        raise BadHook("--bell needs --window, the id of the window to keep.")
+    # `claude -p` and programs on the SDK wait for their hooks before they exit, and nobody attends them.
+    if os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-"):
+        return 0
+    try:
+        with FileLock(event.path("bell.lock"), timeout=0):
+            prompt = _listen(options, options.window, event.session)
+    except Timeout:
+        return 0  # this conversation has its bell already
+    if not marked_deliveries(prompt.decode()):
+        return 0
+    sys.stderr.buffer.write(prompt)
+    return _WAKES_THE_HOST
+
+
+def _await_ledger(options: Options) -> Location | None:
+    while not host_is_gone():
+        try:
+            return options.locate()
+        except NoLedger:
+            time.sleep(4 * _LOOK_EVERY)
+    return None
+
+
+def _listen(options: Options, window: str, session: str) -> bytes:
+    if not (ledger := _await_ledger(options)):
+        return b""
+    watch = [sys.argv[0], "watch", "--bell", f"--window={window}", f"--host-session={session}"]
+    env = os.environ | {"ATTENTION_URL": ledger.url, "ATTENTION_TOKEN": ledger.token}
+    with subprocess.Popen(watch, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as gatekeeper:
+        signal.signal(signal.SIGTERM, lambda *_: gatekeeper.terminate())
+        while True:
+            try:
+                return gatekeeper.communicate(timeout=_LOOK_EVERY)[0]
+            except subprocess.TimeoutExpired:
+                if host_is_gone():
+                    gatekeeper.terminate()

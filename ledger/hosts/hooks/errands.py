@@ -1,0 +1,43 @@
+"""Leaving work to a process that outlives the hook, so that no agent waits for the ledger."""
+
+import json
+import subprocess
+import sys
+from typing import TypedDict, Unpack
+
+from ledger.hosts.hooks.options import Options
+
+
+class Errand(TypedDict, total=False):
+    withdraw: str
+    consumed: list[str]
+    evidence: str
+    ended: list[str]
+    failure: str | None
+    transcript: str
+
+
+def hold_errand(options: Options, **errand: Unpack[Errand]) -> "subprocess.Popen[bytes]":
+    """It sets out when its standard input closes, which the system sees to however this process ends."""
+    # -P, since the project in the working folder may have a package named `ledger` too.
+    runner = subprocess.Popen(
+        [sys.executable, "-P", "-c", _RUNNER],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    assert runner.stdin
+    runner.stdin.write(json.dumps([options, errand]).encode())
+    runner.stdin.flush()
+    return runner
+
+
+def send_errand(options: Options, **errand: Unpack[Errand]) -> None:
+    if any(errand.values()):
+        runner = hold_errand(options, **errand)
+        assert runner.stdin
+        runner.stdin.close()
+
+
+_RUNNER = "import sys; given = sys.stdin.read(); from ledger.hosts.hooks.runner import run; run(given)"

@@ -1,0 +1,75 @@
+"""A hook's command line."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from ledger.client import local
+
+_HOST_TIMEOUT, _GATE_TIMEOUT = 600.0, 60.0
+_FROM_ENVIRONMENT = {
+    "room": "The room in which to ask.",
+    "url": "The ledger, if it is not the one that runs on this machine.",
+    "actor": "With the service token, the agent to act as, if the room has several.",
+    "window": "The window that --bell keeps, or with --epoch the one that requests belong to.",
+    "epoch": "That window's epoch.",
+    "card": "The card that requests and usage belong to.",
+}
+
+
+class BadHook(Exception):
+    """What is wrong with a hook's set-up or input, in one line."""
+
+
+class Options(NamedTuple):
+    room: str | None
+    url: str | None
+    actor: str | None
+    window: str | None
+    epoch: str | None
+    card: str | None
+    token_file: str | None
+    timeout: float
+    gate: bool
+    bell: bool
+
+    def locate(self) -> local.Location:
+        try:
+            return local.locate(self.url, local.read_token(Path(self.token_file)) if self.token_file else None)
+        except OSError as error:
+            raise BadHook(f"Cannot read {error.filename}: {error.strerror}. Run `attention init` again.") from None
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # Not the usual exit status 2, which a host takes for a decision.
+        raise BadHook(f"{message}. See `attention hook --help`.")
+
+
+def parse(arguments: list[str]) -> Options:
+    parser = _Parser(
+        "attention hook",
+        allow_abbrev=False,
+        description="A Claude Code command hook. It reads the hook's JSON on standard input, sends permission requests"
+        " to the inbox, confirms deliveries and records usage. `attention init` installs it.",
+    )
+    for name, purpose in _FROM_ENVIRONMENT.items():
+        variable = f"ATTENTION_{name.upper()}"
+        flag = "--as" if name == "actor" else f"--{name}"
+        parser.add_argument(flag, dest=name, default=os.environ.get(variable) or None, help=f"{purpose} [{variable}]")
+    parser.add_argument("--token-file", metavar="PATH", help="The agent's token, in place of ATTENTION_TOKEN.")
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="The hook's `timeout` in the host: 600, or 60 with --gate."
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--gate", action="store_true", help="As PreToolUse: ask about each tool, and deny on any failure."
+    )
+    mode.add_argument("--bell", action="store_true", help="With asyncRewake: wait for a wake, and start a turn.")
+    given = parser.parse_args(arguments)
+    if given.timeout is None:
+        given.timeout = _GATE_TIMEOUT if given.gate else _HOST_TIMEOUT
+    if not 1 <= given.timeout <= 10**9:
+        parser.error("--timeout takes a number of seconds, at least 1")
+    return Options(**vars(given))

@@ -1,0 +1,56 @@
+"""The process that runs a hook's errand. Nobody reads its output, so it logs to hooks.log in the data folder."""
+
+import asyncio
+import json
+import logging
+from logging.handlers import RotatingFileHandler
+from typing import Any
+
+from ledger.client import Refusal, local
+from ledger.contract.base import Command
+from ledger.contract.permissions import WithdrawPermission
+from ledger.contract.wakes import CheckConsumption, FinishTurn
+from ledger.hosts.hooks.errands import Errand
+from ledger.hosts.hooks.options import BadHook, Options
+from ledger.hosts.hooks.permission import as_agent
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 60.0
+
+
+def run(given: str) -> None:
+    local.data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    file = RotatingFileHandler(local.data_folder() / "hooks.log", "a", 1_000_000, 1, "utf-8", delay=True)
+    logging.basicConfig(handlers=[file], format="%(asctime)s %(message)s")
+    options, errand = json.loads(given)
+    try:
+        asyncio.run(_run(Options(*options), errand))
+    except (Refusal, BadHook, local.NoLedger) as error:
+        log.warning("Not sent: %s", error)
+    except Exception:
+        log.exception("An errand failed")
+
+
+def _commands(errand: Errand) -> list[Command[Any]]:
+    failure = errand.get("failure")
+    return [
+        *([WithdrawPermission(permission=errand["withdraw"])] if "withdraw" in errand else []),
+        *(
+            CheckConsumption(delivery=id, consumed=True, evidence=errand["evidence"])
+            for id in errand.get("consumed", [])
+        ),
+        *(
+            FinishTurn(delivery=id, outcome="failed" if failure else "done", detail=failure)
+            for id in errand.get("ended", [])
+        ),
+    ]
+
+
+async def _run(options: Options, errand: Errand) -> None:
+    async with as_agent(options, _PATIENCE) as ledger:
+        for command in _commands(errand):
+            try:
+                await ledger.send(command)
+            except Refusal as refusal:
+                log.warning("The ledger refused %s: %s", command.NAME, refusal.detail)

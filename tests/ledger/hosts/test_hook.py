@@ -1,0 +1,165 @@
+"""`attention hook` as a process, with the test in the host's place."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from ledger.hosts.hooks.decisions import session_rule
+from tests.support.gatekeeper import Scene
+from tests.support.process import ATTENTION, environment, eventually
+
+CALL = {"session_id": "s1", "cwd": "/srv/app", "tool_name": "Bash", "tool_input": {"command": "make 部署"}}
+REQUEST = {"hook_event_name": "PermissionRequest", **CALL}
+GATED = {"hook_event_name": "PreToolUse", **CALL}
+
+
+@pytest.fixture
+def scene(local_server, tmp_path):
+    with Scene(local_server, tmp_path) as scene:
+        yield scene
+
+
+def start(scene, event, *arguments, **variables):
+    env = scene.server.env(scene.token) | {"ATTENTION_ROOM": "ops"} | variables
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    hook = scene.enter_context(subprocess.Popen([ATTENTION, "hook", *arguments], env=env, text=True, **pipes))
+    scene.callback(hook.kill)
+    hook.stdin.write(json.dumps(event))
+    hook.stdin.close()
+    return hook
+
+
+def output(hook):
+    printed = hook.stdout.read()
+    assert hook.wait() == 0, hook.stderr.read()
+    return json.loads(printed or "{}")
+
+
+def verdict(hook):
+    return output(hook)["hookSpecificOutput"]["permissionDecision"]
+
+
+def decide(scene, decision, **fields):
+    scene.server.do("decide_permission", "ana", permission=scene.asked()["id"], decision=decision, **fields)
+
+
+def states(scene):
+    return [each["state"] for each in scene.server.get("/v1/permissions")["items"]]
+
+
+def test_the_request_holds_the_call_and_the_owners_change_to_it_is_what_runs(scene):
+    hook = start(scene, REQUEST)
+    asked = scene.asked()
+    assert (asked["agent"], asked["room"], asked["cwd"]) == ("nova", "ops", "/srv/app")
+    assert asked["input"] == CALL["tool_input"]
+    decide(scene, "approved", updated_input={"command": "make check"})
+    decision = output(hook)["hookSpecificOutput"]["decision"]
+    assert decision == {"behavior": "allow", "updatedInput": {"command": "make check"}}
+
+
+@pytest.mark.parametrize(
+    ("tool", "input", "rule"),
+    [
+        ("Edit", {"file_path": "a"}, {"toolName": "Edit"}),
+        ("Bash", {"command": "make"}, {"toolName": "Bash", "ruleContent": "make"}),
+        ("Bash", {"command": "rm *.tmp"}, None),
+        ("Bash", {"command": " "}, None),
+        ("Bash", {}, None),
+        ("ExitPlanMode", {}, None),
+    ],
+)
+def test_an_approval_for_the_session_never_covers_more_than_was_shown(tool, input, rule):
+    assert session_rule(tool, input) == rule
+
+
+def test_with_the_local_servers_own_token_it_asks_as_the_rooms_only_agent(scene):
+    start(scene, REQUEST, ATTENTION_URL="", ATTENTION_TOKEN="", **scene.server.variables)
+    assert scene.asked()["agent"] == "nova"
+
+
+def test_a_hook_that_cannot_ask_gives_no_decision_and_a_gate_denies_and_both_say_why(scene):
+    faults = {
+        "ATTENTION_ROOM": {"ATTENTION_ROOM": ""},
+        "no room 'elsewhere'": {"ATTENTION_ROOM": "elsewhere"},
+        "token": {"ATTENTION_TOKEN": "wrong"},
+        "a person": {"ATTENTION_TOKEN": scene.server.token_for("ana")},
+        "not a URL": {"ATTENTION_URL": "nonsense"},
+    }
+    for cause, variables in faults.items():
+        asking, gate = start(scene, REQUEST, **variables), start(scene, GATED, "--gate", **variables)
+        assert list(said := output(asking)) == ["systemMessage"]
+        assert cause in said["systemMessage"]
+        assert verdict(gate) == "deny"
+        assert cause in gate.stderr.read()
+    assert states(scene) == []
+
+
+def test_a_gate_denies_by_itself_when_the_ledger_is_gone_or_never_answers(scene):
+    scene.server.kill()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        assert verdict(start(scene, GATED, "--gate", "--timeout=2", ATTENTION_URL=url)) == "deny"
+    assert verdict(start(scene, GATED, "--gate")) == "deny"
+
+
+def test_a_request_ends_before_the_hooks_timeout(scene):
+    assert "hookSpecificOutput" not in output(start(scene, REQUEST, "--timeout=6"))
+    eventually(lambda: "pending" not in states(scene))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_request_is_withdrawn_when_its_hook_is_ended(scene, ending):
+    hook = start(scene, REQUEST)
+    scene.asked()
+    hook.send_signal(ending)
+    eventually(lambda: states(scene) == ["withdrawn"])
+    assert hook.stdout.read() == ""
+
+
+def test_the_end_of_a_turn_withdraws_its_request_but_not_a_sub_agents(scene):
+    own, other = start(scene, REQUEST), start(scene, REQUEST | {"agent_id": "helper"})
+    eventually(lambda: states(scene) == ["pending", "pending"])
+    output(start(scene, {"hook_event_name": "Stop", "session_id": "s1"}))
+    assert output(own) == {}
+    decide(scene, "approved")
+    assert output(other)["hookSpecificOutput"]["decision"]["behavior"] == "allow"
+
+
+def test_a_gate_remembers_an_approval_for_that_session_and_that_command_only(scene):
+    first = start(scene, GATED, "--gate")
+    decide(scene, "approved_for_session")
+    assert verdict(first) == "allow"
+    assert verdict(start(scene, GATED, "--gate")) == "allow"
+    for change in ({"session_id": "s2"}, {"tool_input": {"command": "make clean"}}):
+        other = start(scene, GATED | change, "--gate")
+        decide(scene, "abort")
+        said = output(other)
+        assert (said["hookSpecificOutput"]["permissionDecision"], said["continue"]) == ("deny", False)
+
+
+@pytest.mark.parametrize("data", [b"", b"\xff{", b"[]", b"{}", b'{"hook_event_name": "PreToolUse", "tool_input": 1}'])
+def test_a_gate_denies_what_it_cannot_read(tmp_path, data):
+    ran = subprocess.run([ATTENTION, "hook", "--gate"], input=data, env=environment(tmp_path), capture_output=True)
+    assert json.loads(ran.stdout)["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@pytest.mark.parametrize("arguments", [[], ["--bell"], ["--no-such-option"]])
+def test_a_fault_never_exits_with_the_status_that_blocks_or_wakes_the_host(tmp_path, arguments):
+    ran = subprocess.run([ATTENTION, "hook", *arguments], input=b"{", env=environment(tmp_path), capture_output=True)
+    assert (ran.returncode, ran.stdout) == (1, b"")
+    assert ran.stderr.startswith(b"attention: ")
+
+
+@pytest.mark.parametrize("name", ["PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop", "SessionEnd", "Unheard"])
+def test_an_event_that_needs_no_person_loads_nothing_heavy_and_prints_nothing(tmp_path, name):
+    command = [sys.executable, "-X", "importtime", ATTENTION, "hook"]
+    event = json.dumps({"hook_event_name": name, **CALL})
+    ran = subprocess.run(command, input=event, env=environment(tmp_path), capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout) == (0, "")
+    loaded = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
+    assert "json" in loaded
+    assert not loaded & {"typer", "pydantic", "httpx2", "asyncio"}
