@@ -80,6 +80,7 @@ def run(
     log = app.state.log = open_log(database, VIEWS)
     name = log.database.name if log.database.shared else str(Path(database).absolute())
     found_at = local.LocalServer(url_of(listener), name, str(token.file) if token.file else None, demo_person)
+    app.state.url = found_at.url
     server = _FoundWhileListening(app, lambda: on_ready(found_at))
     # uvicorn raises a signal again once it has shut down, which by default would skip all clearing up.
     for stop in (signal.SIGINT, signal.SIGTERM):

@@ -71,9 +71,12 @@ def create_private(path: Path) -> IO[str]:
 
 
 def read_token(path: Path) -> str:
-    token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    try:
+        token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise NoLedger(f"Cannot read the token in {path}: {error.strerror}.") from None
     if not token:
-        raise NoLedger(f"{path} is empty. Delete it, and the server makes a new token when it starts.")
+        raise NoLedger(f"{path} is empty. Put a token in it, or delete it for a server to make a new one.")
     return sendable(token, str(path))
 
 
@@ -141,12 +144,14 @@ def running_servers() -> list[LocalServer]:
 
 
 def locate(url: str | None = None, token: str | None = None) -> Location:
-    """The ledger to ask: the arguments, else ATTENTION_URL and ATTENTION_TOKEN, else the local server and its token.
+    """The ledger to ask: the arguments, else ATTENTION_URL and ATTENTION_TOKEN(_FILE), else the local server.
 
     The local token goes only with the local server's own URL. Raises NoLedger.
     """
     url = url or os.environ.get("ATTENTION_URL", "").strip()
     token = sendable((token or os.environ.get("ATTENTION_TOKEN", "")).strip(), "ATTENTION_TOKEN")
+    if not token and (file := os.environ.get("ATTENTION_TOKEN_FILE")):
+        token = read_token(Path(file).expanduser())
     origin = _origin(url) if url else None
     if url and token:
         return Location(url, token)
@@ -177,7 +182,4 @@ def _token_of(server: LocalServer) -> str:
         if token := os.environ.get("ATTENTION_SERVICE_TOKEN", "").strip():
             return sendable(token, "ATTENTION_SERVICE_TOKEN")
         raise NoLedger(f"The ledger at {server.url} was given its token by ATTENTION_SERVICE_TOKEN. Set it here too.")
-    try:
-        return read_token(Path(server.token_file))
-    except OSError as error:
-        raise NoLedger(f"Cannot read {server.token_file}: {error.strerror}. Restart the server.") from None
+    return read_token(Path(server.token_file))
