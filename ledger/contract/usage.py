@@ -1,0 +1,99 @@
+"""Token usage: recording model calls, and moving them between cards."""
+
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field, PlainValidator, WithJsonSchema
+from pydantic_core import PydanticCustomError
+
+from ledger.contract.base import Command, Done, Model
+from ledger.contract.values import MAX_BATCH, Flag, Id, Time, clean_text
+
+MAX_LABEL = 200
+MAX_TOKENS = 10**12
+"""Far above any real call, and low enough that a week's sums fit a 64-bit integer."""
+
+
+def _label(value: object) -> str:
+    if isinstance(value, str) and 0 < len(value) <= MAX_LABEL:
+        return clean_text(value)
+    raise PydanticCustomError("label", f"must be a string of 1 to {MAX_LABEL} characters")
+
+
+Label = Annotated[
+    str, PlainValidator(_label), WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_LABEL})
+]
+Tokens = Annotated[int, Field(strict=True, ge=0, le=MAX_TOKENS, json_schema_extra={"format": "int64"})]
+
+
+class ModelCall(Model, extra="forbid"):
+    """One model call. The five counts never overlap. `partial` says that its output count is only a lower bound."""
+
+    id: Id
+    model: Label
+    at: Time | None = None
+    card: Id | None = None
+    delivery: Id | None = None
+    session: Label | None = None
+    partial: Flag = False
+    input: Tokens = 0
+    output: Tokens = 0
+    cache_read: Tokens = 0
+    cache_write_5m: Tokens = 0
+    cache_write_1h: Tokens = 0
+
+
+class RecordUsage(ModelCall, Command[Done]):
+    """Record one model call. The same id again is never counted twice: each count keeps its largest value."""
+
+
+class CallsRecorded(Done):
+    """`foreign` are the ids that another agent had recorded, which were passed over. `at` is the ledger's time."""
+
+    at: AwareDatetime
+    added: int
+    amended: int
+    foreign: list[str]
+
+
+class RecordCalls(Command[CallsRecorded]):
+    """Record many model calls, each as `record_usage` would, and several times as fast as a batch of those."""
+
+    calls: Annotated[list[ModelCall], Field(max_length=MAX_BATCH)]
+
+
+class CallView(Model):
+    """`card` is the card that the call counts toward."""
+
+    id: str
+    agent: str
+    model: str
+    at: AwareDatetime
+    recorded_at: AwareDatetime
+    card: str | None
+    delivery: str | None
+    session: str | None
+    partial: bool
+    input: int
+    output: int
+    cache_read: int
+    cache_write_5m: int
+    cache_write_1h: int
+
+
+class Reassigned(Done):
+    """`calls` counts the calls that matched, which are all on the card now."""
+
+    calls: int
+
+
+class ReassignUsage(Command[Reassigned]):
+    """Move the calls recorded so far for a host session to a card. A null `session` means the calls that have none.
+
+    `since` is inclusive and `until` is not.
+    """
+
+    agent: Id
+    session: Label | None
+    card: Id
+    since: Time | None = None
+    until: Time | None = None
