@@ -1,0 +1,1 @@
+"""What each card cost: calls and their cards, sums over time, prices, and the weekly report."""

@@ -1,0 +1,108 @@
+"""The weekly report."""
+
+from datetime import date
+from decimal import Decimal
+
+from pydantic import AwareDatetime
+
+from ledger.contract.base import Model
+from ledger.contract.cards import CardState
+
+
+class Totals(Model):
+    """`cost_usd` is an exact decimal. It leaves out `unpriced_calls`, and is a lower bound with `partial_calls`."""
+
+    calls: int = 0
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write_5m: int = 0
+    cache_write_1h: int = 0
+    cost_usd: str = "0"
+    unpriced_calls: int = 0
+    partial_calls: int = 0
+
+    @property
+    def cost(self) -> Decimal:
+        return Decimal(self.cost_usd)
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.output
+
+    @property
+    def cache_hit_rate(self) -> float | None:
+        """The share of prompt tokens that were read from the cache."""
+        return self.cache_read / self.prompt_tokens if self.prompt_tokens else None
+
+
+class CardUsage(Model):
+    """`title` is null for a card that the reader may not read. `depth` is 0 for one whose parent is not listed."""
+
+    card: str
+    title: str | None
+    room: str
+    assignee: str | None
+    parent: str | None
+    state: CardState
+    depth: int
+    own: Totals
+    with_children: Totals
+
+
+class ModelUsage(Model):
+    model: str
+    total: Totals
+
+
+class AgentUsage(Model):
+    agent: str
+    total: Totals
+
+
+class SessionUsage(Model):
+    """One host session's usage that has no card."""
+
+    agent: str
+    session: str | None
+    total: Totals
+
+
+class DayUsage(Model):
+    day: date
+    total: Totals
+
+
+class WakeCounts(Model):
+    """The wakes made in the week, and the deliveries that were claimed, consumed and blocked in it."""
+
+    requested: int
+    deliveries: int
+    consumed: int
+    blocked: int
+
+
+class WeeklyReport(Model):
+    """`cards` is a tree in reading order: each card comes before its sub-cards. Every list has the dearest first.
+
+    `sessions` divides `no_card`. `days` is null unless asked for.
+    """
+
+    week: str
+    tz: str
+    room: str | None
+    since: AwareDatetime
+    until: AwareDatetime
+    total: Totals
+    previous_week: Totals
+    no_card: Totals
+    cards: list[CardUsage]
+    models: list[ModelUsage]
+    agents: list[AgentUsage]
+    sessions: list[SessionUsage]
+    days: list[DayUsage] | None
+    wakes: WakeCounts

@@ -1,0 +1,69 @@
+"""Each call, with the card that it counts toward."""
+
+from ledger.domain.state.usage import CALLS_OF_SESSION, Usage, session_id
+from ledger.store.sql import Given, Row, Session, Table
+from ledger.store.views import Changes
+from projections.usage import sums
+from projections.usage.stints import Periods, Work
+
+# `card` and `session` are empty for none. A call is `open` while its session's work decides its card, and `otherwise`
+# is its card when that session was working on none.
+CALLS = Table(
+    "usage_calls",
+    "at DOUBLE PRECISION, id TEXT, card TEXT, agent TEXT, session TEXT, model TEXT, input BIGINT, output BIGINT,"
+    " cache_read BIGINT, cache_write_5m BIGINT, cache_write_1h BIGINT, partial BIGINT, open BOOLEAN, otherwise TEXT,"
+    " position BIGINT",
+    key=2,
+    indexes=["(card, at) WHERE card <> ''"],
+)
+_AT, _ID, _CARD, _AGENT, _SESSION, _OPEN, _OTHERWISE, _POSITION = 0, 1, 2, 3, 4, 12, 13, 14
+
+_BY_KEY = Given(
+    "at DOUBLE PRECISION, id TEXT",
+    "SELECT c.* FROM given CROSS JOIN usage_calls c WHERE c.at = given.at AND c.id = given.id",
+)
+_OPEN_DURING = Given(
+    "worker TEXT, since DOUBLE PRECISION, until DOUBLE PRECISION",
+    f"""SELECT c.* FROM given CROSS JOIN lookup l CROSS JOIN usage_calls c
+    WHERE l.name = '{CALLS_OF_SESSION.key("")}' || given.worker AND l.rank >= given.since AND l.rank <= given.until
+      AND c.at = l.rank AND c.id = substr(l.stream, {len(Usage.stream("")) + 1}) AND c.open""",
+)
+
+
+def _row(usage: Usage) -> Row:
+    call = usage.call
+    named, otherwise = usage.moved_to or call.card, call.delivery_card or ""
+    return (
+        call.called_at, usage.id, named or otherwise, call.agent, call.session or "", call.model,
+        call.input, call.output, call.cache_read, call.cache_write_5m, call.cache_write_1h, int(call.partial),
+        not named and call.session is not None, otherwise, usage.position,
+    )  # fmt: skip
+
+
+def _attributed(session: Session, rows: list[Row]) -> list[Row]:
+    times: dict[tuple[str, str], list[float]] = {}
+    for row in rows:
+        if row[_OPEN]:
+            times.setdefault((row[_AGENT], row[_SESSION]), []).append(row[_AT])
+    work = Work(session, {session_id(*worker): (min(each), max(each)) for worker, each in times.items()})
+
+    def attributed(row: Row) -> Row:
+        worked = work.stints and work.card_at(session_id(row[_AGENT], row[_SESSION]), row[_AT], row[_POSITION])
+        card = worked or row[_OTHERWISE]
+        return row if card == row[_CARD] else (*row[:_CARD], card, *row[_CARD + 1 :])
+
+    return [attributed(row) if row[_OPEN] else row for row in rows]
+
+
+def fold(session: Session, changes: Changes, doubted: Periods) -> None:
+    changed = changes.net(Usage)
+    if not (changed or doubted):
+        return
+    stored = session.query_given(_OPEN_DURING, [(worker, *period) for worker, period in doubted.items()])
+    stored += session.query_given(_BY_KEY, [(was.call.called_at, was.id) for was, _ in changed if was])
+    before = {row[_ID]: row for row in stored}
+    latest = before | {usage.id: _row(usage) for _, usage in changed}
+    come = [row for row in _attributed(session, list(latest.values())) if row != before.get(row[_ID])]
+    gone = [before[row[_ID]] for row in come if row[_ID] in before]
+    CALLS.replace(session, gone, come)
+    sums.move(session, gone, come)
