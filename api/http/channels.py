@@ -1,3 +1,17 @@
-from fastapi import APIRouter
+"""The route that lists a person's push channels."""
 
-router = APIRouter()
+from fastapi import APIRouter, Request
+
+from api.http import problems
+from api.http.access import Reading, ledger_of
+from api.notify.channels import channels
+from ledger.contract.base import Page
+from ledger.contract.pushes import ChannelView
+
+router = APIRouter(responses=problems.RESPONSES, tags=["reads"])
+
+
+@router.get("/v1/channels")
+async def list_channels(request: Request, reader: Reading) -> Page[ChannelView]:
+    """One person's push channels, each with its last push and without its URL."""
+    return await ledger_of(request).read(reader, channels)

@@ -1,3 +1,249 @@
-from ledger.domain.rules.rule import Subject
+"""Registering channels, and deciding under the one lock what is pushed, and by which server.
 
-SUBJECT = Subject()
+The server reads a person's inbox and does the sending. It sends the commands defined here to itself.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ledger.contract.base import Command, Done
+from ledger.contract.errors import Refusal, not_found
+from ledger.contract.pushes import MAX_CHANNELS, AddChannel, FailureCause, RemoveChannel, TestChannel, Tested
+from ledger.domain.model import Aggregate, Facts, Instant, World
+from ledger.domain.rules.rights import existing, owns, require
+from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, by_service, check_repeat
+from ledger.domain.state.cards import Card
+from ledger.domain.state.deliveries import Delivery
+from ledger.domain.state.directory import Account
+from ledger.domain.state.permissions import Permission
+from ledger.domain.state.pushes import (
+    CHANNELS_OF,
+    NEWEST_ON_CHANNEL,
+    NEWEST_TO_PERSON,
+    OPEN_NOTICES,
+    Channel,
+    ChannelAdded,
+    ChannelRemoved,
+    DropCause,
+    Notice,
+    NoticeEnded,
+    NoticeGiven,
+    NoticeRepeated,
+    Push,
+    PushDropped,
+    PushFailed,
+    PushQueued,
+    PushSent,
+    PushTried,
+)
+from ledger.domain.state.snoozes import Snooze
+from ledger.domain.state.wakes import QUEUED_IN_LANE, Wake
+
+_BETWEEN_TRIALS = 5.0
+_WAKES_NAMED = 200
+_SUBJECTS: dict[str, type[Aggregate]] = {
+    "pending_permission": Permission,
+    "blocked_delivery": Delivery,
+    "stalled_card": Card,
+}
+
+
+def add_channel(world: World, actor: Account, command: AddChannel) -> None:
+    require(not actor.is_agent, "Only a person has channels. Act as the agent's owner.")
+    added = ChannelAdded(actor.id, command.url, command.label, command.language)
+    if channel := world.get(Channel, command.id):
+        check_repeat("channel", command.id, channel.added == added)
+        return
+    channels = world.find(CHANNELS_OF, actor.id)
+    if twin := next((each for each in channels if each.added.url == command.url), None):
+        raise Refusal("id_conflict", f"This URL is already your channel '{twin.id}'. Remove that to change it.")
+    if len(channels) >= MAX_CHANNELS:
+        raise Refusal("too_large", f"A person has at most {MAX_CHANNELS} channels. Remove one first.")
+    world.record(Channel, command.id, added)
+
+
+def _visible_channel(facts: Facts, actor: Actor, id: str) -> Channel:
+    if (channel := facts.get(Channel, id)) and (actor is None or actor.id == channel.account):
+        return channel
+    raise not_found("channel", id)
+
+
+def remove_channel(world: World, actor: Actor, command: RemoveChannel) -> None:
+    if not _visible_channel(world, actor, command.channel).removed:
+        world.record(Channel, command.channel, ChannelRemoved())
+
+
+def last_push(facts: Facts, channel: Channel) -> Push | None:
+    return next(iter(facts.find(NEWEST_ON_CHANNEL, channel.id, 1)), None)
+
+
+def test_channel(world: World, actor: Account, command: TestChannel) -> Tested:
+    channel = _visible_channel(world, actor, command.channel)
+    if channel.removed:
+        raise not_found("channel", channel.id)
+    push = last_push(world, channel)
+    recent = push and (push.state in ("waiting", "sending") or world.now < push.at + _BETWEEN_TRIALS)
+    if not (push and push.is_trial and recent):
+        push = world.record(Push, world.new_id(Push), PushQueued(actor.id, channel.id))
+    return Tested(position=world.position, push=push.id)
+
+
+class PushTerms(NamedTuple):
+    """The operator's settings: whether there is a webhook, the least time between two pushes to a person, and the
+    time after which they are reminded, if at all."""
+
+    webhook: bool
+    gap: float
+    remind_after: float | None
+
+
+class Plan(NamedTuple):
+    """The items to tell of, to remind of and to forget now, and when there may be more with no event."""
+
+    news: list[str]
+    reminders: list[str]
+    ended: list[str]
+    again_at: Instant | None
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.news or self.reminders or self.ended)
+
+
+def destinations(facts: Facts, account: str, terms: PushTerms) -> list[str | None]:
+    """A person's channels, and None for the webhook."""
+    return [*(channel.id for channel in facts.find(CHANNELS_OF, account)), *([None] if terms.webhook else [])]
+
+
+def plan(facts: Facts, account: str, standing: Collection[str], terms: PushTerms) -> Plan:
+    """`standing` are the items in the person's inbox that call for a push."""
+    if not destinations(facts, account, terms):
+        standing = ()
+    notices = {notice.item: notice for notice in facts.find(OPEN_NOTICES, account)}
+    missing = sorted(notices.keys() - set(standing))
+    # A snoozed item is only hidden, and is no news when it shows again.
+    snoozes = facts.get_all(Snooze, [f"{account}/{item}" for item in missing])
+    hidden = {snooze.item: snooze.until for snooze in snoozes if snooze.until > facts.now}
+    remind_at = {
+        item: notices[item].given_at + terms.remind_after
+        for item in standing
+        if terms.remind_after is not None and item in notices and notices[item].state == "given"
+    }
+    news = [item for item in standing if item not in notices]
+    reminders = [item for item, at in remind_at.items() if at <= facts.now]
+    later = [at for at in (*remind_at.values(), *hidden.values()) if at > facts.now]
+    newest = facts.lowest(NEWEST_TO_PERSON, account) if news or reminders else None
+    if newest is not None and (quiet_until := terms.gap - newest) > facts.now:
+        news, reminders, later = [], [], [*later, quiet_until]
+    return Plan(news, reminders, [item for item in missing if item not in hidden], min(later, default=None))
+
+
+class GiveNotice(Command[Done]):
+    """Bring a person's notices in line with their inbox, as it stood at position `seen`."""
+
+    account: str
+    seen: int
+    standing: tuple[str, ...]
+    terms: PushTerms
+
+
+def give_notice(world: World, command: GiveNotice) -> None:
+    account = command.account
+    planned = plan(world, account, command.standing, command.terms)
+    ids = [f"{account}/{item}" for item in (*planned.news, *planned.reminders, *planned.ended)]
+    if any(notice.changed > command.seen for notice in world.get_all(Notice, ids)):
+        return  # another server has acted on a later sight of this inbox
+    events = (planned.news, NoticeGiven()), (planned.reminders, NoticeRepeated()), (planned.ended, NoticeEnded())
+    for items, event in events:
+        for item in items:
+            world.record(Notice, f"{account}/{item}", event)
+    if planned.news or planned.reminders:
+        for channel in destinations(world, account, command.terms):
+            queued = PushQueued(account, channel, tuple(planned.news), tuple(planned.reminders))
+            world.record(Push, world.new_id(Push), queued)
+
+
+class Granted(Done):
+    """`tries` counts this one. It is None if the try is another server's."""
+
+    tries: int | None
+
+
+class TryPush(Command[Granted]):
+    """Take a due push's next try. Only the server that is granted it may send."""
+
+    push: str
+    claim: str
+
+
+def try_push(world: World, command: TryPush) -> Granted:
+    push = existing(world, Push, command.push)
+    if push.state == "waiting" and push.due_at <= world.now and push.claim != command.claim:
+        push = world.record(Push, push.id, PushTried(command.claim))
+    granted = (push.state, push.claim) == ("sending", command.claim)
+    return Granted(position=world.position, tries=push.tries if granted else None)
+
+
+class Fate(NamedTuple):
+    """How a try ended: with no cause, it was sent."""
+
+    cause: FailureCause | DropCause | None = None
+    status: int | None = None
+
+
+class ReportPush(Command[Done]):
+    """Say how a try ended, which of the push's items still stood, and when to try again if it failed."""
+
+    push: str
+    claim: str
+    fate: Fate
+    told: tuple[str, ...]
+    retry_in: float | None
+
+
+def _about(facts: Facts, account: str, items: Iterable[str]) -> Iterator[str]:
+    for item in items:
+        kind, _, subject = item.partition("/")
+        if kind != "queued_input":
+            yield _SUBJECTS[kind].stream(subject)
+            continue
+        person = existing(facts, Account, account)
+        for wake in facts.find(QUEUED_IN_LANE, subject, _WAKES_NAMED):
+            if wake.overdue and (wake.made.sender == account or owns(facts, person, wake.agent)):
+                yield Wake.stream(wake.id)
+
+
+def _end_try(world: World, push: Push, fate: Fate, told: Sequence[str], retry_in: float | None) -> None:
+    account, items = push.queued.account, told or push.items
+    common = (account, push.queued.channel, tuple(_about(world, account, items)), push.only_reminds(items))
+    match fate.cause:
+        case None:
+            world.record(Push, push.id, PushSent(*common))
+        case "settled" | "destination_removed":
+            world.record(Push, push.id, PushDropped(*common, fate.cause))
+        case _:
+            world.record(Push, push.id, PushFailed(*common, fate.cause, fate.status, retry_in))
+
+
+def report_push(world: World, command: ReportPush) -> None:
+    push = existing(world, Push, command.push)
+    sent_after_all = push.failure is not None and push.failure.cause == "interrupted" and command.fate.cause is None
+    if push.claim == command.claim and (push.state == "sending" or sent_after_all):
+        _end_try(world, push, command.fate, command.told, command.retry_in)
+
+
+def push_unreported(world: World, push: Push) -> None:
+    """It may have been sent, so it is not tried again."""
+    _end_try(world, push, Fate("interrupted"), (), None)
+
+
+SUBJECT = Subject(
+    (Channel, Notice, Push),
+    (
+        by_account(AddChannel, add_channel),
+        by_either(RemoveChannel, remove_channel),
+        by_account(TestChannel, test_channel),
+    ),
+    ((Push, push_unreported),),
+    internal=(by_service(GiveNotice, give_notice), by_service(TryPush, try_push), by_service(ReportPush, report_push)),
+)

@@ -1,0 +1,101 @@
+"""Turning a channel's URL into an Apprise plugin, if the operator allows where it leads, and sending with it.
+
+Importing this loads Apprise, which is slow. No message here quotes a URL.
+"""
+
+import logging
+import re
+import threading
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import apprise
+
+from api.notify.services import SERVICES, Service, as_apprise_url, service_of
+from api.notify.settings import HOST, Endpoint, PushSettings
+from api.notify.wording import Message
+from ledger.contract.errors import Refusal
+from ledger.domain.rules.pushes import Fate
+
+_ASSET = apprise.AppriseAsset(app_id="Attention", app_desc="Attention ledger", http_redirects=False)
+_FIXED = {"format": "text", "redirect": False, "include_image": False, "include_footer": False, "cto": 10, "rto": 10}
+
+
+class _Complaints(threading.local):
+    """Apprise says why it failed only in its log, and in words that hold topics and tokens. They go no further."""
+
+    last = ""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            self.last = record.getMessage()
+        return False
+
+
+_COMPLAINTS = _Complaints()
+logging.getLogger("apprise").addFilter(_COMPLAINTS)
+logging.getLogger("apprise").setLevel(logging.WARNING)
+# Its warning about a malformed answer quotes the request's URL.
+logging.getLogger("urllib3").setLevel(logging.ERROR)
+
+
+class Destination(NamedTuple):
+    service: Service
+    plugin: Any
+
+    def send(self, message: Message) -> Fate:
+        """Blocks until the service answers."""
+        if hasattr(self.plugin, "click"):
+            self.plugin.click = message.link
+        body = f"{message.body}\n{message.link}" if message.link else message.body
+        _COMPLAINTS.last = ""
+        if self.plugin.notify(title=message.title, body=body, body_format=apprise.NotifyFormat.TEXT):
+            return Fate()
+        if re.search("Connection error|Exception|I/O error", _COMPLAINTS.last):
+            return Fate("unreachable")
+        status = re.search(r"(?:error=|code=|failed: )(\d{3,6})\b", _COMPLAINTS.last)
+        return Fate("refused", int(status[1]) if status else None)
+
+
+def _invalid(detail: str) -> Refusal:
+    return Refusal("invalid", f"url: {detail}")
+
+
+def _build(service: Service, url: str) -> Any:
+    module, _, name = service.plugin.partition(".")
+    kind = getattr(import_module(f"apprise.plugins.{module}"), name)
+    malformed = _invalid(f"not a URL for one {service.name} recipient. It should look like {service.example}")
+    try:
+        parsed = kind.parse_url(url)
+        options = set(parsed["qsd"])
+    except Exception:
+        raise malformed from None
+    # Before the plugin is built, since building is what opens a template or a key file.
+    if not options <= set(service.options):
+        taken = f"only the options {', '.join(service.options)}" if service.options else "no options"
+        raise _invalid(f"{service.name} takes {taken} here. Leave out any other.")
+    try:
+        plugin = kind(**parsed | _FIXED, asset=_ASSET)
+    except Exception:
+        raise malformed from None
+    if len(service.recipients(plugin)) != 1 or not re.fullmatch(HOST, service.reaches(plugin).host.lower()):
+        raise malformed
+    return plugin
+
+
+def destination(url: str, settings: PushSettings) -> Destination:
+    """Raises a Refusal that names the cure. It contacts nothing."""
+    service = service_of(url)
+    if service is None:
+        schemes = ", ".join(f"{each.schemes[-1]}:// ({each.name})" for each in SERVICES)
+        raise _invalid(f"not a service that pushes can go to. Use one of {schemes}.")
+    plugin = _build(service, as_apprise_url(url))
+    host, port, tls = service.reaches(plugin)
+    if settings.allows(Endpoint(host.lower(), port, tls)):
+        return Destination(service, plugin)
+    if not tls and settings.allows(Endpoint(host.lower(), 443, True)):
+        raise _invalid(f"this server is allowed only with encryption. Begin the URL with {service.schemes[-1]}://")
+    raise _invalid(
+        f"the operator does not allow pushes to this {service.name} server. Ask them to add its host, and its port "
+        "unless that is the usual encrypted one, to ATTENTION_PUSH_ALLOW."
+    )

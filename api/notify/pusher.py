@@ -1,0 +1,187 @@
+"""The loop that looks at the inboxes that commits concern, and hands the pushes that are due to the courier.
+
+Every server runs one. What it holds is only when to look: all that must happen once is decided by the rules.
+"""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from functools import partial
+
+from api.notify.courier import THE_SERVER, Courier
+from api.notify.settings import PushSettings
+from api.service import Ledger
+from ledger.contract.errors import Refusal
+from ledger.domain.model import Instant
+from ledger.domain.rules.pushes import GiveNotice, plan
+from ledger.domain.rules.rule import SERVICE, Actor
+from ledger.domain.state.pushes import WAITING_PUSHES, Channel, Push
+from ledger.store.facts import StoredFacts
+from ledger.store.sql import Session
+from ledger.store.views import Changes
+from projections import topics
+from projections.pushes import query
+
+logger = logging.getLogger(__name__)
+
+_PEOPLE_AT_ONCE = 50
+_SENDING_AT_ONCE = {"channel": 16, "webhook": 8}
+_WAITING_SEEN = 200
+_PAUSE = 0.05
+"""After each step, so that a busy ledger costs a bounded number of them."""
+_LONGEST_SLEEP = 15.0
+"""While something is due, since the clock can jump."""
+_FINISH_WITHIN = 1.0
+_CHANNELS, _PUSHES = "channels", "pushes"
+
+
+class Pusher:
+    def __init__(self, ledger: Ledger, settings: PushSettings, courier: Courier) -> None:
+        self._ledger, self._settings, self._courier = ledger, settings, courier
+        self._terms = settings.terms
+        self._loop = asyncio.get_running_loop()
+        self._stirred = asyncio.Event()
+        self._stepping = asyncio.Lock()
+        self._heard: set[str] | None = None
+        """Topics since the last step. None means that anything may have changed."""
+        self._with_channels: set[str] = set()
+        self._look_at: dict[str, Instant] = {}
+        self._send_at: Instant | None = None
+        self._sending: dict[str, dict[str, asyncio.Task[None]]] = {route: {} for route in _SENDING_AT_ONCE}
+
+    def committed(self, changes: Changes | None) -> None:
+        """On the writer's thread. With nobody to push to, this is all that pushes cost it."""
+        if changes is None:
+            self._loop.call_soon_threadsafe(self._hear, None)
+            return
+        heard = query.pushable_topics(changes) if self._with_channels or self._terms.webhook else set()
+        for change in changes.of(Channel):
+            heard |= {_CHANNELS, topics.account(change.after.account)}
+        if changes.of(Push):
+            heard.add(_PUSHES)
+        if heard:
+            self._loop.call_soon_threadsafe(self._hear, heard)
+
+    def _hear(self, heard: set[str] | None) -> None:
+        if heard is None:
+            self._heard = None
+        elif self._heard is not None:
+            self._heard |= heard
+        self._stirred.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._sleep()
+            began = time.monotonic()
+            await self.step()
+            # A huge inbox that keeps changing gets at most half of a core.
+            await asyncio.sleep(max(_PAUSE, min(time.monotonic() - began, 1), 1 if self._heard is None else 0))
+
+    async def _sleep(self) -> None:
+        due = [*self._look_at.values(), *([] if self._send_at is None else [self._send_at])]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(min(due) - self._ledger.now(), _LONGEST_SLEEP) if due else None):
+                await self._stirred.wait()
+
+    async def step(self) -> None:
+        """Does what is due now. It never raises: after a failure, the next step starts afresh."""
+        async with self._stepping:
+            self._stirred.clear()
+            heard, self._heard = self._heard, set()
+            try:
+                await self._schedule(heard)
+                await self._give_notices()
+                if heard is None or _PUSHES in heard or (self._send_at or float("inf")) <= self._ledger.now():
+                    await self._dispatch()
+            except Exception as error:
+                if not (isinstance(error, Refusal) and error.status in (429, 503)):
+                    logger.exception("Looking for pushes failed")
+                self._hear(None)
+
+    async def _schedule(self, heard: set[str] | None) -> None:
+        """A person's inbox is looked at a little after it changes, so that a burst makes one push."""
+        if heard is not None and heard <= {_PUSHES}:
+            return
+        served = self._with_channels
+        if heard is None or _CHANNELS in heard:
+            self._with_channels = await self._ledger.query(SERVICE, lambda s, _: query.people_with_channels(s))
+            served = served | self._with_channels  # whoever removed their last channel has notices to end
+
+        def concerned(session: Session, _: Instant) -> set[str]:
+            people: set[str] = set()
+            if served or self._terms.webhook:
+                people = topics.people_concerned(session, query.open_topics(session) if heard is None else heard)
+            people = people if self._terms.webhook else people & served
+            return people | query.people_with_notices(session) if heard is None else people
+
+        for person in await self._ledger.query(SERVICE, concerned):
+            self._look_by(person, self._ledger.now() + self._settings.push_merge)
+
+    def _look_by(self, person: str, at: Instant) -> None:
+        self._look_at[person] = min(at, self._look_at.get(person, at))
+
+    async def _give_notices(self) -> None:
+        now = self._ledger.now()
+        people = [person for person, at in self._look_at.items() if at <= now][:_PEOPLE_AT_ONCE]
+        if not people:
+            return
+        for person in people:
+            del self._look_at[person]
+        commands, again_at = await self._ledger.read(THE_SERVER, partial(self._look, people))
+        for person, at in again_at.items():
+            self._look_by(person, at)
+        for outcome in await self._ledger.run_all(SERVICE, commands) if commands else ():
+            if isinstance(outcome, Refusal):
+                raise outcome
+
+    def _look(self, people: list[str], facts: StoredFacts, _: Actor) -> tuple[list[GiveNotice], dict[str, Instant]]:
+        commands, again_at = [], {}
+        for person in people:
+            standing = query.standing_items(facts.session, person, facts.now)
+            items, terms = tuple(standing.items), self._terms
+            planned = plan(facts, person, items, terms)
+            if planned.changes_something:
+                commands.append(GiveNotice(account=person, seen=facts.position, standing=items, terms=terms))
+                # What is due next depends on what the rule makes of it, here or on another server.
+                again_at[person] = facts.now + self._settings.push_merge
+            elif times := [at for at in (planned.again_at, standing.again_at) if at is not None]:
+                again_at[person] = min(times)
+        return commands, again_at
+
+    async def _dispatch(self) -> None:
+        waiting = await self._ledger.read(
+            THE_SERVER,
+            lambda facts, _: {route: facts.find(WAITING_PUSHES, route, _WAITING_SEEN) for route in _SENDING_AT_ONCE},
+        )
+        now = self._ledger.now()
+        self._send_at = min((p.due_at for pushes in waiting.values() for p in pushes if p.due_at > now), default=None)
+        for route, pushes in waiting.items():
+            sending = self._sending[route]
+            for push in pushes:
+                # One at a time to each destination, so that a slow one takes only one place.
+                line = push.queued.channel or push.queued.account
+                if push.due_at <= now and line not in sending and len(sending) < _SENDING_AT_ONCE[route]:
+                    sending[line] = asyncio.create_task(self._send(route, line, push))
+
+    async def _send(self, route: str, line: str, push: Push) -> None:
+        try:
+            await self._courier.try_once(push)
+        except Exception:
+            logger.exception("Push %s could not be tried", push.id)
+            await asyncio.sleep(_LONGEST_SLEEP)
+        finally:
+            del self._sending[route][line]
+            self._hear({_PUSHES})
+
+    @property
+    def tries_under_way(self) -> list[asyncio.Task[None]]:
+        return [task for sending in self._sending.values() for task in sending.values()]
+
+    async def finish(self) -> None:
+        """Gives the tries under way a moment to record their outcomes."""
+        if tries := self.tries_under_way:
+            _, unfinished = await asyncio.wait(tries, timeout=_FINISH_WITHIN)
+            for task in unfinished:
+                task.cancel()
+            await asyncio.gather(*unfinished, return_exceptions=True)

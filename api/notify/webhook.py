@@ -1,0 +1,61 @@
+"""The platform's own push: one signed request for each, in the Standard Webhooks format."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import get_args
+
+import httpx2
+from pydantic_core import to_json
+from standardwebhooks import Webhook
+
+from api.address import item_url
+from api.language import Language
+from api.notify.wording import compose
+from ledger.contract.inbox import Item
+from ledger.contract.values import as_time
+from ledger.domain.rules.pushes import Fate
+from ledger.domain.state.pushes import Push
+
+_ITEMS_LISTED = 100
+_FIELDS = {"id", "kind", "ref", "reason", "room", "room_name", "agent", "agent_name", "since"}
+
+
+def payload(push: Push, items: Sequence[Item], badge: int, base_url: str | None, *, reminder: bool) -> str:
+    messages = {language: compose(items, language, base_url, reminder=reminder) for language in get_args(Language)}
+    data = {
+        "account": push.queued.account,
+        "badge": badge,
+        "reminder": reminder,
+        "url": messages["en"].link,
+        "text": {language: {"title": each.title, "body": each.body} for language, each in messages.items()},
+        "count": len(items),
+        "items": [
+            item.model_dump(mode="json", include=_FIELDS) | {"url": base_url and item_url(base_url, item.id)}
+            for item in items[:_ITEMS_LISTED]
+        ],
+    }
+    return to_json({"type": "attention.needed", "timestamp": as_time(push.at), "data": data}).decode()
+
+
+class Platform:
+    def __init__(self, url: str, secret: str) -> None:
+        self._url, self._signer = url, Webhook(secret)
+        self._http = httpx2.Client(timeout=10, trust_env=httpx2.URL(url).host not in ("127.0.0.1", "localhost", "::1"))
+
+    def send(self, id: str, body: str) -> Fate:
+        """Blocks until it answers. Every try of one push has the same id."""
+        now = datetime.now(UTC)
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(id, now, body),
+        }
+        try:
+            answer = self._http.post(self._url, content=body, headers=headers)
+        except httpx2.HTTPError:
+            return Fate("unreachable")
+        return Fate() if answer.is_success else Fate("refused", answer.status_code)
+
+    def close(self) -> None:
+        self._http.close()

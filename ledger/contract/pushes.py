@@ -1,0 +1,68 @@
+"""The channels on which a person is told that they are needed."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, AwareDatetime, Field
+from pydantic_core import PydanticCustomError
+
+from ledger.contract.base import Command, Done, Model
+from ledger.contract.values import Id, Text
+
+MAX_CHANNELS = 10
+
+PushLanguage = Literal["en", "zh"]
+PushState = Literal["waiting", "sending", "sent", "failed", "dropped"]
+FailureCause = Literal["refused", "unreachable", "not_allowed", "interrupted"]
+
+
+def _at_most(characters: int) -> AfterValidator:
+    def check(text: str) -> str:
+        if len(text) > characters:
+            raise PydanticCustomError("too_large", f"over the limit of {characters} characters; send less")
+        return text.strip()
+
+    return AfterValidator(check)
+
+
+class AddChannel(Command[Done]):
+    """Have yourself told at an Apprise URL when you are needed. The URL is a secret, and is never shown again."""
+
+    id: Id
+    url: Annotated[Text, _at_most(2000), Field(repr=False)]
+    label: Annotated[Text, _at_most(100)] = ""
+    language: PushLanguage = "en"
+
+
+class RemoveChannel(Command[Done]):
+    """Stop pushing to a channel, and erase its URL."""
+
+    channel: Id
+
+
+class Tested(Done):
+    push: str
+
+
+class TestChannel(Command[Tested]):
+    """Send a trial push to one of your channels. Its outcome appears as the channel's `last_push`."""
+
+    channel: Id
+
+
+class PushView(Model):
+    """`cause` and the receiver's `status`, if it gave one, are those of the last try that failed."""
+
+    id: str
+    state: PushState
+    cause: FailureCause | None
+    status: int | None
+    at: AwareDatetime
+
+
+class ChannelView(Model):
+    id: str
+    label: str
+    service: str
+    language: PushLanguage
+    at: AwareDatetime
+    last_push: PushView | None

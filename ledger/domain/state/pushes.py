@@ -1,0 +1,230 @@
+"""Channels, what each person has been told of, and the pushes that told them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Literal, Self, assert_never
+
+from msgspec.structs import replace
+
+from ledger.contract.pushes import FailureCause, PushLanguage, PushState
+from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+
+DropCause = Literal["settled", "destination_removed"]
+
+REPORT_WITHIN = 60.0
+"""A try with no outcome after this long ended with its server."""
+
+
+class ChannelAdded(Event, frozen=True):
+    """A person registered a channel. `url` is a secret, and lives in this one event."""
+
+    TYPE = "channel.added"
+    SECRET: ClassVar[tuple[str, ...]] = ("url",)
+    account: str
+    url: str
+    label: str
+    language: PushLanguage
+
+
+class ChannelRemoved(Event, frozen=True):
+    """A channel was ended, and its URL erased."""
+
+    TYPE = "channel.removed"
+    ERASES: ClassVar[dict[str, Any]] = {"url": ""}
+
+
+ChannelEvent = ChannelAdded | ChannelRemoved
+
+
+class Channel(Aggregate, frozen=True):
+    """Its stream never grows past two events, so no snapshot holds a copy of its URL."""
+
+    KIND = "channel"
+    EVENTS = ChannelEvent
+
+    added: ChannelAdded = ChannelAdded("", "", "", "en")
+    position: int = 0
+    at: Instant = 0.0
+    removed: bool = False
+
+    @property
+    def account(self) -> str:
+        return self.added.account
+
+    def evolve(self, event: ChannelEvent, stamp: Stamp) -> Self:
+        match event:
+            case ChannelAdded():
+                return type(self)(self.id, event, stamp.position, stamp.at)
+            case ChannelRemoved():
+                return replace(self, added=replace(self.added, url=""), removed=True)
+            case _:
+                assert_never(event)
+
+    def entries(self) -> Iterator[Entry]:
+        if not self.removed:
+            yield CHANNELS_OF.entry(self.account, self.position)
+
+
+class NoticeGiven(Event, frozen=True):
+    """A person is being told of an inbox item, which will not be news again while it stands."""
+
+    TYPE = "notice.given"
+
+
+class NoticeRepeated(Event, frozen=True):
+    """The item still stood after the set time, so the person is being reminded, this once."""
+
+    TYPE = "notice.repeated"
+
+
+class NoticeEnded(Event, frozen=True):
+    """The item left the person's inbox. If it comes back, that is news."""
+
+    TYPE = "notice.ended"
+
+
+NoticeEvent = NoticeGiven | NoticeRepeated | NoticeEnded
+
+
+class Notice(Aggregate, frozen=True):
+    KIND = "notice"
+    EVENTS = NoticeEvent
+    ID_PARTS = ("account", "item")
+
+    state: Literal["given", "repeated", "ended"] = "ended"
+    given_at: Instant = 0.0
+    changed: int = 0
+
+    @property
+    def account(self) -> str:
+        return self.id.partition("/")[0]
+
+    @property
+    def item(self) -> str:
+        return self.id.partition("/")[2]
+
+    def evolve(self, event: NoticeEvent, stamp: Stamp) -> Self:
+        match event:
+            case NoticeGiven():
+                return type(self)(self.id, "given", stamp.at, stamp.position)
+            case NoticeRepeated():
+                return replace(self, state="repeated", changed=stamp.position)
+            case NoticeEnded():
+                return replace(self, state="ended", changed=stamp.position)
+            case _:
+                assert_never(event)
+
+    def entries(self) -> Iterator[Entry]:
+        if self.state != "ended":
+            yield OPEN_NOTICES.entry(self.account, self.given_at)
+
+
+class PushQueued(Event, frozen=True):
+    """One message is to go to one of a person's channels or, with none, to the platform's webhook. `items` are the
+    inbox items that it tells of for the first time, and `reminders` those for the second. A trial has neither."""
+
+    TYPE = "push.queued"
+    account: str
+    channel: str | None
+    items: tuple[str, ...] = ()
+    reminders: tuple[str, ...] = ()
+
+
+class PushTried(Event, frozen=True):
+    """One server took the next try, and no other may make it. `claim` tells that server's request from another's."""
+
+    TYPE = "push.tried"
+    claim: str
+
+
+class PushOutcome(Event, frozen=True):
+    """What every outcome says. `about` are the streams of the things that the push told of."""
+
+    account: str
+    channel: str | None
+    about: tuple[str, ...]
+    reminder: bool
+
+
+class PushSent(PushOutcome, frozen=True):
+    """The receiver took the push. `about` are the streams of the things that it told of."""
+
+    TYPE = "push.sent"
+
+
+class PushFailed(PushOutcome, frozen=True):
+    """A try failed. `status` is the receiver's, if it gave one. Without `retry_in` there is no other try."""
+
+    TYPE = "push.failed"
+    cause: FailureCause
+    status: int | None = None
+    retry_in: float | None = None
+
+
+class PushDropped(PushOutcome, frozen=True):
+    """The push was not sent: none of its items stood any more, or it had nowhere to go."""
+
+    TYPE = "push.dropped"
+    cause: DropCause
+
+
+PushEvent = PushQueued | PushTried | PushSent | PushFailed | PushDropped
+
+
+class Push(Aggregate, frozen=True):
+    KIND = "push"
+    EVENTS = PushEvent
+
+    queued: PushQueued = PushQueued("", None)
+    position: int = 0
+    at: Instant = 0.0
+    state: PushState = "waiting"
+    due_at: Instant = 0.0
+    tries: int = 0
+    claim: str | None = None
+    failure: PushFailed | None = None
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        return self.queued.items + self.queued.reminders
+
+    @property
+    def is_trial(self) -> bool:
+        return not self.items
+
+    def only_reminds(self, told: Iterable[str]) -> bool:
+        return not self.is_trial and set(self.queued.items).isdisjoint(told)
+
+    def evolve(self, event: PushEvent, stamp: Stamp) -> Self:
+        at = stamp.at
+        match event:
+            case PushQueued():
+                return type(self)(self.id, event, stamp.position, at, due_at=at)
+            case PushTried():
+                trying = replace(self, state="sending", tries=self.tries + 1, claim=event.claim)
+                return replace(trying, due_at=at + REPORT_WITHIN)
+            case PushSent():
+                return replace(self, state="sent", failure=None)
+            case PushFailed():
+                state = "failed" if event.retry_in is None else "waiting"
+                return replace(self, state=state, due_at=at + (event.retry_in or 0), failure=event)
+            case PushDropped():
+                return replace(self, state="dropped")
+            case _:
+                assert_never(event)
+
+    def entries(self) -> Iterator[Entry]:
+        if self.state == "waiting":
+            yield WAITING_PUSHES.entry("channel" if self.queued.channel else "webhook", self.due_at)
+        elif self.state == "sending":
+            yield deadline(self.due_at)
+        if self.queued.channel:
+            yield NEWEST_ON_CHANNEL.entry(self.queued.channel, -self.position)
+        if not self.is_trial:
+            yield NEWEST_TO_PERSON.entry(self.queued.account, -self.at)
+
+
+CHANNELS_OF: Lookup[Channel] = Lookup("channels")
+OPEN_NOTICES: Lookup[Notice] = Lookup("notices")
+WAITING_PUSHES: Lookup[Push] = Lookup("waiting_pushes")
+NEWEST_ON_CHANNEL: Lookup[Push] = Lookup("channel_pushes")
+NEWEST_TO_PERSON: Lookup[Push] = Lookup("person_pushes")

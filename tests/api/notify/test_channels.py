@@ -1,0 +1,99 @@
+"""Registering channels, and keeping their URLs secret."""
+
+import logging
+
+from tests.support.receivers import HttpReceiver
+
+
+def test_a_person_sees_only_their_own_channels_and_never_a_url(team, receiver):
+    team.do("add_channel", "ana", id="c", url=f" ntfy://{receiver.address}/secret-topic\n", label="手机", language="zh")
+    (channel,) = team.get("/v1/channels", "ana")["items"]
+    assert channel == {
+        "id": "c",
+        "label": "手机",
+        "service": "ntfy",
+        "language": "zh",
+        "at": "2026-09-30T09:00:00Z",
+        "last_push": None,
+    }
+    assert team.get("/v1/channels", "ben")["items"] == []
+    assert team.refused("remove_channel", "ben", channel="c") == "not_found"
+    assert team.refused("test_channel", "ben", channel="c") == "not_found"
+
+
+def test_adding_and_removing_are_safe_to_repeat(team, receiver):
+    fields = {"id": "c", "url": f"ntfy://{receiver.address}/a"}
+    team.do("add_channel", "ana", **fields)
+    team.repeat("add_channel", "ana", **fields)
+    assert team.refused("add_channel", "ben", **fields) == "id_conflict"
+    assert team.refused("add_channel", "ana", **fields | {"id": "twin"}) == "id_conflict"
+    team.do("remove_channel", channel="c")
+    team.repeat("remove_channel", "ana", channel="c")
+    assert team.refused("add_channel", "ana", **fields) == "id_conflict"
+    assert team.refused("test_channel", "ana", channel="c") == "not_found"
+
+
+def test_only_a_person_has_channels_and_at_most_ten(team, receiver):
+    assert team.refused("add_channel", "nova", id="c", url=f"ntfy://{receiver.address}/a") == "forbidden"
+    for n in range(10):
+        team.do("add_channel", "ana", id=f"c{n}", url=f"ntfy://{receiver.address}/t{n}")
+    assert team.refused("add_channel", "ana", id="more", url=f"ntfy://{receiver.address}/more") == "too_large"
+
+
+def test_a_destination_that_is_not_allowed_is_refused_alone_or_in_a_batch(team, receiver):
+    with HttpReceiver() as other:
+        barred = {"actor": "ana", "id": "c", "url": f"ntfy://{other.address}/secret-topic"}
+        answer = team.post("add_channel", **barred)
+        allowed = barred | {"id": "d", "url": f"ntfy://{receiver.address}/a"}
+        commands = [{"command": "add_channel", **each} for each in (barred, allowed)]
+        results = team.request("POST", "/v1/batch", json={"commands": commands}).json()["results"]
+    assert (answer.status_code, [each["status"] for each in results]) == (422, [422, 200])
+    assert "ATTENTION_PUSH_ALLOW" in answer.text
+    assert "secret-topic" not in answer.text
+    assert other.received == []
+
+
+def test_the_allow_list_is_checked_again_at_sending(team, phone, settings):
+    settings(push_allow="none")
+    team.restart()
+    team.ask()
+    team.wait(600)
+    assert phone() == []
+    assert [(each.cause, each.retry_in) for each in team.outcomes()] == [("not_allowed", None)]
+
+
+def test_a_redirect_is_not_followed(team, phone, receiver):
+    with HttpReceiver() as other:
+        receiver.statuses, receiver.headers = [307], {"Location": f"http://{other.address}/"}
+        team.do("test_channel", "ana", channel="phone")
+        team.wait(1)
+    assert other.received == []
+    assert [(each.cause, each.status) for each in team.outcomes()] == [("refused", 307)]
+
+
+def test_a_trial_is_sent_at_once_and_pressing_twice_sends_one(team, phone):
+    push = team.do("test_channel", "ana", channel="phone")["push"]
+    assert team.do("test_channel", "ana", channel="phone")["push"] == push
+    team.flush()
+    assert phone() == ["Pushes work"]
+    last = team.get("/v1/channels", "ana")["items"][0]["last_push"]
+    assert (last["id"], last["state"]) == (push, "sent")
+
+
+def test_a_url_is_in_no_log_line_and_leaves_the_database_with_its_channel(team, phone, receiver, caplog):
+    caplog.set_level(logging.DEBUG)
+    receiver.statuses, receiver.answer = [403], b'{"error": "secret-topic is forbidden"}'
+    team.ask()
+    team.wait(30)
+    assert "refused, status 403" in caplog.text
+    assert "secret-topic" not in caplog.text
+
+    def tables_that_hold_it():
+        database = team.service.log.database
+        with database.reading() as session:
+            tables = database.table_names(session) - {"log"}
+            return [name for name in tables if "secret-topic" in repr(session.query(f"SELECT * FROM {name}"))]
+
+    assert tables_that_hold_it() == ["stored_events"]
+    team.do("remove_channel", "ana", channel="phone")
+    assert tables_that_hold_it() == []

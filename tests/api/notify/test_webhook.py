@@ -1,0 +1,78 @@
+"""The platform's endpoint."""
+
+import pytest
+from standardwebhooks import Webhook
+
+
+@pytest.fixture
+def platform(team, settings, receiver, webhook_secret):
+    """Turns the webhook on, and gives what it has received, each checked against its signature."""
+
+    def start():
+        settings(webhook_url=f"http://{receiver.address}/hooks", webhook_secret=webhook_secret, push_allow="none")
+        team.restart()
+        return lambda: [Webhook(webhook_secret).verify(each.body, each.headers) for each in receiver.received]
+
+    return start
+
+
+def test_each_person_who_is_needed_makes_one_signed_request(team, platform):
+    received = platform()
+    team.ask()
+    team.wait(60)
+    ana, cho = sorted(received(), key=lambda each: each["data"]["account"])
+    link = "https://attention.example/panel/inbox?item=pending_permission%2Fp1"
+    assert cho["data"]["account"] == "cho"
+    assert ana == {
+        "type": "attention.needed",
+        "timestamp": "2026-09-30T09:00:03Z",
+        "data": {
+            "account": "ana",
+            "badge": 1,
+            "reminder": False,
+            "url": link,
+            "text": {
+                "en": {"title": "Nova needs your approval", "body": "In Ops"},
+                "zh": {"title": "Nova 需要你的批准", "body": "房间：Ops"},
+            },
+            "count": 1,
+            "items": [
+                {
+                    "id": "pending_permission/p1",
+                    "kind": "pending_permission",
+                    "ref": "p1",
+                    "reason": "tool",
+                    "room": "ops",
+                    "room_name": "Ops",
+                    "agent": "nova",
+                    "agent_name": "Nova",
+                    "since": "2026-09-30T09:00:00Z",
+                    "url": link,
+                }
+            ],
+        },
+    }
+
+
+def test_what_waited_before_it_was_set_up_is_told_once_to_each_person(team, platform):
+    team.ask()
+    team.do("request_wake", "ben", id="w", room="ops", agent="nova", text="hello")
+    team.wait(400)
+    received = platform()
+    team.wait(60)
+    assert sorted((each["data"]["account"], each["data"]["count"]) for each in received()) == [
+        ("ana", 2),
+        ("ben", 1),
+        ("cho", 1),
+    ]
+
+
+def test_every_try_of_a_push_has_the_same_id(team, platform, receiver):
+    team.do("set_member", room="ops", account="cho", can_approve=False)
+    received = platform()
+    receiver.statuses = [302]
+    team.ask()
+    team.wait(60)
+    assert len(received()) == 2
+    assert len({each.headers["webhook-id"] for each in receiver.received}) == 1
+    assert [(each.TYPE, each.channel) for each in team.outcomes()] == [("push.failed", None), ("push.sent", None)]
