@@ -1,13 +1,74 @@
+"""Where MCP joins the server. The SDK is loaded by the first request that has a valid token."""
+
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
+from starlette.datastructures import Headers
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from api.http.access import authenticate
+from api.service import Ledger, Reader
+from ledger.contract.errors import Refusal
+
+if TYPE_CHECKING:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+
+class _Sdk:
+    """The SDK's manager must be entered and left by one task, and cannot be entered twice."""
+
+    def __init__(self) -> None:
+        self._manager: asyncio.Future[StreamableHTTPSessionManager] = asyncio.get_running_loop().create_future()
+        self._task: asyncio.Task[None] | None = None
+
+    async def _keep(self) -> None:
+        try:
+            protocol = await asyncio.to_thread(import_module, "api.mcp.protocol")
+            manager = protocol.new_manager()
+        except Exception as error:
+            return self._manager.set_exception(error)
+        async with manager.run():
+            self._manager.set_result(manager)
+            await asyncio.Future()
+        return None
+
+    async def manager(self) -> "StreamableHTTPSessionManager":
+        self._task = self._task or asyncio.create_task(self._keep())
+        return await asyncio.shield(self._manager)
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.gather(self._task, return_exceptions=True)
+
+
+class _Endpoint:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        ledger: Ledger = scope["app"].state.ledger
+        reader = Reader.of(await authenticate(ledger, Headers(scope=scope).get("authorization", "")))
+        account = await ledger.read(reader, lambda _, actor: actor)
+        if account is None:
+            raise Refusal("forbidden", "MCP takes an account's token, not the service token. Issue one for the agent.")
+        manager = await scope["app"].state.mcp.manager()
+        from api.mcp.protocol import Visitor
+
+        await manager.handle_request({**scope, "visitor": Visitor(ledger, reader, account)}, receive, send)
 
 
 def install(app: FastAPI) -> None:
-    pass
+    # With no sessions there is nothing to GET or DELETE, and the protocol's answer for that is 405.
+    app.router.routes.append(Route("/mcp", _Endpoint(), methods=["POST"], name="mcp", include_in_schema=False))
 
 
 @asynccontextmanager
 async def running(app: FastAPI) -> AsyncIterator[None]:
-    yield
+    sdk = app.state.mcp = _Sdk()
+    try:
+        yield
+    finally:
+        await sdk.close()
