@@ -1,5 +1,6 @@
 """`attention watch`."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,6 +16,7 @@ app = typer.Typer()
 
 FENCED_OUT = 3
 _DRIVERS = "Drivers (choose one)"
+_CLAUDE = "Claude Code"
 
 
 @app.command()
@@ -28,6 +30,23 @@ def watch(
             help="Run a program for each turn, with the prompt on standard input.",
             rich_help_panel=_DRIVERS,
         ),
+    ] = None,
+    claude: Annotated[
+        bool, typer.Option("--claude", help="Run Claude Code here, a conversation a room.", rich_help_panel=_DRIVERS)
+    ] = False,
+    bell: Annotated[
+        bool, typer.Option("--bell", help="Print one prompt and exit, to wake a window.", rich_help_panel=_DRIVERS)
+    ] = False,
+    model: Annotated[str | None, typer.Option(help="With --claude, the model.", rich_help_panel=_CLAUDE)] = None,
+    claude_settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SOURCE", help="With --claude, load user, project or local settings.", rich_help_panel=_CLAUDE
+        ),
+    ] = None,
+    host_session: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="With --bell, the conversation that it wakes.", rich_help_panel=_CLAUDE),
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Exit after one ring, when its turn has ended.")] = False,
     until_done: Annotated[
@@ -52,7 +71,9 @@ def watch(
     from ledger.hosts.gatekeeper.loop import Orders
 
     try:
-        driver = _driver(command)
+        if sum([command is not None, claude, bell]) != 1:
+            raise Failure("Choose one driver, such as --claude or --exec COMMAND.")
+        driver = _claude(model, claude_settings or []) if claude else _bell(host_session) if bell else _driver(command)
         opening = OpenWindow(id=window, kind=kind or driver.kind, lease=lease, consume_within=consume_within)
         location = local.locate(token=local.read_token(token_file) if token_file else None)
         ending = resident.watch(location, driver, Orders(opening, once, until_done, grace), log)
@@ -70,3 +91,19 @@ def _driver(command: str | None) -> "Driver":
     from ledger.hosts.drivers.command import CommandDriver
 
     return CommandDriver(command)
+
+
+def _claude(model: str | None, settings: list[str]) -> "Driver":
+    if not find_spec("claude_agent_sdk"):
+        raise Failure(
+            "--claude needs the Claude Agent SDK. Install it beside this program: pip install claude-agent-sdk"
+        )
+    from ledger.hosts.drivers.claude.driver import ClaudeDriver
+
+    return ClaudeDriver(model, settings)
+
+
+def _bell(host_session: str | None) -> "Driver":
+    from ledger.hosts.drivers.bell import BellDriver
+
+    return BellDriver(host_session)

@@ -9,6 +9,8 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from subprocess import DEVNULL, PIPE
 
 from filelock import FileLock, Timeout
 
@@ -18,6 +20,7 @@ from ledger.hosts.hooks.event import Event, host_is_gone
 from ledger.hosts.hooks.options import BadHook, Options
 
 _WAKES_THE_HOST = 2
+_FAILED = (1, 2)
 _LOOK_EVERY = 0.5
 
 
@@ -40,10 +43,10 @@ def keep_bell(options: Options, event: Event) -> int:
 
 def _await_ledger(options: Options) -> Location | None:
     while not host_is_gone():
-        try:
-            return options.locate()
-        except NoLedger:
-            time.sleep(4 * _LOOK_EVERY)
+        with suppress(NoLedger):
+            if (ledger := options.locate()).demo_person is None:
+                return ledger
+        time.sleep(4 * _LOOK_EVERY)
     return None
 
 
@@ -51,12 +54,16 @@ def _listen(options: Options, window: str, session: str) -> bytes:
     if not (ledger := _await_ledger(options)):
         return b""
     watch = [sys.argv[0], "watch", "--bell", f"--window={window}", f"--host-session={session}"]
-    env = os.environ | {"ATTENTION_URL": ledger.url, "ATTENTION_TOKEN": ledger.token}
-    with subprocess.Popen(watch, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as gatekeeper:
+    env = os.environ | {"ATTENTION_URL": ledger.url, "ATTENTION_TOKEN": ledger.token, "ATTENTION_TOKEN_FILE": ""}
+    with subprocess.Popen(watch, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as gatekeeper:
         signal.signal(signal.SIGTERM, lambda *_: gatekeeper.terminate())
         while True:
             try:
-                return gatekeeper.communicate(timeout=_LOOK_EVERY)[0]
+                prompt, complaint = gatekeeper.communicate(timeout=_LOOK_EVERY)
+                break
             except subprocess.TimeoutExpired:
                 if host_is_gone():
                     gatekeeper.terminate()
+    if not prompt and gatekeeper.returncode in _FAILED:
+        raise BadHook(f"The bell stopped. {complaint.decode(errors='replace').removeprefix('attention: ').strip()}")
+    return prompt

@@ -6,24 +6,16 @@ import re
 import pytest
 
 from tests.support.anthropic import use
-from tests.support.claude import QUESTION, Project, hook, result_of
-from tests.support.gatekeeper import Scene
+from tests.support.claude import QUESTION, hook, result_of
 from tests.support.isolation import isolated
 from tests.support.process import eventually
 
 
 @pytest.fixture
-def scene(local_server, tmp_path):
-    with Scene(local_server, tmp_path) as scene:
-        yield scene
-
-
-@pytest.fixture
-def project(scene, tmp_path):
-    with Project(tmp_path) as project:
-        project.install(PermissionRequest=hook(), PostToolUse=hook())
-        project.env |= scene.server.env(scene.token, ATTENTION_ROOM="ops")
-        yield project
+def project(scene, project):
+    project.install(PermissionRequest=hook(), PostToolUse=hook())
+    project.env |= scene.server.env(scene.token, ATTENTION_ROOM="ops")
+    return project
 
 
 def as_ana(scene, *arguments):

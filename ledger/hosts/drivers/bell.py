@@ -1,0 +1,33 @@
+"""`--bell`: prints one prompt and exits, which is what wakes the window that started it."""
+
+import shlex
+import sys
+from collections.abc import Collection
+
+from ledger.hosts.drivers import Driver
+from ledger.hosts.gatekeeper.ring import Ring
+
+
+class BellDriver(Driver):
+    """Printing proves nothing. The window's own hook confirms consumption when it sees the marker."""
+
+    route = "bell"
+    kind = "attended"
+    rings_by_exiting = True
+
+    def __init__(self, host_session: str | None) -> None:
+        self._session = host_session
+
+    async def deliver(self, ring: Ring) -> None:
+        post = f"{shlex.quote(sys.argv[0])} send post_message room=ROOM_ID text=TEXT"
+        prompt = f"{ring.prompt(self._session)}If you have no such tool, run: {post}\n"
+        try:
+            sys.stdout.buffer.write(prompt.encode())
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            ring.refused("Nobody listens to the bell any more.")
+        else:
+            ring.accepted(self._session)
+
+    async def live_sessions(self) -> Collection[str]:
+        return [self._session] if self._session else []

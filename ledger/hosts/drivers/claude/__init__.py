@@ -1,0 +1,1 @@
+"""`--claude`: the sentinel, on the Claude Agent SDK."""

@@ -1,0 +1,171 @@
+"""One room's conversation, in a Claude Code process of its own."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from claude_agent_sdk import (
+    AssistantMessage,
+    ClaudeAgentOptions,
+    ClaudeSDKClient,
+    Message,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    PermissionUpdate,
+    ResultMessage,
+    ToolPermissionContext,
+)
+from claude_agent_sdk.types import PermissionRuleValue
+
+from ledger.client import reads
+from ledger.contract.agents import PermissionMode
+from ledger.hosts.asking import ask
+from ledger.hosts.drivers.claude.transcript import transcript_of
+from ledger.hosts.gatekeeper.post import Post
+from ledger.hosts.gatekeeper.ring import Ring
+from ledger.hosts.hooks.decisions import approved_input, kind_of, session_rule
+
+log = logging.getLogger(__name__)
+
+
+class Conversation:
+    """`on_own_turn` follows each turn that no delivery began, such as one for a background task that has finished."""
+
+    def __init__(
+        self,
+        post: Post,
+        room: str,
+        session: str,
+        options: ClaudeAgentOptions,
+        on_own_turn: Callable[[], Awaitable[None]],
+    ) -> None:
+        self.session, self.cause_of_end = session, "it was closed"
+        self._post, self._room, self._on_own_turn = post, room, on_own_turn
+        which: dict[str, Any] = {"resume" if transcript_of(session) else "session_id": session}
+        self._client = ClaudeSDKClient(replace(options, can_use_tool=self._ask, stderr=self._log, **which))
+        self._cwd = str(options.cwd)
+        self._connected, self._turn_ended = asyncio.Event(), asyncio.Event()
+        self._ring: Ring | None = None
+        self._stopped_by_person: str | None = None
+        self._asking, self._heard_at = 0, time.monotonic()
+        self._running = asyncio.create_task(self._run())
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._running.done()
+
+    @property
+    def idle_for(self) -> float:
+        return 0 if self._ring or self._asking else time.monotonic() - self._heard_at
+
+    async def _run(self) -> None:
+        try:
+            async with self._client:
+                self._connected.set()
+                async for message in self._client.receive_messages():
+                    await self._hear(message)
+            self.cause_of_end = "it exited"
+        except Exception as error:
+            log.warning("Claude Code ended in room %r: %s", self._room, error)
+            self.cause_of_end = str(error).partition("\n")[0] or type(error).__name__
+
+    def _log(self, line: str) -> None:
+        log.info("Claude Code in room %r: %s", self._room, line)
+
+    async def _unless_it_ends(self, work: Awaitable[object]) -> bool:
+        task = asyncio.ensure_future(work)
+        try:
+            await asyncio.wait([task, self._running], return_when=asyncio.FIRST_COMPLETED)
+            if failed := task.done() and task.exception():
+                self.cause_of_end = str(failed)
+            return task.done() and not failed
+        finally:
+            task.cancel()
+
+    async def set_mode(self, mode: PermissionMode) -> bool:
+        """Whether it is ready, and in that mode."""
+        self._heard_at = time.monotonic()
+        connected = await self._unless_it_ends(self._connected.wait())
+        return connected and await self._unless_it_ends(self._client.set_permission_mode(mode))
+
+    async def take_turn(self, ring: Ring) -> None:
+        async def prompt() -> AsyncIterator[dict[str, Any]]:
+            message = {"role": "user", "content": ring.prompt(self.session)}
+            yield {"type": "user", "uuid": ring.id, "message": message, "parent_tool_use_id": None}
+
+        self._ring, self._stopped_by_person = ring, None
+        self._turn_ended.clear()
+        try:
+            await self._client.query(prompt(), self.session)
+            ring.accepted(self.session)
+            if not await self._unless_it_ends(self._turn_ended.wait()):
+                ring.failed(f"Claude Code ended in mid-turn: {self.cause_of_end}")
+        except asyncio.CancelledError:
+            ring.failed("The gatekeeper stopped, and ended Claude Code in mid-turn.")
+            await asyncio.wait([asyncio.create_task(self._unless_it_ends(self._client.interrupt()))], timeout=2)
+            raise
+        finally:
+            self._ring = None
+
+    async def _hear(self, message: Message) -> None:
+        self._heard_at = time.monotonic()
+        if not isinstance(message, AssistantMessage | ResultMessage):
+            return
+        ring = self._ring
+        if ring is None or ring.id not in (message.user_message_uuids or ()):
+            if isinstance(message, ResultMessage):
+                await self._on_own_turn()
+            elif ring:
+                ring.not_yet("Claude Code is in a turn of its own.", busy=True)
+        elif isinstance(message, AssistantMessage):
+            if not message.error:
+                ring.consumed(f"The model's reply {message.message_id} names its uuid.")
+        else:
+            if message.is_error and not self._stopped_by_person:
+                cause = message.result or "; ".join(message.errors or ()) or message.subtype
+                ring.failed(f"Claude Code's turn failed: {cause}")
+            else:
+                ring.done(self._stopped_by_person)
+            self._turn_ended.set()
+
+    async def _held_card(self) -> str | None:
+        cards = await self._post.ledger.read(reads.cards(agent=self._post.agent, room=self._room, state="working"))
+        held = [card.id for card in cards.items if card.holder == self.session and not card.mirrored]
+        return held[0] if len(held) == 1 else None
+
+    async def _ask(
+        self, tool: str, input: dict[str, Any], _: ToolPermissionContext
+    ) -> PermissionResultAllow | PermissionResultDeny:
+        post = self._post
+        self._asking += 1
+        try:
+            answer = await ask(
+                post.ledger,
+                room=self._room,
+                tool=tool,
+                input=input,
+                kind=kind_of(tool),
+                cwd=self._cwd,
+                card=await self._held_card(),
+                window=post.window,
+                epoch=post.epoch,
+            )
+        finally:
+            self._asking -= 1
+            self._heard_at = time.monotonic()
+        if answer.outcome == "abort":
+            self._stopped_by_person = "A person stopped the turn."
+        if not answer.allows:
+            return PermissionResultDeny(message=answer.message, interrupt=answer.outcome == "abort")
+        approved, updates = approved_input(tool, input, answer), None
+        if answer.outcome == "approved_for_session" and (rule := session_rule(tool, approved)):
+            rules = [PermissionRuleValue(rule["toolName"], rule.get("ruleContent"))]
+            updates = [PermissionUpdate("addRules", rules, "allow", destination="session")]
+        return PermissionResultAllow(updated_input=approved, updated_permissions=updates)
+
+    async def close(self) -> None:
+        self._running.cancel()
+        await asyncio.wait([self._running])

@@ -1,0 +1,158 @@
+"""A conversation for each room, kept across restarts, in the permission mode that the agent's owner has set."""
+
+import asyncio
+import logging
+import os
+import time
+import uuid
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import cast, get_args
+
+from claude_agent_sdk import ClaudeAgentOptions, SettingSource
+
+from ledger.client import Refusal, reads
+from ledger.contract.agents import PermissionMode
+from ledger.hosts.drivers import CannotWatch, Driver
+from ledger.hosts.drivers.claude.conversation import Conversation
+from ledger.hosts.drivers.claude.transcript import Progress, progress_of, transcript_of
+from ledger.hosts.gatekeeper.post import Post, file_name
+from ledger.hosts.gatekeeper.ring import Ring
+from ledger.hosts.hooks.guards import deny_rules
+from ledger.hosts.hooks.main import SWITCHED_OFF
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 1.0
+_CLOSED_WHEN_IDLE_FOR = 3600.0
+_QUIET_MEANS_DEAD = 30.0
+_LONGEST_MESSAGE = 64 * 1024 * 1024
+
+
+class ClaudeDriver(Driver):
+    route = "claude"
+
+    def __init__(self, model: str | None, settings: Sequence[str]) -> None:
+        if not set(settings) <= set(get_args(SettingSource)):
+            raise CannotWatch("--claude-settings takes user, project or local.")
+        self._model, self._settings, self._cwd = model, cast("list[SettingSource]", list(settings)), Path.cwd()
+        self._conversations: dict[str, Conversation] = {}
+        self._mode: PermissionMode = "default"
+
+    async def start(self, post: Post) -> None:
+        await super().start(post)
+        self._following = asyncio.create_task(self._follow_policy())
+
+    def _session_of(self, room: str) -> str:
+        """Claude Code keeps conversations by working folder, so another folder gets another one."""
+        file = self.post.folder / f"{file_name(str(self._cwd), room)}.conversation"
+        try:
+            return str(uuid.UUID(file.read_text().strip()))
+        except (FileNotFoundError, ValueError):
+            file.write_text(session := str(uuid.uuid4()))
+            return session
+
+    def _options(self, room: str) -> ClaudeAgentOptions:
+        # The SDK passes on this process's whole environment, so what is withheld has to be set to nothing.
+        env = dict.fromkeys(os.environ, "") | self.post.environment(ATTENTION_ROOM=room, **{SWITCHED_OFF: "1"})
+        # Claude Code fills in the variable, which keeps the token off its command line.
+        headers = {"Authorization": "Bearer ${ATTENTION_TOKEN}"}
+        return ClaudeAgentOptions(
+            cwd=self._cwd,
+            env=env,
+            model=self._model,
+            system_prompt={"type": "preset", "preset": "claude_code"},
+            setting_sources=self._settings,
+            permission_mode="default",
+            verbatim_prompts=True,
+            mcp_servers={"attention": {"type": "http", "url": f"{self.post.ledger.url}/mcp", "headers": headers}},
+            strict_mcp_config=not self._settings,
+            allowed_tools=["mcp__attention"],
+            disallowed_tools=deny_rules(),
+            max_buffer_size=_LONGEST_MESSAGE,
+        )
+
+    def _conversation(self, room: str) -> Conversation:
+        if room not in self._conversations or not self._conversations[room].is_alive:
+            session = self._session_of(room)
+            self._conversations[room] = Conversation(
+                self.post, room, session, self._options(room), lambda: self._record_usage(session, None)
+            )
+        return self._conversations[room]
+
+    async def deliver(self, ring: Ring) -> None:
+        conversation = self._conversation(ring.room)
+        try:
+            await self._read_mode()
+            # For each turn, since approving a plan leaves plan mode.
+            ready = await conversation.set_mode(self._mode)
+        except asyncio.CancelledError:
+            ring.refused("The gatekeeper stopped before it sent this.")
+            raise
+        if not ready:
+            ring.refused(f"Cannot start Claude Code: {conversation.cause_of_end}")
+            await conversation.close()
+            return
+        await conversation.take_turn(ring)
+        await self._record_usage(conversation.session, ring)
+
+    async def check(self, ring: Ring) -> None:
+        """A Claude Code that outlived its gatekeeper may still be ending the turn, so it is given time."""
+        session, began = ring.host_session or self._session_of(ring.room), ring.delivery.at.timestamp()
+        progress: Progress = "unanswered"
+        while True:
+            written = began
+            if transcript := transcript_of(session):
+                written = max(began, transcript.stat().st_mtime)
+                progress = await asyncio.to_thread(progress_of, transcript, ring.id)
+            if progress in ("begun", "done"):
+                ring.consumed("The transcript has the model's reply to its uuid.")
+            if progress in ("done", "failed") or time.time() - written > min(
+                _QUIET_MEANS_DEAD, self.post.consume_within
+            ):
+                break
+            await asyncio.sleep(_LOOK_EVERY)
+        if progress == "done":
+            ring.done()
+        elif ring.is_consumed or progress == "failed":
+            ring.failed("The gatekeeper restarted, and the transcript does not show that this turn came to a good end.")
+        else:
+            ring.not_yet("The gatekeeper restarted, and the transcript has no reply to it.")
+        await self._record_usage(session, ring)
+
+    async def _record_usage(self, session: str, ring: Ring | None) -> None:
+        pass
+
+    async def _read_mode(self) -> None:
+        mode = (await self.post.ledger.read(reads.agent(self.post.agent))).policy.permission_mode
+        if mode != self._mode:
+            log.info("The permission mode is now %s", mode)
+            self._mode = mode
+            await asyncio.gather(*(self._change_mode(each) for each in self._alive()))
+
+    async def _change_mode(self, conversation: Conversation) -> None:
+        if not await conversation.set_mode(self._mode):
+            await conversation.close()  # rather than let it go on in a mode that its owner has taken back
+
+    async def _follow_policy(self) -> None:
+        while True:
+            await asyncio.sleep(_LOOK_EVERY)
+            for room, conversation in list(self._conversations.items()):
+                if conversation.idle_for > _CLOSED_WHEN_IDLE_FOR:
+                    del self._conversations[room]
+                    await conversation.close()
+            try:
+                if self._alive():
+                    await self._read_mode()
+            except Refusal as refusal:
+                log.warning("Cannot read the permission mode: %s", refusal.detail)
+
+    def _alive(self) -> list[Conversation]:
+        return [each for each in self._conversations.values() if each.is_alive]
+
+    async def live_sessions(self) -> Collection[str]:
+        return [each.session for each in self._alive()]
+
+    async def stop(self) -> None:
+        self._following.cancel()
+        await asyncio.gather(*(each.close() for each in self._alive()))

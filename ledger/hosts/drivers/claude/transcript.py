@@ -1,0 +1,37 @@
+"""What Claude Code's own files tell of a conversation."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+Progress = Literal["unanswered", "begun", "done", "failed"]
+
+
+def transcript_of(session: str) -> Path | None:
+    """None until the conversation has had a message, and again once Claude Code has cleared it away."""
+    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    return next(settings.glob(f"projects/*/{session}.jsonl"), None)
+
+
+def progress_of(transcript: Path, message: str) -> Progress:
+    """How far the turn for a message came. Being written down proves nothing: only the model's reply to it does."""
+    progress: Progress = "unanswered"
+    thread = {message}
+    with transcript.open("rb") as lines:
+        for line in lines:
+            if len(thread) == 1 and message.encode() not in line:
+                continue
+            with suppress(ValueError):  # the last line may be half written
+                row = json.loads(line)
+                if row.get("parentUuid") not in thread and row.get("logicalParentUuid") not in thread:
+                    continue
+                thread.add(row.get("uuid") or message)
+                if row.get("isApiErrorMessage"):
+                    return "failed"
+                if row.get("type") == "assistant" and row["message"].get("model") != "<synthetic>":
+                    if row["message"].get("stop_reason") == "end_turn":
+                        return "done"
+                    progress = "begun"
+    return progress
