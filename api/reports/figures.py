@@ -1,0 +1,60 @@
+"""A report's figures, rounded and worded for people."""
+
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+
+from api.language import Language, Words
+from ledger.contract.reports import Totals, WeeklyReport
+
+_UNPRICED = Words("unpriced", "未定价")
+_SOME_UNPRICED = Words(
+    "Unpriced calls: {calls:,} ({models}). Their cost is left out until the price file gives one.",
+    "未定价的调用：{calls:,} 次（{models}）。已计入 token，未计入费用；可在价格文件中为其定价。",
+)
+_SOME_PARTIAL = Words(
+    "Partial calls: {partial:,} of {calls:,}. They have no final output count, so the cost is a lower bound.",
+    "不完整的调用：{calls:,} 次中有 {partial:,} 次。它们没有记下最终的输出量，因此输出和费用只是下限。",
+)
+_MODELS_NAMED = 5
+
+
+def dollars(amount: Decimal) -> str:
+    if 0 < amount < Decimal("0.005"):
+        return "<$0.01"
+    with localcontext(rounding=ROUND_HALF_UP):
+        return f"${amount:,.2f}"
+
+
+def money(totals: Totals, language: Language = "en") -> str:
+    """A plus sign says that some calls have no price."""
+    if totals.calls and totals.unpriced_calls == totals.calls:
+        return _UNPRICED.say(language)
+    return dollars(totals.cost) + ("+" if totals.unpriced_calls else "")
+
+
+def tokens(count: int) -> str:
+    for size, letter in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if count >= size * 0.99995:
+            return f"{count / size:,.1f}{letter}"
+    return str(count)
+
+
+def hit_rate(totals: Totals) -> str:
+    return "–" if totals.cache_hit_rate is None else f"{totals.cache_hit_rate:.0%}"
+
+
+def change(report: WeeklyReport) -> str | None:
+    """The cost against the week before, or None if that week cost nothing."""
+    before = report.previous_week.cost
+    return f"{report.total.cost / before - 1:+,.0%}" if before else None
+
+
+def caveats(report: WeeklyReport, language: Language) -> list[str]:
+    """What makes the cost less than the truth. They hold models' names, which are users' text."""
+    total, said = report.total, []
+    if total.unpriced_calls:
+        models = [each.model for each in report.models if each.total.unpriced_calls]
+        named = ", ".join(models[:_MODELS_NAMED]) + (", …" if len(models) > _MODELS_NAMED else "")
+        said.append(_SOME_UNPRICED.say(language, calls=total.unpriced_calls, models=named))
+    if total.partial_calls:
+        said.append(_SOME_PARTIAL.say(language, partial=total.partial_calls, calls=total.calls))
+    return said

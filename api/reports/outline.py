@@ -1,0 +1,130 @@
+"""What a report says, in order, for Markdown and the terminal to lay out. Any string here may hold users' text."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import NamedTuple
+
+from api.language import Language, Words
+from api.reports import figures
+from ledger.contract.cards import CardState
+from ledger.contract.reports import CardUsage, Totals, WeeklyReport
+
+_TITLE = Words("Usage in {week}: {first} to {last}, {tz}", "{week} 用量：{first} 至 {last}，{tz}")
+_IN_ROOM = Words(", room {room}", "，房间 {room}")
+_TOTAL = Words(
+    "{cost} in all. Calls: {calls:,}. Tokens: {tokens}. Cache hit rate: {hits}.",
+    "合计 {cost}。调用 {calls:,} 次，token {tokens}，缓存命中率 {hits}。",
+)
+_NOTHING = Words("No usage was recorded in this week.", "这一周没有用量记录。")
+_BEFORE = Words("The week before: {cost}.", "上一周：{cost}。")
+_CHANGE = Words("Change: {change} from {cost} the week before.", "较上一周的 {cost} 变化 {change}。")
+_WAKES = Words(
+    "Wakes: {requested:,}. Deliveries: {deliveries:,} made, {consumed:,} consumed, {blocked:,} blocked.",
+    "唤醒 {requested:,} 次；投递 {deliveries:,} 次，已消费 {consumed:,} 次，受阻 {blocked:,} 次。",
+)
+_CARD, _MODEL, _AGENT = Words("Card", "卡片"), Words("Model", "模型"), Words("Agent", "智能体")
+_SESSION, _NO_SESSION = Words("No card, by host session", "无卡片（按宿主会话）"), Words("(no session)", "（无会话）")
+_NO_CARD, _ALL = Words("No card", "无卡片"), Words("Total", "合计")
+_HIDDEN = Words("(a card that you cannot read)", "（你无权查看的卡片）")
+_STATE, _OWN = Words("State", "状态"), Words("Own", "自身")
+_FIGURES = (Words("Calls", "调用"), Words("Tokens", "Token"), Words("Cached", "缓存命中"), Words("Cost", "费用"))
+_STATES: dict[CardState, Words] = {
+    "queued": Words("queued", "排队中"),
+    "working": Words("working", "进行中"),
+    "done": Words("done", "已完成"),
+    "failed": Words("failed", "失败"),
+    "cancelled": Words("cancelled", "已取消"),
+}
+_LONGEST_TITLE = 100
+_DEEPEST_INDENT = 8
+
+
+class Line(NamedTuple):
+    """`branch` draws the line's place in a tree."""
+
+    texts: list[str]
+    figures: list[str]
+    branch: str = ""
+    strong: bool = False
+
+
+class Table(NamedTuple):
+    heading: Line
+    lines: list[Line]
+
+
+class Outline(NamedTuple):
+    title: str
+    summary: list[str]
+    tables: list[Table]
+    caveats: list[str]
+
+
+def _figures(totals: Totals, language: Language) -> list[str]:
+    return [
+        f"{totals.calls:,}",
+        figures.tokens(totals.tokens),
+        figures.hit_rate(totals),
+        figures.money(totals, language),
+    ]
+
+
+def _heading(language: Language, texts: Iterable[Words], *more: Words) -> Line:
+    return Line([each.say(language) for each in texts], [each.say(language) for each in (*_FIGURES, *more)])
+
+
+def _branches(cards: list[CardUsage]) -> list[str]:
+    branches: list[str] = []
+    continuing: set[int] = set()
+    for card in reversed(cards):
+        stems = "".join("│ " if depth in continuing else "  " for depth in range(1, min(card.depth, _DEEPEST_INDENT)))
+        branches.append(stems + ("├ " if card.depth in continuing else "└ ") if card.depth else "")
+        continuing = {depth for depth in continuing if depth < card.depth} | {card.depth}
+    return branches[::-1]
+
+
+def _card_table(report: WeeklyReport, language: Language) -> Table:
+    lines = []
+    for card, branch in zip(report.cards, _branches(report.cards), strict=True):
+        title = _HIDDEN.say(language) if card.title is None else " ".join(card.title.split()) or card.card
+        if len(title) > _LONGEST_TITLE:
+            title = title[: _LONGEST_TITLE - 1] + "…"
+        own = figures.money(card.own, language) if card.own != card.with_children else ""
+        shown = [*_figures(card.with_children, language), own]
+        lines.append(Line([title, _STATES[card.state].say(language)], shown, branch))
+    if report.no_card.calls:
+        lines.append(Line([_NO_CARD.say(language), ""], [*_figures(report.no_card, language), ""]))
+    lines.append(Line([_ALL.say(language), ""], [*_figures(report.total, language), ""], strong=True))
+    return Table(_heading(language, (_CARD, _STATE), _OWN), lines)
+
+
+def _tables(report: WeeklyReport, language: Language) -> list[Table]:
+    sessions = [
+        Line([each.session or _NO_SESSION.say(language), each.agent], _figures(each.total, language))
+        for each in report.sessions
+    ]
+    models = [Line([each.model], _figures(each.total, language)) for each in report.models]
+    agents = [Line([each.agent], _figures(each.total, language)) for each in report.agents]
+    others = (((_SESSION, _AGENT), sessions), ((_MODEL,), models), ((_AGENT,), agents if len(agents) > 1 else []))
+    cards = [_card_table(report, language)] if report.cards else []
+    return cards + [Table(_heading(language, texts), lines) for texts, lines in others if lines]
+
+
+def outline(report: WeeklyReport, language: Language) -> Outline:
+    first, total = report.since.date(), report.total
+    title = _TITLE.say(language, week=report.week, first=first, last=first + timedelta(6), tz=report.tz)
+    if report.room:
+        title += _IN_ROOM.say(language, room=report.room)
+    shown = {"cost": figures.money(total, language), "tokens": figures.tokens(total.tokens)}
+    summary = [
+        (_TOTAL if total.calls else _NOTHING).say(language, calls=total.calls, hits=figures.hit_rate(total), **shown)
+    ]
+    change = figures.change(report)
+    summary.append(
+        (_CHANGE if change else _BEFORE).say(
+            language, change=change, cost=figures.money(report.previous_week, language)
+        )
+    )
+    if any(count for _, count in report.wakes):
+        summary.append(_WAKES.say(language, **dict(report.wakes)))
+    return Outline(title, summary, _tables(report, language), figures.caveats(report, language))
