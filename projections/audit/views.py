@@ -1,3 +1,100 @@
-from ledger.store.views import View
+"""What the audit keeps beside the log. Rows are only ever added, and none for a new message or wake."""
 
-VIEWS: tuple[View, ...] = ()
+from collections.abc import Iterator
+from typing import Any
+
+from ledger.domain.model import Aggregate, Lookup
+from ledger.domain.state.deliveries import HOLDING_LANE, Delivery
+from ledger.domain.state.directory import AGENTS_IN_ROOM, Member
+from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission
+from ledger.domain.state.policies import Policy, Switch
+from ledger.domain.state.wakes import QUEUED_BY_PEOPLE, Wake
+from ledger.domain.state.windows import ONLINE_WINDOWS, Assignment, Window, WindowRenewed, WindowReprieved
+from ledger.store.sql import Row, Session, Table
+from ledger.store.views import Changes, View
+
+REMEMBERED: dict[type[Aggregate], Lookup[Any]] = {
+    Window: ONLINE_WINDOWS,
+    Delivery: HOLDING_LANE,
+    Wake: QUEUED_BY_PEOPLE,
+    Permission: PENDING_AT_WINDOW,
+    Member: AGENTS_IN_ROOM,
+}
+"""The lookups that can be asked as of any position. Each ranks an entry by a position no later than its arrival."""
+
+SCALE_BITS = 4
+
+# Entries that have left the index. One of scale s stayed fewer than 16**s positions, so those that were there at some
+# position ended within that distance of it, and finding them never scans the rest of history.
+PAST_ENTRIES = Table("past_entries", "name TEXT, scale BIGINT, ended BIGINT, rank BIGINT, stream TEXT", key=3)
+# Each change of a delivery that health or the daily budget counts. `spent` is its effect on the budget, and
+# `claim` and `first_wake` are positions.
+DELIVERY_STEPS = Table(
+    "delivery_steps",
+    "agent TEXT, claimed_at DOUBLE PRECISION, position BIGINT, claim BIGINT, room TEXT, step TEXT, spent BIGINT,"
+    " at DOUBLE PRECISION, first_wake BIGINT",
+    key=3,
+)
+# Events that may bear on a wake though they are on other streams, under the subjects by which a timeline finds them.
+BEARINGS = Table("bearings", "subject TEXT, position BIGINT", key=2)
+
+
+def routing_subject(agent: str) -> str:
+    return f"routing/{agent}"
+
+
+def requests_subject(window: str) -> str:
+    return f"requests/{window}"
+
+
+def _departures(changes: Changes, kind: type[Aggregate], prefix: str) -> Iterator[Row]:
+    for record, before, after in changes.of(kind):
+        for entry in before.entries() if before else ():
+            if entry[0].startswith(prefix) and entry not in after.entries():
+                stay = record.position - int(entry[1])
+                yield entry[0], -(-stay.bit_length() // SCALE_BITS), record.position, entry[1], record.stream
+
+
+def _delivery_steps(changes: Changes) -> Iterator[Row]:
+    for record, before, after in changes.of(Delivery):
+        step = after.reason or after.state
+        if step not in ("accepted", "resent", "dismissed") and not (before and step == (before.reason or before.state)):
+            spent = (after.state != "refused") - (before is not None and before.state != "refused")
+            claim = after.claim
+            yield (
+                claim.agent,
+                after.at,
+                record.position,
+                after.position,
+                claim.room,
+                step,
+                spent,
+                record.at,
+                claim.first_wake,
+            )
+
+
+def _bearings(changes: Changes) -> Iterator[Row]:
+    for record, _, window in changes.of(Window):
+        if not isinstance(record.event, WindowRenewed | WindowReprieved):
+            yield record.stream, record.position
+            yield routing_subject(window.agent), record.position
+    for record, _, assignment in changes.of(Assignment):
+        yield record.stream, record.position
+        yield routing_subject(assignment.agent), record.position
+    for kind in (Policy, Switch):
+        for change in changes.of(kind):
+            yield change.record.stream, change.record.position
+    for record, before, permission in changes.of(Permission):
+        if before is None and permission.request.window:
+            yield requests_subject(permission.request.window), record.position
+
+
+def fold(session: Session, changes: Changes) -> None:
+    gone = [row for kind, lookup in REMEMBERED.items() for row in _departures(changes, kind, f"{lookup.name}/")]
+    session.write(PAST_ENTRIES.insert, gone)
+    session.write(DELIVERY_STEPS.insert, list(_delivery_steps(changes)))
+    session.write(BEARINGS.insert, list(_bearings(changes)))
+
+
+VIEWS = (View("audit", 1, (PAST_ENTRIES, DELIVERY_STEPS, BEARINGS), fold),)

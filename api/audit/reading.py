@@ -1,0 +1,103 @@
+"""The audit's reads, for any way in. Each takes today's facts and the actor, as `Ledger.read` gives them."""
+
+from datetime import datetime
+from typing import Any
+
+from api.audit.steps import steps
+from api.audit.verdicts import explain, explain_unwoken
+from api.language import Language
+from ledger.contract.audit import MessageWhy, Reaction, Unwoken, WakeOutcome, WakesAround, WakeWhy
+from ledger.contract.errors import Refusal
+from ledger.contract.values import as_time
+from ledger.domain.rules.present import wake_texts
+from ledger.domain.rules.rights import existing, visible, visible_message
+from ledger.domain.rules.rule import Actor
+from ledger.domain.state.directory import Account, Room
+from ledger.domain.state.messages import Message
+from ledger.domain.state.wakes import Wake
+from ledger.store.facts import StoredFacts
+from projections.audit.findings import Finding, judge, judge_message
+from projections.audit.health import wake_health as wake_health
+from projections.audit.past import Moment, as_of
+from projections.audit.search import known_agent, wakes_near
+from projections.audit.timeline import Timeline
+from projections.previews import preview
+
+
+def _once_made(today: StoredFacts, thing: Wake | Message, at: Moment | None) -> StoredFacts:
+    facts = as_of(today, at)
+    if facts.position < thing.position:
+        detail = f"The {thing.KIND} '{thing.id}' did not exist yet. Ask from position {thing.position} on."
+        raise Refusal("not_found", detail)
+    return facts
+
+
+def _outcome(today: StoredFacts, facts: StoredFacts, finding: Finding, language: Language) -> dict[str, Any]:
+    wake = finding.wake
+    summary, next_step = explain(facts, finding, language)
+    agent, sender = today.get_all(Account, [wake.agent, wake.made.sender])
+    return {
+        "wake": wake.id,
+        "agent": agent.id,
+        "agent_name": agent.display_name,
+        "room": wake.room,
+        "room_name": existing(today, Room, wake.room).display_name,
+        "sender": sender.id,
+        "sender_name": sender.display_name,
+        "message": wake.made.message,
+        "text": preview(wake_texts(today, [wake])[0]),
+        "made_at": as_time(wake.at),
+        "state": wake.state,
+        "verdict": finding.verdict,
+        "delivery": finding.delivery.id if finding.delivery else None,
+        "summary": summary,
+        "next_step": next_step,
+    }
+
+
+def wake_why(today: StoredFacts, actor: Actor, id: str, language: Language, at: Moment | None = None) -> WakeWhy:
+    facts = _once_made(today, visible(today, actor, Wake, id), at)
+    finding = judge(facts, existing(facts, Wake, id))
+    timeline = Timeline(facts, finding)
+    return WakeWhy(
+        **_outcome(today, facts, finding, language),
+        position=facts.position,
+        at=as_time(facts.now),
+        timeline=list(steps(today, actor, finding.wake, timeline.records, language)),
+        truncated=timeline.truncated,
+    )
+
+
+def _reaction(facts: StoredFacts, agent: str, found: Finding | Unwoken, language: Language) -> Reaction:
+    if isinstance(found, Finding):
+        summary, next_step = explain(facts, found, language)
+        return Reaction(agent=agent, wake=found.wake.id, verdict=found.verdict, summary=summary, next_step=next_step)
+    summary, next_step = explain_unwoken(existing(facts, Account, agent), found, language)
+    return Reaction(agent=agent, wake=None, verdict=found, summary=summary, next_step=next_step)
+
+
+def message_why(today: StoredFacts, actor: Actor, id: str, language: Language, at: Moment | None = None) -> MessageWhy:
+    message = visible_message(today, actor, id)
+    facts = _once_made(today, message, at)
+    return MessageWhy(
+        message=id,
+        room=message.posted.room,
+        position=facts.position,
+        at=as_time(facts.now),
+        agents=[_reaction(facts, agent, found, language) for agent, found in judge_message(facts, message).items()],
+    )
+
+
+def wakes_around(
+    today: StoredFacts,
+    actor: Actor,
+    agent: str,
+    around: datetime,
+    language: Language,
+    within: float = 1800,
+    limit: int = 10,
+) -> WakesAround:
+    wakes, more = wakes_near(today, actor, known_agent(today, actor, agent), around, within, limit)
+    return WakesAround(
+        wakes=[WakeOutcome(**_outcome(today, today, judge(today, wake), language)) for wake in wakes], more=more
+    )

@@ -1,0 +1,183 @@
+"""Each event of a timeline in plain words, as far as its reader may know it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import asdict
+
+from api.audit.labels import LABELS
+from api.audit.spans import span
+from api.language import Language, Words
+from ledger.contract.audit import Step
+from ledger.contract.values import as_time
+from ledger.domain.model import Facts
+from ledger.domain.rules.rights import existing, sees_permission
+from ledger.domain.rules.rule import Actor
+from ledger.domain.state.deliveries import (
+    DeliveryChecked,
+    DeliveryReported,
+    DeliveryResolved,
+    DeliveryTimerRestarted,
+    TurnFinished,
+)
+from ledger.domain.state.permissions import Permission, PermissionDecided, PermissionRequested
+from ledger.domain.state.policies import PolicySet, SwitchSet
+from ledger.domain.state.wakes import CancelCause, Wake, WakeQueued
+from ledger.domain.state.windows import Assignment, WindowAssigned
+from ledger.store.records import Record, kind_of
+from projections.previews import permission_preview
+
+_LONGEST_QUOTE = 2000
+
+CANCEL_CAUSES: dict[CancelCause, Words] = {
+    "cancelled": Words("someone cancelled it while it was queued", "有人在它排队时取消了它"),
+    "dismissed": Words("its blocked delivery was dismissed", "它受阻的投递被忽略"),
+    "message_retracted": Words("its message was retracted", "它的消息被撤回"),
+    "agent_removed": Words("the agent was removed from the room", "智能体被移出房间"),
+    "card_finished": Words("its card was finished", "它的卡片已结束"),
+    "card_reassigned": Words("its card was reassigned", "它的卡片已改派"),
+}
+
+# By event type, with a suffix where `_variant` gives one. `{id}` is the id of the event's stream.
+_STEPS = {
+    "wake.queued/mention": Words(
+        "{sender} mentioned {agent} in message {message}.", "{sender} 在消息 {message} 中提及了 {agent}。"
+    ),
+    "wake.queued/message": Words(
+        "{sender} posted message {message} to {agent}.", "{sender} 向 {agent} 发送了消息 {message}。"
+    ),
+    "wake.queued/request": Words("{sender} asked to wake {agent}.", "{sender} 请求唤醒 {agent}。"),
+    "wake.queued/card": Words("Card {card} needs {agent}.", "卡片 {card} 需要 {agent} 处理。"),
+    "wake.claimed": Words("The wake went into delivery {delivery}.", "唤醒已放入投递 {delivery}。"),
+    "wake.requeued": Words("The wake is queued again.", "唤醒重新排队。"),
+    "wake.blocked": Words("The wake is blocked with delivery {delivery}.", "唤醒随投递 {delivery} 一起受阻。"),
+    "wake.consumed": Words("The wake was consumed in delivery {delivery}.", "唤醒已在投递 {delivery} 中被消费。"),
+    "wake.heard": Words(
+        "Its earlier delivery {delivery} proved consumed, so the agent may get it twice.",
+        "较早的投递 {delivery} 被证实已消费，智能体可能会收到两次。",
+    ),
+    "wake.cancelled": Words("The wake was cancelled: {cause}.", "唤醒已取消：{cause}。"),
+    "wake.deferred": Words("Still queued: {hold}. It gets {seconds} more.", "仍在排队：{hold}。再等 {seconds}。"),
+    "wake.overdue": Words("Overdue: {hold}.", "已超时：{hold}。"),
+    "delivery.claimed": Words(
+        "Window {window} (epoch {epoch}) claimed delivery {id}, to be consumed within {consume_within}.",
+        "窗口 {window}（第 {epoch} 代）领取了投递 {id}，应在 {consume_within}内消费。",
+    ),
+    "delivery.reported/accepted": Words(
+        "The host accepted it, which only means queued.", "宿主已接收，这只表示已排队。"
+    ),
+    "delivery.reported/refused": Words("The host refused it.", "宿主拒收。"),
+    "delivery.reported/uncertain": Words("It is uncertain whether the host got it.", "无法确定宿主是否收到。"),
+    "delivery.checked/consumed": Words("Check: consumed.", "检查：已消费。"),
+    "delivery.checked/busy": Words(
+        "Check: not consumed; the host is in another turn.", "检查：未消费，宿主正在处理别的回合。"
+    ),
+    "delivery.checked": Words("Check: not consumed.", "检查：未消费。"),
+    "delivery.turn_finished/done": Words("The turn finished.", "回合已完成。"),
+    "delivery.turn_finished/failed": Words("The turn failed.", "回合失败。"),
+    "delivery.refused": Words("Delivery {id} surely did not reach the agent.", "投递 {id} 确定没有到达智能体。"),
+    "delivery.consumed": Words("The agent took delivery {id} into a turn.", "智能体已在回合中处理投递 {id}。"),
+    "delivery.blocked": Words("Delivery {id} is blocked: {reason}.", "投递 {id} 受阻：{reason}。"),
+    "delivery.resolved/resend": Words("Delivery {id} was resent.", "投递 {id} 已重发。"),
+    "delivery.resolved/dismiss": Words("Delivery {id} was dismissed.", "投递 {id} 已忽略。"),
+    "delivery.timer_stopped": Words(
+        "The deadline stands still while a permission is pending.", "等待授权期间，期限暂停计时。"
+    ),
+    "delivery.timer_restarted": Words(
+        "No permission is pending, so the deadline restarts.", "已无待处理的授权，期限重新计时。"
+    ),
+    "window.opened": Words(
+        "Window {id} came online ({kind}, epoch {epoch}).", "窗口 {id} 上线（{kind}，第 {epoch} 代）。"
+    ),
+    "window.closed": Words("Window {id} was closed.", "窗口 {id} 已关闭。"),
+    "window.lapsed": Words("Window {id} stopped renewing its lease, and went offline.", "窗口 {id} 未续租，已离线。"),
+    "window.assigned/here": Words("This room was assigned to window {window}.", "此房间已指定给窗口 {window}。"),
+    "window.assigned/default": Words(
+        "Window {window} became the agent's default.", "窗口 {window} 成为智能体的默认窗口。"
+    ),
+    "window.assigned/elsewhere": Words(
+        "Window {window} was assigned to another room.", "窗口 {window} 已指定给另一个房间。"
+    ),
+    "window.assigned": Words("A window's assignment was cleared.", "一个窗口的指定已清除。"),
+    "policy.set/paused": Words("The agent is paused.", "智能体已暂停。"),
+    "policy.set": Words(
+        "The agent's policy: not paused, daily budget {daily_deliveries}, debounce {debounce}, backoff {backoff}, "
+        "loop limit {loop_limit}.",
+        "智能体策略：未暂停，每日额度 {daily_deliveries}，合并间隔 {debounce}，重试等待 {backoff}，"
+        "循环上限 {loop_limit}。",
+    ),
+    "switch.set/paused": Words("Every agent was paused.", "所有智能体已暂停。"),
+    "switch.set": Words("The pause on every agent was lifted.", "已解除对所有智能体的暂停。"),
+    "permission.requested": Words("Permission {id} was asked for: {preview}", "请求授权 {id}：{preview}"),
+    "permission.decided/approved": Words("Permission {id} was approved.", "授权 {id} 已批准。"),
+    "permission.decided": Words("Permission {id} was denied.", "授权 {id} 已拒绝。"),
+    "permission.expired": Words("Permission {id} expired unanswered.", "授权 {id} 无人答复，已过期。"),
+    "permission.withdrawn": Words("Permission {id} was withdrawn.", "授权 {id} 已撤回。"),
+}
+_WITHHELD = Words("A permission request was pending.", "当时有一个授权请求待处理。")
+_KINDS = {"attended": Words("attended", "有人值守"), "sentinel": Words("sentinel", "无人值守")}
+_QUOTED = {
+    "route": Words("Route: {text}", "路径：{text}"),
+    "host_session": Words("Host session: {text}", "宿主会话：{text}"),
+    "detail": Words("The host said: {text}", "宿主答复：{text}"),
+    "evidence": Words("Evidence: {text}", "证据：{text}"),
+}
+_CODES: dict[str, dict[Any, Words]] = {"hold": LABELS, "reason": LABELS, "cause": CANCEL_CAUSES, "kind": _KINDS}
+_SPANS = ("seconds", "consume_within", "debounce", "backoff")
+
+
+def _variant(record: Record, wake: Wake) -> str | None:
+    match record.event:
+        case WakeQueued(reason=reason):
+            return reason
+        case DeliveryResolved(action=action):
+            return action
+        case DeliveryReported() | TurnFinished() as answer:
+            return answer.outcome
+        case DeliveryChecked(consumed=True):
+            return "consumed"
+        case DeliveryChecked(busy=True):
+            return "busy"
+        case PolicySet(paused=True) | SwitchSet(paused=True):
+            return "paused"
+        case PermissionDecided(decision="approved" | "approved_for_session"):
+            return "approved"
+        case WindowAssigned(window=str()):
+            room = Assignment(kind_of(record.stream)[1]).room
+            return "default" if room is None else "here" if room == wake.room else "elsewhere"
+    return None
+
+
+def _worded(name: str, value: Any, language: Language) -> Any:
+    if name in _SPANS:
+        return span(value, language)
+    if name in _CODES and value in _CODES[name]:
+        said = _CODES[name][value].say(language)
+        return said[0].lower() + said[1:]
+    return value
+
+
+def _detail(record: Record, wake: Wake, language: Language) -> str:
+    event, variant = record.event, _variant(record, wake)
+    values = {name: _worded(name, value, language) for name, value in asdict(event).items()}
+    if isinstance(event, PermissionRequested):
+        values["preview"] = permission_preview(event)
+    words = _STEPS.get(f"{event.TYPE}/{variant}" if variant else event.TYPE)
+    lines = [words.say(language, **values | {"id": kind_of(record.stream)[1]}) if words else event.TYPE]
+    for name, label in _QUOTED.items():
+        if text := values.get(name):
+            lines.append(label.say(language, text=text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"))
+    return "\n".join(lines)
+
+
+def steps(today: Facts, reader: Actor, wake: Wake, records: Sequence[Record], language: Language) -> Iterator[Step]:
+    """Of a permission that the reader may not read today, they say only that one was pending."""
+    for record in records:
+        kind, id = kind_of(record.stream)
+        when: dict[str, Any] = {"position": record.position, "at": as_time(record.at), "type": record.event.TYPE}
+        if kind is not Permission or sees_permission(today, reader, existing(today, Permission, id)):
+            # The actor of a restart is whoever answered the permission.
+            actor = None if isinstance(record.event, DeliveryTimerRestarted) else record.actor
+            yield Step(**when, actor=actor, detail=_detail(record, wake, language))
+        elif isinstance(record.event, PermissionRequested):
+            yield Step(**when, actor=None, detail=_WITHHELD.say(language))

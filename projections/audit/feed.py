@@ -1,0 +1,126 @@
+"""The log's events in their public form, a page at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Any
+
+import msgspec
+
+from ledger.contract.audit import Events, EventView
+from ledger.contract.errors import Refusal
+from ledger.contract.values import as_time
+from ledger.domain.model import Aggregate, Event
+from ledger.domain.rules.book import EVENTS
+from ledger.domain.state.messages import Message
+from ledger.store.facts import StoredFacts
+from ledger.store.records import Record, UnreadableEvent, decode, kind_of
+from ledger.store.scan import stretch
+from projections.audit.search import position_before
+
+_SEARCHED_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class EventFilters:
+    """`types` are names or patterns such as `delivery.*`; `by` is the actor; `id` is any id that an event names."""
+
+    types: Sequence[str] = ()
+    by: str | None = None
+    agent: str | None = None
+    room: str | None = None
+    id: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+def public_fields(event: type[Event]) -> list[str]:
+    secret = ("digest", *getattr(event, "SECRET", ()))
+    return [name for name in event.__struct_fields__ if name not in secret]
+
+
+def id_names(kind: type[Aggregate]) -> tuple[str, ...]:
+    return kind.ID_PARTS or (kind.KIND,)
+
+
+_PUBLIC = {event: public_fields(event) for event in EVENTS.values()}
+
+
+def _ids(stream: str) -> dict[str, Any]:
+    kind, id = kind_of(stream)
+    names = id_names(kind)
+    return {name: part or None for name, part in zip(names, id.split("/", len(names) - 1), strict=False)}
+
+
+def event_view(record: Record) -> EventView:
+    data = _ids(record.stream)
+    for name in _PUBLIC[type(record.event)]:
+        value = getattr(record.event, name)
+        data[name] = as_time(value) if name.endswith("_at") and value is not None else value
+    return EventView(
+        position=record.position,
+        at=as_time(record.at),
+        type=record.event.TYPE,
+        actor=record.actor,
+        stream=record.stream,
+        data=msgspec.to_builtins(data),
+    )
+
+
+def _named_types(patterns: Sequence[str]) -> set[str]:
+    named: set[str] = set()
+    for pattern in patterns:
+        matching = {name for name in EVENTS if fnmatchcase(name, pattern) or name.startswith(f"{pattern}.")}
+        if not matching:
+            families = ", ".join(sorted({name.partition(".")[0] for name in EVENTS}))
+            raise Refusal("invalid", f"type: no event type matches. Each begins with one of: {families}.")
+        named |= matching
+    return named or set(EVENTS)
+
+
+def _names(record: Record, id: str) -> bool:
+    values = (getattr(record.event, name) for name in _PUBLIC[type(record.event)])
+    return id in record.stream.split("/")[1:] or any(v == id or (type(v) is tuple and id in v) for v in values)
+
+
+def _concerns(aggregate: Any, filters: EventFilters) -> bool:
+    """Most events do not repeat their agent and room, so it is the thing itself that is asked."""
+    ids = _ids(aggregate.stream(aggregate.id))
+    room = getattr(aggregate, "room", ids.get("room"))
+    agents = [getattr(aggregate, "agent", None), ids.get("agent"), ids.get("account")]
+    if isinstance(aggregate, Message):
+        room, agents = aggregate.posted.room, [aggregate.author, *aggregate.posted.wakes]
+    return filters.room in (None, room) and (filters.agent is None or filters.agent in agents)
+
+
+def _matching(facts: StoredFacts, records: list[Record], filters: EventFilters) -> list[Record]:
+    if filters.by:
+        records = [record for record in records if record.actor == filters.by]
+    if filters.id:
+        records = [record for record in records if _names(record, filters.id)]
+    if filters.agent or filters.room:
+        things, _ = facts.log.load(facts.session, {record.stream for record in records}, facts.position)
+        wanted = {stream for stream, (_, thing) in things.items() if _concerns(thing, filters)}
+        records = [record for record in records if record.stream in wanted]
+    return records
+
+
+def event_page(facts: StoredFacts, filters: EventFilters, limit: int, after: int, before: int | None = None) -> Events:
+    """The first events above `after`, or with `before` the last below that. It searches a bounded stretch."""
+    types = _named_types(filters.types)
+    low = max(after, position_before(facts, filters.since) if filters.since else 0)
+    high = position_before(facts, filters.until) if filters.until else facts.position
+    high = high if before is None else min(high, before - 1)
+    searching = filters.types or filters.by or filters.id or filters.agent or filters.room
+    rows = stretch(facts.session, low, high, _SEARCHED_AT_ONCE if searching else limit, backward=before is not None)
+    try:
+        # A type that this release does not know goes on to be named as unreadable.
+        found = _matching(facts, [decode(*row) for row in rows if row[3] in types or row[3] not in EVENTS], filters)
+    except UnreadableEvent as error:
+        raise Refusal("internal", f"{error} Run `attention verify`.") from error
+    if not rows:
+        return Events(events=[], position=max(after, high) if before is None else before, more=False)
+    reached = found[limit - 1].position if len(found) > limit else rows[-1][0]
+    events = [event_view(record) for record in sorted(found[:limit], key=lambda record: record.position)]
+    return Events(events=events, position=reached, more=reached < high if before is None else reached > low + 1)
