@@ -1,10 +1,6 @@
 import pytest
 
-DEPLOY = {"room": "ops", "tool": "Bash", "input": {"command": "make deploy"}}
-
-
-def given_a_request(ledger, id="p1", **fields):
-    ledger.do("request_permission", "nova", id=id, **DEPLOY | fields)
+from tests.support.steps import DEPLOY, ask, join, make_card, open_window
 
 
 def state_of(ledger, id="p1"):
@@ -12,7 +8,7 @@ def state_of(ledger, id="p1"):
 
 
 def test_a_request_shows_to_the_owner_and_approvers_only(ledger):
-    given_a_request(ledger)
+    ask(ledger)
 
     shown = {who: ledger.items(who, "pending_permission") for who in ("ana", "ben", "cho", "vic", "eve", "nova")}
 
@@ -24,7 +20,7 @@ def test_a_request_shows_to_the_owner_and_approvers_only(ledger):
 
 @pytest.mark.parametrize(("who", "status"), [("nova", 200), ("ana", 200), ("cho", 200), ("ben", 404), ("eve", 404)])
 def test_only_its_agent_and_those_who_may_decide_can_read_a_request(ledger, who, status):
-    given_a_request(ledger)
+    ask(ledger)
 
     assert ledger.fetch("/v1/permissions/p1", who).status_code == status
     assert len(ledger.get("/v1/permissions", who)["items"]) == (status == 200)
@@ -36,7 +32,7 @@ def test_only_an_agent_that_is_a_member_may_ask(ledger):
 
 
 def test_an_agent_never_decides_its_own_request(ledger):
-    given_a_request(ledger)
+    ask(ledger)
 
     assert ledger.refused("decide_permission", "nova", permission="p1", decision="approved") == "forbidden"
     assert ledger.refused("decide_permission", "ben", permission="p1", decision="approved") == "not_found"
@@ -47,7 +43,7 @@ def test_an_agent_never_decides_its_own_request(ledger):
     "answer", [{"decision": "approved_for_session"}, {"decision": "approved", "updated_input": {"command": "ls"}}]
 )
 def test_only_the_owner_gives_answers_that_reach_beyond_the_room(ledger, answer):
-    given_a_request(ledger)
+    ask(ledger)
 
     assert ledger.refused("decide_permission", "cho", permission="p1", **answer) == "forbidden"
     ledger.do("decide_permission", "ana", permission="p1", **answer)
@@ -56,7 +52,7 @@ def test_only_the_owner_gives_answers_that_reach_beyond_the_room(ledger, answer)
 
 
 def test_the_first_answer_wins(ledger):
-    given_a_request(ledger)
+    ask(ledger)
     ledger.do("decide_permission", "cho", permission="p1", decision="denied", message="not today")
 
     ledger.repeat("decide_permission", "cho", permission="p1", decision="denied", message="not today")
@@ -68,7 +64,7 @@ def test_the_first_answer_wins(ledger):
 
 
 def test_an_unanswered_request_expires_and_can_no_longer_be_approved(ledger):
-    given_a_request(ledger, expires_in=60)
+    ask(ledger, expires_in=60)
 
     ledger.advance(59.9)
     assert state_of(ledger) == "pending"
@@ -79,7 +75,7 @@ def test_an_unanswered_request_expires_and_can_no_longer_be_approved(ledger):
 
 
 def test_expiry_survives_a_restart(ledger):
-    given_a_request(ledger, expires_in=60)
+    ask(ledger, expires_in=60)
 
     ledger.restart(away=3600)
 
@@ -87,7 +83,7 @@ def test_expiry_survives_a_restart(ledger):
 
 
 def test_asking_again_is_safe_but_an_id_is_for_one_request(ledger):
-    given_a_request(ledger)
+    ask(ledger)
 
     ledger.repeat("request_permission", "nova", id="p1", **DEPLOY)
 
@@ -95,8 +91,8 @@ def test_asking_again_is_safe_but_an_id_is_for_one_request(ledger):
 
 
 def test_withdrawing_ends_a_pending_request_and_leaves_a_settled_one(ledger):
-    given_a_request(ledger, "p1")
-    given_a_request(ledger, "p2")
+    ask(ledger, "p1")
+    ask(ledger, "p2")
     ledger.do("decide_permission", "ana", permission="p2", decision="approved")
 
     assert ledger.refused("withdraw_permission", "ana", permission="p1") == "forbidden"
@@ -116,7 +112,7 @@ def test_withdrawing_ends_a_pending_request_and_leaves_a_settled_one(ledger):
 )
 def test_a_request_is_withdrawn_when_its_window_ends(ledger, end):
     ledger.do("open_window", "nova", id="w")
-    given_a_request(ledger, window="w", epoch=1)
+    ask(ledger, window="w", epoch=1)
 
     end(ledger)
 
@@ -126,8 +122,71 @@ def test_a_request_is_withdrawn_when_its_window_ends(ledger, end):
 
 def test_an_input_that_imitates_the_stores_own_encoding_is_kept_as_it_is(ledger):
     tagged = {"_type_": "x", "_data_": 1, "nested": [{"大": None}, 10**30]}
-    given_a_request(ledger, input=tagged)
+    ask(ledger, input=tagged)
 
     ledger.restart()
 
     assert ledger.get("/v1/permissions/p1")["input"] == tagged
+
+
+def test_a_question_is_answered_with_the_answers_and_who_gave_them(ledger):
+    make_card(ledger)
+    question = {"questions": [{"question": "Which region?"}]}
+    ask(ledger, kind="question", tool="AskUserQuestion", input=question, cwd="/srv", card="c1")
+    assert ledger.items("cho")[0]["preview"] == "Which region?"
+
+    ledger.do("decide_permission", "cho", permission="p1", decision="approved", answers={"Which region?": "东京"})
+
+    expected = {"id": "p1", "agent": "nova", "room": "ops", "kind": "question", "tool": "AskUserQuestion"}
+    expected |= {"input": question, "cwd": "/srv", "card": "c1", "expires_at": "2026-10-01T09:00:00Z"}
+    expected |= {"state": "decided", "decision": "approved", "decided_by": "cho", "message": None}
+    expected |= {"updated_input": None, "answers": {"Which region?": "东京"}}
+    assert expected.items() <= ledger.get("/v1/permissions/p1", "nova").items()
+
+
+def test_the_right_to_decide_is_judged_when_the_answer_comes(ledger):
+    ask(ledger)
+    join(ledger, "dev", "eve", can_approve=True)
+    ledger.do("set_member", room="ops", account="cho", can_approve=False)
+    ledger.do("set_member", room="ops", account="ben", can_approve=True)
+
+    for who in ("cho", "eve"):
+        assert ledger.refused("decide_permission", who, permission="p1", decision="approved") == "not_found"
+        assert ledger.items(who) == []
+    ledger.do("decide_permission", "ben", permission="p1", decision="abort")
+
+
+def test_an_answer_after_withdrawal_is_refused(ledger):
+    ask(ledger)
+    ledger.do("withdraw_permission", "nova", permission="p1")
+    ledger.repeat("withdraw_permission", "nova", permission="p1")
+
+    late = ledger.post("decide_permission", "ana", permission="p1", decision="approved").json()
+
+    assert (late["code"], late["state"], late["decided_by"]) == ("already_settled", "withdrawn", None)
+
+
+def test_a_request_names_its_own_window_with_its_epoch_and_an_unfinished_card_of_the_room(ledger):
+    open_window(ledger)
+    open_window(ledger, "theirs", "orbit")
+    make_card(ledger)
+    ledger.do("cancel_card", card="c1")
+
+    for fields, code in [
+        ({"window": "w"}, "invalid"),
+        ({"epoch": 1}, "invalid"),
+        ({"window": "theirs", "epoch": 1}, "not_found"),
+        ({"card": "none"}, "not_found"),
+        ({"card": "c1"}, "card_finished"),
+    ]:
+        assert ledger.refused("request_permission", "nova", id="p1", **DEPLOY | fields) == code
+
+
+def test_asking_again_is_safe_after_the_window_has_ended(ledger):
+    open_window(ledger)
+    ask(ledger, window="w", epoch=1)
+    open_window(ledger)
+
+    ledger.repeat("request_permission", "nova", id="p1", window="w", epoch=1, **DEPLOY)
+
+    assert state_of(ledger) == "withdrawn"
