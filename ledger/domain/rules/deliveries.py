@@ -63,12 +63,15 @@ def _refuse(world: World, delivery: Delivery) -> None:
     world.record(Lane, lane.id, LaneBackedOff(delivery.id, seconds))
     for wake in _held_wakes(world, delivery):
         # An earlier delivery may have proved consumed meanwhile; its wakes must not go out again.
-        if wake.heard_in and (earlier := existing(world, Delivery, wake.heard_in)).state in ("consumed", "blocked"):
-            settle(world, wake, WakeConsumed(earlier.id))
-            if earlier.state == "blocked":
-                world.record(Wake, wake.id, WakeBlocked(earlier.id))
-        else:
+        earlier = existing(world, Delivery, wake.heard_in) if wake.heard_in else None
+        if earlier is None or earlier.state == "resent":
             _requeue(world, wake, delivery)
+            continue
+        settle(world, wake, WakeConsumed(earlier.id))
+        if earlier.state == "blocked":
+            world.record(Wake, wake.id, WakeBlocked(earlier.id))
+        elif earlier.state == "dismissed":
+            world.record(Wake, wake.id, WakeCancelled("dismissed"))
 
 
 def _consume(world: World, delivery: Delivery) -> None:

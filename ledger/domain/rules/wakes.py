@@ -24,6 +24,9 @@ from ledger.domain.state.wakes import (
     WakeQueued,
 )
 
+_SHORTEST_DEFERRAL = 0.25
+"""Each deferral is an event, so a tiny `overdue_after` would otherwise leave the writer no time for commands."""
+
 
 def queue_wake(
     world: World,
@@ -95,20 +98,23 @@ def refuse_finished(card: Card) -> None:
         raise Refusal("card_finished", f"Card '{card.id}' is {card.state}, which is final. Make a new card.")
 
 
+def _was_requested(made: WakeQueued, actor: Account, command: RequestWake) -> bool:
+    asked = ("request", actor.id, command.room, command.agent, command.text, command.card)
+    return asked == (made.reason, made.sender, made.room, made.agent, made.text, made.card)
+
+
 def request_wake(world: World, actor: Account, command: RequestWake) -> None:
     editor_of(world, actor, command.room)
+    wake = world.get(Wake, command.id)
+    # Before the agent is looked at: a caller who lost the first answer must not be told that the wake was refused.
+    if wake and _was_requested(wake.made, actor, command):
+        return
     if named_member(world, command.room, command.agent).kind != "agent":
         raise not_found("agent", command.agent)
     if not allows_sender(world, command.agent, actor):
         raise Refusal("forbidden", f"You may not wake '{command.agent}'. Ask its owner to add you to allowed_senders.")
     card = card_in_room(world, command.card, command.room) if command.card else None
-    if wake := world.get(Wake, command.id):
-        made = wake.made
-        asked = ("request", actor.id, command.room, command.agent, command.text, command.card)
-        check_repeat(
-            "wake", command.id, asked == (made.reason, made.sender, made.room, made.agent, made.text, made.card)
-        )
-        return
+    check_repeat("wake", command.id, wake is None)
     if card:
         refuse_finished(card)
     queue_wake(world, command.id, command.agent, command.room, "request", actor, text=command.text, card=card)
@@ -133,7 +139,8 @@ def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:
 def wake_aged(world: World, wake: Wake) -> None:
     hold = hold_of(world, wake.agent, wake.room)
     if hold in ("in_flight", "debounce"):
-        world.record(Wake, wake.id, WakeDeferred(hold, policy_of(world, wake.agent).overdue_after))
+        seconds = max(policy_of(world, wake.agent).overdue_after, _SHORTEST_DEFERRAL)
+        world.record(Wake, wake.id, WakeDeferred(hold, seconds))
     else:
         world.record(Wake, wake.id, WakeOverdue(hold or "due"))
 

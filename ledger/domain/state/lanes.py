@@ -41,6 +41,10 @@ class Pace(Struct, frozen=True, gc=False):
     claimed_at: Instant = 0.0
     agent_streak: int = 0
 
+    def without(self, delivery: str | None) -> "Pace":
+        """Only the last two deliveries are remembered, so where that is too few it errs toward ringing."""
+        return replace(Pace() if delivery == self.delivery else self, agent_streak=max(0, self.agent_streak - 1))
+
 
 def lane_id(agent: str, room: str) -> str:
     return f"{agent}/{room}"
@@ -71,10 +75,10 @@ class Lane(Aggregate, frozen=True):
                 return replace(self, pace=Pace(event.delivery, stamp.at, streak), pace_before=self.pace)
             case LaneBackedOff():
                 if event.delivery == self.pace.delivery:
-                    pace = self.pace_before
+                    pace, before = self.pace_before, self.pace_before.without(self.pace_before.delivery)
                 else:  # a late refusal, after a newer delivery
-                    pace = replace(self.pace, agent_streak=max(0, self.pace.agent_streak - 1))
-                return replace(self, pace=pace, refusals=self.refusals + 1, backoff_until=stamp.at + event.seconds)
+                    pace, before = self.pace.without(event.delivery), self.pace_before.without(event.delivery)
+                return type(self)(self.id, pace, before, self.refusals + 1, stamp.at + event.seconds)
             case LaneCleared():
                 return replace(self, refusals=0, backoff_until=0.0)
             case _:
