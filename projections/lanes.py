@@ -74,7 +74,9 @@ def _fold_shares(session: Session, changes: Changes) -> None:
 
 
 def _fact(agent: str, room: str, aggregate: Aggregate, bears: object = True) -> list[Row]:
-    return [(agent, room, aggregate.KIND, aggregate.id, msgspec.json.encode(aggregate).decode())] if bears else []
+    # A lane's id only repeats its agent and room, and four long ids would not fit in a key on PostgreSQL.
+    id = "" if isinstance(aggregate, Lane) else aggregate.id
+    return [(agent, room, aggregate.KIND, id, msgspec.json.encode(aggregate).decode())] if bears else []
 
 
 def _delivery_fact(delivery: Delivery) -> list[Row]:
@@ -94,7 +96,7 @@ def fold(session: Session, changes: Changes) -> None:
     changes.mirror(session, Delivery, GATE_FACTS, _delivery_fact)
 
 
-VIEW = View("lanes", 1, (LANE_SHARES, GATE_FACTS), fold)
+VIEW = View("lanes", 2, (LANE_SHARES, GATE_FACTS), fold)
 
 GATE_ROWS = f"""
     SELECT f.kind AS kind, f.agent AS agent, f.room AS room, f.state AS state, CAST(0 AS BIGINT) AS size,

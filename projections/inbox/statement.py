@@ -35,7 +35,8 @@ found(kind, band, sort, ordinal, item, room, agent, size, mentions, overdue, ext
     UNION ALL
     SELECT 3, 6, min(s.since), min(s.oldest), 'queued_input/' || s.agent || '/' || s.room, s.room, s.agent,
            CAST(sum(s.waiting) AS BIGINT), 0, max(s.overdue), max(s.queued), NULL
-    FROM my_agents a CROSS JOIN lane_shares s WHERE s.agent = a.id GROUP BY s.agent, s.room
+    FROM my_agents a CROSS JOIN lane_shares s
+    WHERE s.agent = a.id AND (a.id <> :me OR {_IS_MEMBER.format("s")}) GROUP BY s.agent, s.room
     UNION ALL
     SELECT 3, 6, s.since, s.oldest, 'queued_input/' || s.agent || '/' || s.room, s.room, s.agent,
            s.waiting, 0, s.overdue, s.queued, NULL
