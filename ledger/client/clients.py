@@ -1,5 +1,7 @@
 """The two clients. Both repeat a request that got no answer, or 503, which the ledger makes safe."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -16,7 +18,14 @@ T = TypeVar("T")
 
 _ANSWER_WITHIN = 30.0
 _STREAM_SILENCE = 45.0
+_RECONNECT_AFTER = 0.25
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def _is_answer(response: httpx2.Response, streamed: bool) -> bool:
+    """A proxy's sign-in page, or another program on that port, also says 200."""
+    expected = "text/event-stream" if streamed else "application/json"
+    return response.status_code == 200 and response.headers.get("content-type", "").startswith(expected)
 
 
 def _refusal(response: httpx2.Response) -> Refusal:
@@ -40,10 +49,14 @@ class _Events:
 
 class _Base:
     def __init__(self, url: str, token: str, actor: str | None, patience: float) -> None:
+        token = token.strip()
+        # Otherwise the HTTP library would refuse it, in a message that quotes it.
+        if not (token and token.isascii() and token.isprintable()):
+            raise Refusal("unauthenticated", "The token is empty, or has characters that no token has. Copy it again.")
         self.url, self.actor, self.patience = url.rstrip("/"), actor, patience
         self._options: dict[str, Any] = {
             "base_url": self.url,
-            "headers": {"Authorization": f"Bearer {token.strip()}"},
+            "headers": {"Authorization": f"Bearer {token}"},
             # A proxy named in the environment must never be handed the token of a local ledger.
             "trust_env": httpx2.URL(url).host not in _LOOPBACK,
         }
@@ -115,12 +128,13 @@ class Client(_Base):
                 pass
             finally:
                 response.close()
+            time.sleep(_RECONNECT_AFTER)
 
     def _answer(self, call: Call[Any], events: _Events | None = None) -> httpx2.Response:
         with self._reaching():
             request = self._http.build_request(**self._request(call, events))
             response = self._http.send(request, stream=events is not None)
-            if response.status_code != 200:
+            if not _is_answer(response, events is not None):
                 response.read()
                 raise _refusal(response)
         return response
@@ -163,12 +177,13 @@ class AsyncClient(_Base):
                 pass
             finally:
                 await response.aclose()
+            await asyncio.sleep(_RECONNECT_AFTER)
 
     async def _answer(self, call: Call[Any], events: _Events | None = None) -> httpx2.Response:
         with self._reaching():
             request = self._http.build_request(**self._request(call, events))
             response = await self._http.send(request, stream=events is not None)
-            if response.status_code != 200:
+            if not _is_answer(response, events is not None):
                 await response.aread()
                 raise _refusal(response)
         return response
