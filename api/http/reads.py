@@ -10,15 +10,15 @@ from api.http import problems
 from api.http.access import Reading, ledger_of
 from api.http.parameters import Filtered, InboxAsked, Paged, Wait
 from ledger.contract.agents import AgentView
-from ledger.contract.base import Model, Page
-from ledger.contract.cards import CardGate, CardState, CardView
-from ledger.contract.directory import AccountView, Me, RoomDetail, RoomView
+from ledger.contract.base import Model
+from ledger.contract.cards import CardGate, CardPage, CardState, CardView
+from ledger.contract.directory import AccountPage, Me, RoomDetail, RoomPage
 from ledger.contract.errors import Refusal
 from ledger.contract.inbox import Inbox
-from ledger.contract.messages import MessageView
-from ledger.contract.permissions import PermissionState, PermissionView
+from ledger.contract.messages import MessagePage
+from ledger.contract.permissions import PermissionPage, PermissionState, PermissionView
 from ledger.contract.values import MAX_COUNT, Id
-from ledger.contract.wakes import DeliveryState, DeliveryView, WakeState, WakeView
+from ledger.contract.wakes import DeliveryPage, DeliveryState, DeliveryView, WakePage, WakeState, WakeView
 from ledger.contract.windows import Due
 from projections.agents import agent_view
 
@@ -54,22 +54,25 @@ async def get_me(request: Request, reader: Reading) -> Me:
 
 
 @router.get("/v1/rooms")
-async def list_rooms(request: Request, reader: Reading, paging: Paged) -> Page[RoomView]:
+async def list_rooms(request: Request, reader: Reading, paging: Paged) -> RoomPage:
+    """The actor's rooms; for the service, all."""
     return await ledger_of(request).read(reader, lambda facts, actor: reading.rooms(facts, actor, paging))
 
 
 @router.get("/v1/rooms/{id}")
 async def get_room(request: Request, reader: Reading, id: Id) -> RoomDetail:
+    """A room, with its members."""
     return await ledger_of(request).read(reader, lambda facts, actor: reading.room(facts, actor, id))
 
 
 @router.get("/v1/rooms/{id}/messages")
-async def list_messages(request: Request, reader: Reading, id: Id, paging: Paged) -> Page[MessageView]:
+async def list_messages(request: Request, reader: Reading, id: Id, paging: Paged) -> MessagePage:
+    """A room's messages. A retracted one has no text."""
     return await ledger_of(request).read(reader, lambda facts, actor: reading.messages(facts, actor, id, paging))
 
 
 @router.get("/v1/agents")
-async def list_agents(request: Request, reader: Reading, paging: Paged) -> Page[AccountView]:
+async def list_agents(request: Request, reader: Reading, paging: Paged) -> AccountPage:
     """A person's own agents; for an agent, itself; for the service, all."""
     return await ledger_of(request).read(reader, lambda facts, actor: reading.agents(facts, actor, paging))
 
@@ -91,33 +94,38 @@ async def wait_for_due(
 @router.get("/v1/wakes")
 async def list_wakes(
     request: Request, reader: Reading, filters: Filtered, paging: Paged, state: WakeState | None = None
-) -> Page[WakeView]:
+) -> WakePage:
+    """The wakes of the actor's rooms, and of the agents that it owns."""
     filters = replace(filters, state=state)
     return await ledger_of(request).read(reader, lambda facts, actor: reading.wakes(facts, actor, filters, paging))
 
 
 @router.get("/v1/wakes/{id}")
 async def get_wake(request: Request, reader: Reading, id: Id) -> WakeView:
+    """A wake, for the room's members and the agent's owner."""
     return await ledger_of(request).read(reader, lambda facts, actor: reading.wake(facts, actor, id))
 
 
 @router.get("/v1/deliveries")
 async def list_deliveries(
     request: Request, reader: Reading, filters: Filtered, paging: Paged, state: DeliveryState | None = None
-) -> Page[DeliveryView]:
+) -> DeliveryPage:
+    """The deliveries of the actor's rooms, and of the agents that it owns."""
     filters = replace(filters, state=state)
     return await ledger_of(request).read(reader, lambda facts, actor: reading.deliveries(facts, actor, filters, paging))
 
 
 @router.get("/v1/deliveries/{id}")
 async def get_delivery(request: Request, reader: Reading, id: Id) -> DeliveryView:
+    """A delivery with its wakes, for the room's members and the agent's owner."""
     return await ledger_of(request).read(reader, lambda facts, actor: reading.delivery(facts, actor, id))
 
 
 @router.get("/v1/permissions")
 async def list_permissions(
     request: Request, reader: Reading, filters: Filtered, paging: Paged, state: PermissionState | None = None
-) -> Page[PermissionView]:
+) -> PermissionPage:
+    """The requests that the actor made or may decide."""
     filters = replace(filters, state=state)
     return await ledger_of(request).read(
         reader, lambda facts, actor: reading.permissions(facts, actor, filters, paging)
@@ -133,13 +141,15 @@ async def get_permission(request: Request, reader: Reading, id: Id, wait: Wait =
 @router.get("/v1/cards")
 async def list_cards(
     request: Request, reader: Reading, filters: Filtered, paging: Paged, state: CardState | None = None
-) -> Page[CardView]:
+) -> CardPage:
+    """The cards of the actor's rooms, and of the agents that it owns. `agent` filters by assignee."""
     filters = replace(filters, state=state)
     return await ledger_of(request).read(reader, lambda facts, actor: reading.cards(facts, actor, filters, paging))
 
 
 @router.get("/v1/cards/{id}")
 async def get_card(request: Request, reader: Reading, id: Id) -> CardView:
+    """A card, for the room's members and its assignee's owner."""
     return await ledger_of(request).read(reader, lambda facts, actor: reading.card(facts, actor, id))
 
 

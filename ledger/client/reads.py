@@ -5,13 +5,12 @@ from typing import TypedDict, Unpack
 
 from ledger.client.calls import Call, get
 from ledger.contract.agents import AgentView
-from ledger.contract.base import Page
-from ledger.contract.cards import CardGate, CardView
-from ledger.contract.directory import AccountView, Me, RoomDetail, RoomView
+from ledger.contract.cards import CardGate, CardPage, CardView
+from ledger.contract.directory import AccountPage, Me, RoomDetail, RoomPage
 from ledger.contract.inbox import Badge, Inbox, ItemKind
-from ledger.contract.messages import MessageView
-from ledger.contract.permissions import PermissionView
-from ledger.contract.wakes import DeliveryView, WakeView
+from ledger.contract.messages import MessagePage
+from ledger.contract.permissions import PermissionPage, PermissionView
+from ledger.contract.wakes import DeliveryPage, DeliveryView, WakePage, WakeView
 from ledger.contract.windows import Due
 
 
@@ -49,20 +48,20 @@ def badge_stream(*, initial: bool = False) -> Call[Badge]:
     return get(Badge, "/v1/badges/stream", initial=initial)
 
 
-def rooms(**paging: Unpack[Paging]) -> Call[Page[RoomView]]:
-    return get(Page[RoomView], "/v1/rooms", **paging)
+def rooms(**paging: Unpack[Paging]) -> Call[RoomPage]:
+    return get(RoomPage, "/v1/rooms", **paging)
 
 
 def room(id: str) -> Call[RoomDetail]:
     return get(RoomDetail, "/v1/rooms/{}", id)
 
 
-def messages(room: str, **paging: Unpack[Paging]) -> Call[Page[MessageView]]:
-    return get(Page[MessageView], "/v1/rooms/{}/messages", room, **paging)
+def messages(room: str, **paging: Unpack[Paging]) -> Call[MessagePage]:
+    return get(MessagePage, "/v1/rooms/{}/messages", room, **paging)
 
 
-def agents(**paging: Unpack[Paging]) -> Call[Page[AccountView]]:
-    return get(Page[AccountView], "/v1/agents", **paging)
+def agents(**paging: Unpack[Paging]) -> Call[AccountPage]:
+    return get(AccountPage, "/v1/agents", **paging)
 
 
 def agent(id: str) -> Call[AgentView]:
@@ -73,32 +72,32 @@ def due(window: str, epoch: int, *, wait: float = 0) -> Call[Due]:
     return get(Due, "/v1/windows/{}/due", window, epoch=epoch, wait=wait)
 
 
-def wakes(**filters: Unpack[Filters]) -> Call[Page[WakeView]]:
-    return get(Page[WakeView], "/v1/wakes", **filters)
+def wakes(**filters: Unpack[Filters]) -> Call[WakePage]:
+    return get(WakePage, "/v1/wakes", **filters)
 
 
 def wake(id: str) -> Call[WakeView]:
     return get(WakeView, "/v1/wakes/{}", id)
 
 
-def deliveries(**filters: Unpack[Filters]) -> Call[Page[DeliveryView]]:
-    return get(Page[DeliveryView], "/v1/deliveries", **filters)
+def deliveries(**filters: Unpack[Filters]) -> Call[DeliveryPage]:
+    return get(DeliveryPage, "/v1/deliveries", **filters)
 
 
 def delivery(id: str) -> Call[DeliveryView]:
     return get(DeliveryView, "/v1/deliveries/{}", id)
 
 
-def permissions(**filters: Unpack[Filters]) -> Call[Page[PermissionView]]:
-    return get(Page[PermissionView], "/v1/permissions", **filters)
+def permissions(**filters: Unpack[Filters]) -> Call[PermissionPage]:
+    return get(PermissionPage, "/v1/permissions", **filters)
 
 
 def permission(id: str, *, wait: float = 0) -> Call[PermissionView]:
     return get(PermissionView, "/v1/permissions/{}", id, wait=wait)
 
 
-def cards(**filters: Unpack[Filters]) -> Call[Page[CardView]]:
-    return get(Page[CardView], "/v1/cards", **filters)
+def cards(**filters: Unpack[Filters]) -> Call[CardPage]:
+    return get(CardPage, "/v1/cards", **filters)
 
 
 def card(id: str) -> Call[CardView]:

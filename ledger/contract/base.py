@@ -61,7 +61,10 @@ class SetCommand(Command[Done]):
 
 
 class Page(Model, Generic[T]):
-    """Part of a list, newest first. Pass `next` as `cursor` for the rest."""
+    """Part of a list, newest first. Pass `next` as `cursor` for the rest.
+
+    Each list has a subclass, which gives it a plain name in the OpenAPI document.
+    """
 
     items: list[T]
     next: str | None

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from ledger.contract.base import Command, Done, Model, Woken
+from ledger.contract.base import Command, Done, Model, Page, Woken
 from ledger.contract.values import Count, Id, Period, Text, Time
 from ledger.contract.wakes import Outcome
 from ledger.contract.windows import Epoch
@@ -104,3 +104,7 @@ class CardGate(Model):
     """`open` is true only for the assignee of a working card."""
 
     open: bool
+
+
+class CardPage(Page[CardView]):
+    pass

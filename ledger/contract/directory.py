@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ledger.contract.base import Command, Done, Model, SetCommand
+from ledger.contract.base import Command, Done, Model, Page, SetCommand
 from ledger.contract.values import Flag, Id, Period, Text
 
 AccountKind = Literal["person", "agent"]
@@ -94,3 +94,11 @@ class MemberView(Model):
 
 class RoomDetail(RoomView):
     members: list[MemberView]
+
+
+class RoomPage(Page[RoomView]):
+    pass
+
+
+class AccountPage(Page[AccountView]):
+    pass

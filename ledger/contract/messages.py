@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, Field
 
-from ledger.contract.base import Command, Done, Model, Woken
+from ledger.contract.base import Command, Done, Model, Page, Woken
 from ledger.contract.values import Flag, Id, Text, Time
 
 
@@ -52,3 +52,7 @@ class MessageView(Model):
     at: AwareDatetime
     silent: bool
     retracted: bool
+
+
+class MessagePage(Page[MessageView]):
+    pass

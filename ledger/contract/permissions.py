@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import AwareDatetime, model_validator
 from pydantic_core import PydanticCustomError
 
-from ledger.contract.base import Command, Done, Model
+from ledger.contract.base import Command, Done, Model, Page
 from ledger.contract.values import Count, Id, JsonObject, Period, Text
 
 PermissionKind = Literal["tool", "question", "plan"]
@@ -73,3 +73,7 @@ class PermissionView(Model):
     def approved(self) -> bool:
         """The one test of whether the tool may run."""
         return self.state == "decided" and self.decision in ("approved", "approved_for_session")
+
+
+class PermissionPage(Page[PermissionView]):
+    pass

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from ledger.contract.base import Command, Done, Model
+from ledger.contract.base import Command, Done, Model, Page
 from ledger.contract.directory import AccountKind
 from ledger.contract.values import Count, Flag, Id, Text
 
@@ -118,3 +118,11 @@ class ResolveDelivery(Command[Done]):
 
     delivery: Id
     action: Resolution
+
+
+class WakePage(Page[WakeView]):
+    pass
+
+
+class DeliveryPage(Page[DeliveryView]):
+    pass
