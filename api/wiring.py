@@ -42,5 +42,6 @@ def create_app(settings: Settings) -> FastAPI:
     for router in (reads.router, streams.router, audit.router, reports.router, channels.router, operations.router):
         app.include_router(router)
     web.install(app)
+    notify.check_settings()
     mcp.install(app)
     return app

@@ -3,7 +3,6 @@
 from projections import directory, lanes, lists, unread
 from projections.audit import views as audit
 from projections.inbox import items
-from projections.pushes import views as pushes
 from projections.usage import views as usage
 
-VIEWS = (directory.VIEW, lists.VIEW, unread.VIEW, lanes.VIEW, items.VIEW, *audit.VIEWS, *usage.VIEWS, *pushes.VIEWS)
+VIEWS = (directory.VIEW, lists.VIEW, unread.VIEW, lanes.VIEW, items.VIEW, *audit.VIEWS, *usage.VIEWS)

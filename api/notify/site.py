@@ -14,6 +14,11 @@ from api.service import Ledger
 from ledger.contract.pushes import AddChannel
 
 
+def check_settings() -> None:
+    """So that a bad one stops the server with one line, before it has opened anything."""
+    PushSettings()
+
+
 @asynccontextmanager
 async def running(app: FastAPI) -> AsyncIterator[None]:
     ledger: Ledger = app.state.ledger

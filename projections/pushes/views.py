@@ -1,3 +1,0 @@
-from ledger.store.views import View
-
-VIEWS: tuple[View, ...] = ()
