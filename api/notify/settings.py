@@ -5,6 +5,7 @@ import re
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ledger.contract.values import MAX_SECONDS
@@ -40,10 +41,15 @@ class Allowed(NamedTuple):
         return named and (endpoint.port == self.port if self.port else endpoint.tls and endpoint.port in _TLS_PORTS)
 
 
+def _bad(cure: str) -> PydanticCustomError:
+    return PydanticCustomError("setting", cure)
+
+
 def _allowed(entry: str) -> Allowed:
     if match := _ENTRY.fullmatch(entry):
         return Allowed(bool(match[1]), match[2], int(match[3]) if match[3] else None)
-    raise ValueError("list hosts such as ntfy.example.com, ntfy.example.com:8080 or *.example.com, or hosted, or none")
+    examples = "ntfy.example.com, ntfy.example.com:8080 or *.example.com"
+    raise _bad(f"ATTENTION_PUSH_ALLOW lists hosts such as {examples}, or the words hosted or none")
 
 
 def _words(text: str) -> list[str]:
@@ -78,7 +84,7 @@ class PushSettings(BaseSettings):
     @classmethod
     def _http(cls, url: SecretStr | None) -> SecretStr | None:
         if url and not re.fullmatch(r"https?://[^/\s]+\S*", url.get_secret_value()):
-            raise ValueError("must be an http:// or https:// URL")
+            raise _bad("ATTENTION_WEBHOOK_URL must be an http:// or https:// URL")
         return url
 
     @field_validator("webhook_secret")
@@ -86,13 +92,13 @@ class PushSettings(BaseSettings):
     def _strong(cls, secret: SecretStr | None) -> SecretStr | None:
         key = secret.get_secret_value().removeprefix("whsec_") if secret else ""
         if secret and len(base64.b64decode(key, validate=True)) < _LEAST_SECRET_BYTES:
-            raise ValueError(f"must be whsec_ and then at least {_LEAST_SECRET_BYTES} random bytes in base64")
+            raise _bad(f"ATTENTION_WEBHOOK_SECRET is whsec_ and then {_LEAST_SECRET_BYTES} or more bytes in base64")
         return secret
 
     @model_validator(mode="after")
     def _signed(self) -> Self:
         if (self.webhook_url is None) != (self.webhook_secret is None):
-            raise ValueError("set ATTENTION_WEBHOOK_URL and ATTENTION_WEBHOOK_SECRET together, or neither")
+            raise _bad("set ATTENTION_WEBHOOK_URL and ATTENTION_WEBHOOK_SECRET together, or neither")
         return self
 
     @property
