@@ -12,8 +12,7 @@ from api.language import Words
 
 if TYPE_CHECKING:
     from ledger.client import Client
-    from ledger.contract.base import Page
-    from ledger.contract.pushes import ChannelView
+    from ledger.contract.pushes import ChannelPage
 
 app = typer.Typer()
 push = typer.Typer(no_args_is_help=True, help="Be told on your phone when you are needed.")
@@ -32,12 +31,11 @@ _NONE = Words(
 _COLUMNS = (Words("Channel", "渠道"), Words("Service", "服务"), Words("Label", "名称"), Words("Last push", "最近推送"))
 
 
-def _channels(client: "Client") -> "Page[ChannelView]":
+def _channels(client: "Client") -> "ChannelPage":
     from ledger.client.calls import get
-    from ledger.contract.base import Page
-    from ledger.contract.pushes import ChannelView
+    from ledger.contract.pushes import ChannelPage
 
-    return client.read(get(Page[ChannelView], "/v1/channels"))
+    return client.read(get(ChannelPage, "/v1/channels"))
 
 
 def _choose(client: "Client", name: str | None) -> str:

@@ -1,9 +1,8 @@
 """A person's channels, as any way in shows them: never with their URLs."""
 
 from api.notify.services import service_of
-from ledger.contract.base import Page
 from ledger.contract.errors import Refusal
-from ledger.contract.pushes import ChannelView, PushView
+from ledger.contract.pushes import ChannelPage, ChannelView, PushView
 from ledger.contract.values import as_time
 from ledger.domain.model import Facts
 from ledger.domain.rules.pushes import last_push
@@ -28,9 +27,9 @@ def _channel_view(facts: Facts, channel: Channel) -> ChannelView:
     )
 
 
-def channels(facts: Facts, actor: Actor) -> Page[ChannelView]:
+def channels(facts: Facts, actor: Actor) -> ChannelPage:
     """For `Ledger.read`. They are few, so one page holds them all."""
     if actor is None:
         raise Refusal("forbidden", "Channels belong to one person. Name them as actor.")
     found = reversed(facts.find(CHANNELS_OF, actor.id))
-    return Page[ChannelView](items=[_channel_view(facts, channel) for channel in found], next=None)
+    return ChannelPage(items=[_channel_view(facts, channel) for channel in found], next=None)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, Field
 from pydantic_core import PydanticCustomError
 
-from ledger.contract.base import Command, Done, Model
+from ledger.contract.base import Command, Done, Model, Page
 from ledger.contract.values import Id, Text
 
 MAX_CHANNELS = 10
@@ -66,3 +66,7 @@ class ChannelView(Model):
     language: PushLanguage
     at: AwareDatetime
     last_push: PushView | None
+
+
+class ChannelPage(Page[ChannelView]):
+    pass
