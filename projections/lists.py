@@ -21,17 +21,24 @@ from projections.cursors import Ordinal, from_cursor, to_cursor
 from projections.previews import preview
 
 _COLUMNS = "position BIGINT, id TEXT, agent TEXT, room TEXT, state TEXT, at DOUBLE PRECISION"
-_INDEXES = ("(agent, position)", "(room, position)")
 WAITING = "state IN ('queued', 'delivering')"
+# Nearly everything ends in one state. Any other is quicker found by its own index than through a room's history.
+_USUAL_ENDS = {"wakes": "consumed", "deliveries": "consumed", "permissions": "decided", "cards": "done"}
 
-WAKES = Table(
+
+def _table(name: str, columns: str = _COLUMNS, *indexes: str) -> Table:
+    unusual = f"(state, position) WHERE state <> '{_USUAL_ENDS[name]}'"
+    return Table(name, columns, indexes=["(agent, position)", "(room, position)", "(at, position)", unusual, *indexes])
+
+
+WAKES = _table(
     "wakes",
     f"{_COLUMNS}, sender TEXT, message_number BIGINT, preview TEXT",
-    indexes=[*_INDEXES, f"(agent, room, sender, position) WHERE {WAITING}"],
+    f"(agent, room, sender, position) WHERE {WAITING}",
 )
-DELIVERIES = Table("deliveries", _COLUMNS, indexes=_INDEXES)
-PERMISSIONS = Table("permissions", _COLUMNS, indexes=_INDEXES)
-CARDS = Table("cards", _COLUMNS, indexes=_INDEXES)
+DELIVERIES = _table("deliveries")
+PERMISSIONS = _table("permissions")
+CARDS = _table("cards")
 _TABLES: dict[type[Aggregate], Table] = {Wake: WAKES, Delivery: DELIVERIES, Permission: PERMISSIONS, Card: CARDS}
 
 _POSITION = msgspec.json.Decoder(Ordinal)
@@ -75,13 +82,10 @@ class Filters:
     until: Instant | None = None
 
 
-_CONDITIONS = {
-    "agent": "agent = :agent",
-    "room": "room = :room",
-    "state": "state = :state",
-    "since": "at >= :since",
-    "until": "at < :until",
-}
+def _first_from(session: Session, table: str, time: Instant) -> int:
+    """The position of the first one made at or after a time. Times never fall along the log."""
+    sql = f"SELECT position FROM {table} WHERE at >= :time ORDER BY at, position LIMIT 1"
+    return next((position for (position,) in session.query(sql, {"time": time})), _NEWEST)
 
 
 def _sources(kind: type[Aggregate]) -> list[tuple[str, str]]:
@@ -95,16 +99,16 @@ def _sources(kind: type[Aggregate]) -> list[tuple[str, str]]:
 def _newest_through(table: str, where: str, column: str, source: str) -> str:
     """At most a page from each room or agent, so that the cost does not grow with their history."""
     matching = f"{table} WHERE {table}.{column} = source.id AND {where}"
-    floor = f"coalesce((SELECT position FROM {matching} ORDER BY position DESC LIMIT 1 OFFSET :limit), 0)"
+    floor = f"coalesce((SELECT position FROM {matching} ORDER BY position DESC LIMIT 1 OFFSET :limit), :first)"
     return f"""
         SELECT position, {table}.id FROM (SELECT id, {floor} AS floor FROM ({source}) source LIMIT {_NEWEST}) source
-        CROSS JOIN {matching} AND position > source.floor
+        CROSS JOIN {matching.replace(":first", "source.floor")}
     """
 
 
 def _page(facts: StoredFacts, kind: type[A], sql: str, paging: Paging, **params: Any) -> tuple[Sequence[A], str | None]:
     """`sql` selects a number that falls with age, and an id, from what lies below `:before`."""
-    before = from_cursor(paging.cursor, _POSITION) if paging.cursor else _NEWEST
+    before = min(from_cursor(paging.cursor, _POSITION) if paging.cursor else _NEWEST, params.get("before", _NEWEST))
     params |= {"before": before, "limit": paging.limit + 1}
     rows = facts.session.query(f"{sql} ORDER BY 1 DESC LIMIT :limit", params)
     shown = rows[: paging.limit]
@@ -116,12 +120,29 @@ def work_page(
 ) -> tuple[Sequence[A], str | None]:
     """Wakes, deliveries, permissions or cards, and the cursor of the next page."""
     table = _TABLES[kind].name
-    given = {name: value for name, value in asdict(filters).items() if value is not None}
-    where = " AND ".join(["position < :before", *(_CONDITIONS[name] for name in given)])
-    if reader is None:
-        return _page(facts, kind, f"SELECT position, id FROM {table} WHERE {where}", paging, **given)
-    sql = " UNION ".join(_newest_through(table, where, column, source) for column, source in _sources(kind))
-    return _page(facts, kind, sql, paging, me=reader.id, **given)
+    equal = {name: value for name in ("agent", "room", "state") if (value := asdict(filters)[name]) is not None}
+    params = equal | {
+        "first": 0 if filters.since is None else _first_from(facts.session, table, filters.since),
+        "before": _NEWEST if filters.until is None else _first_from(facts.session, table, filters.until),
+        "me": reader and reader.id,
+    }
+
+    def where(indexed: str | None) -> str:
+        """Joining a column to nothing keeps the planner off its index."""
+        tests = [f"{name} = :{name}" if name == indexed else f"{name} || '' = :{name}" for name in equal]
+        return " AND ".join(["position >= :first AND position < :before", *tests])
+
+    if filters.state not in (None, _USUAL_ENDS[table]):
+        sql = f"SELECT position, id FROM {table} WHERE state <> '{_USUAL_ENDS[table]}' AND {where('state')}"
+    elif reader is None or filters.room or filters.agent:
+        sql = f"SELECT position, id FROM {table} WHERE {where('room' if filters.room else 'agent')}"
+    else:
+        sources = [_newest_through(table, where(None), column, source) for column, source in _sources(kind)]
+        return _page(facts, kind, " UNION ".join(sources), paging, **params)
+    if reader:
+        seen = " OR ".join(f"{column} || '' IN ({source})" for column, source in _sources(kind))
+        sql += f" AND ({seen})"
+    return _page(facts, kind, sql, paging, **params)
 
 
 def room_page(facts: StoredFacts, reader: Actor, paging: Paging) -> tuple[Sequence[Room], str | None]:

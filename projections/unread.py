@@ -5,6 +5,7 @@ the others' posts since that were retracted.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 
 from ledger.domain.state.directory import Member
 from ledger.domain.state.messages import Message
@@ -16,8 +17,8 @@ MESSAGES = Table(
     "messages",
     "room TEXT, number BIGINT, id TEXT, author TEXT, at DOUBLE PRECISION, retracted BOOLEAN, preview TEXT",
     key=2,
-    indexes=["(room, number, author) WHERE retracted"],
 )
+RETRACTIONS = Table("retractions", "room TEXT, number BIGINT, author TEXT", key=2)
 # `other` is the newest number by anyone but the newest's author, which lets that author skip a long run of their own.
 ROOM_HEADS = Table(
     "room_heads",
@@ -51,14 +52,23 @@ _FORGET_MENTIONS = Given(
         SELECT m.account, m.room, m.number FROM given CROSS JOIN unread_mentions m
         WHERE m.account = given.account AND m.room = given.room AND m.number <= given.number)""",
 )
-_RECOUNT = Given(
-    "account TEXT, room TEXT, may_have_posted BOOLEAN",
-    """UPDATE read_marks SET
-        mentions = (SELECT count(*) FROM unread_mentions m WHERE m.account = given.account AND m.room = given.room),
-        own = CASE WHEN NOT given.may_have_posted THEN read_marks.own WHEN read_marks.own = 0 THEN 0 ELSE (
-            SELECT count(*) FROM messages m
-            WHERE m.room = given.room AND m.number > read_marks.number AND m.author = given.account) END
-    FROM given WHERE read_marks.account = given.account AND read_marks.room = given.room""",
+_MARK = "read_marks.account = given.account AND read_marks.room = given.room"
+_RECOUNT_MENTIONS = Given(
+    "account TEXT, room TEXT",
+    f"""UPDATE read_marks SET mentions = (
+        SELECT count(*) FROM unread_mentions m WHERE m.account = given.account AND m.room = given.room)
+    FROM given WHERE {_MARK}""",
+)
+# Counts whichever is shorter: the stretch just read, or the rest. `was_read` is null for a new member.
+_OWN_POSTS = "SELECT count(*) FROM messages m WHERE m.room = given.room AND m.author = given.account"
+_RECOUNT_OWN = Given(
+    "account TEXT, room TEXT, was_read BIGINT",
+    f"""UPDATE read_marks SET own = CASE
+        WHEN read_marks.number - given.was_read
+             < (SELECT h.number FROM room_heads h WHERE h.room = given.room) - read_marks.number
+        THEN read_marks.own - ({_OWN_POSTS} AND m.number > given.was_read AND m.number <= read_marks.number)
+        ELSE ({_OWN_POSTS} AND m.number > read_marks.number) END
+    FROM given WHERE {_MARK} AND (read_marks.own > 0 OR given.was_read IS NULL)""",
 )
 _EVERYTHING = 2**62
 
@@ -93,19 +103,20 @@ def _fold_posts(session: Session, posts: list[Message]) -> None:
 def _fold_retractions(session: Session, retracted: list[Message]) -> None:
     newest = dict(sorted((message.posted.room, message.posted.number) for message in retracted))
     mentions = [row for message in retracted for row in _mention_rows(message)]
+    session.write(RETRACTIONS.insert, [(each.posted.room, each.posted.number, each.author) for each in retracted])
     session.write(_NOTE_RETRACTION, list(newest.items()))
     session.write(UNREAD_MENTIONS.delete, mentions)
-    session.write(_RECOUNT, list({(account, room, False) for account, room, _ in mentions}))
+    session.write(_RECOUNT_MENTIONS, list({row[:2] for row in mentions}))
 
 
-def _fold_members(session: Session, members: list[Member], posters: set[tuple[str, str]]) -> None:
-    present = [member for member in members if member.present]
-    session.write(READ_MARKS.delete, [(member.account, member.room) for member in members if not member.present])
-    # A new mark starts at one own post if its member may have posted in this commit, which makes the recount look.
-    marks = [(m.account, m.room, m.read, m.muted, int((m.account, m.room) in posters), 0) for m in present]
-    session.write(_SET_MARK, marks)
-    session.write(_FORGET_MENTIONS, [(m.account, m.room, m.read if m.present else _EVERYTHING) for m in members])
-    session.write(_RECOUNT, [(member.account, member.room, True) for member in present])
+def _fold_members(session: Session, members: Sequence[tuple[Member | None, Member]]) -> None:
+    present = [member for _, member in members if member.present]
+    session.write(READ_MARKS.delete, [(member.account, member.room) for _, member in members if not member.present])
+    session.write(_SET_MARK, [(m.account, m.room, m.read, m.muted, 0, 0) for m in present])
+    session.write(_FORGET_MENTIONS, [(m.account, m.room, m.read if m.present else _EVERYTHING) for _, m in members])
+    session.write(_RECOUNT_MENTIONS, [(member.account, member.room) for member in present])
+    moved = [(m.account, m.room, old.read if old and old.joined == m.joined else None) for old, m in members]
+    session.write(_RECOUNT_OWN, moved)
 
 
 def fold(session: Session, changes: Changes) -> None:
@@ -115,8 +126,8 @@ def fold(session: Session, changes: Changes) -> None:
         _fold_posts(session, posts)
     if retracted := [after for _, after in changes.net(Message) if after.retracted]:
         _fold_retractions(session, retracted)
-    if members := [after for _, after in changes.net(Member)]:
-        _fold_members(session, members, {(message.author, message.posted.room) for message in posts})
+    if members := changes.net(Member):
+        _fold_members(session, members)
 
 
-VIEW = View("unread", 1, (MESSAGES, ROOM_HEADS, READ_MARKS, UNREAD_MENTIONS), fold)
+VIEW = View("unread", 1, (MESSAGES, RETRACTIONS, ROOM_HEADS, READ_MARKS, UNREAD_MENTIONS), fold)
