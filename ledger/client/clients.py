@@ -11,6 +11,7 @@ import httpx2
 import tenacity
 
 from ledger.client.calls import Call, post, post_batch
+from ledger.client.local import LocalToken
 from ledger.contract.base import Command, Done, R_co
 from ledger.contract.errors import Refusal
 
@@ -49,6 +50,7 @@ class _Events:
 
 class _Base:
     def __init__(self, url: str, token: str, actor: str | None, patience: float) -> None:
+        self._local_token = token if isinstance(token, LocalToken) else None
         token = token.strip()
         # Otherwise the HTTP library would refuse it, in a message that quotes it.
         if not (token and token.isascii() and token.isprintable()):
@@ -68,6 +70,9 @@ class _Base:
         return client
 
     def _request(self, call: Call[Any], events: _Events | None) -> dict[str, Any]:
+        # Another program may have taken the port since the last try.
+        if self._local_token and not self._local_token.is_safe_for(self.url):
+            raise Refusal("unavailable", f"The ledger at {self.url} has stopped. Start it with `attention serve`.")
         timeout = httpx2.Timeout(_STREAM_SILENCE if events else _ANSWER_WITHIN + call.params.get("wait", 0), connect=5)
         if call.body is not None:
             return {"method": "POST", "url": call.path, "json": call.body, "timeout": timeout}
