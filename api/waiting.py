@@ -93,7 +93,8 @@ class _Badges:
         people = await self._ledger.query(SERVICE, lambda session, _: topics.people_concerned(session, heard))
         return people | {person for person, at in self.again_at.items() if at <= self._ledger.now()}
 
-    async def changed(self, people: Iterable[str]) -> list[Badge]:
+    async def changed(self, people: Iterable[str], unknown: int | None = 0) -> list[Badge]:
+        """`unknown` is the badge to assume for someone not yet seen."""
         waiting, changed = sorted(people), []
         while part := waiting[:_BADGES_AT_ONCE]:
             del waiting[:_BADGES_AT_ONCE]
@@ -101,7 +102,7 @@ class _Badges:
                 self.again_at.pop(person, None)
                 if again_at is not None:
                     self.again_at[person] = again_at
-                if self._badges.get(person, 0) != inbox.badge:
+                if self._badges.get(person, unknown) != inbox.badge:
                     self._badges[person] = inbox.badge
                     changed.append(Badge(account=person, badge=inbox.badge, position=inbox.position))
         return changed
@@ -112,11 +113,11 @@ class _Badges:
 
 
 async def follow_badges(ledger: Ledger, initial: bool) -> AsyncGenerator[Badge | None, None]:
-    """Each change to a person's badge. With `initial`, first every badge that is not zero."""
+    """Each change to a person's badge. With `initial`, first every person's badge."""
     badges = _Badges(ledger)
     with ledger.subscription(SERVICE, [topics.ANY_CHANGE]) as subscription:
         subscription.keeps_topics = True
-        present = await badges.changed(await badges.concerned(None))
+        present = await badges.changed(await badges.concerned(None), unknown=None)
         for badge in present if initial else ():
             yield badge
         while not ledger.closing:

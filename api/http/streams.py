@@ -24,7 +24,7 @@ async def stream_inbox(request: Request, reader: Reading, query: InboxAsked) -> 
 async def stream_badges(
     request: Request,
     reader: Reading,
-    initial: Annotated[bool, Query(description="Begin with every badge that is not zero.")] = False,
+    initial: Annotated[bool, Query(description="Begin with every person's badge.")] = False,
 ) -> Response:
     """For the service: a `badge` event when a person's badge changes."""
     reader.require_service()

@@ -2,6 +2,8 @@
 
 import re
 import secrets
+import selectors
+import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -181,6 +183,8 @@ class PostgresDatabase(Database):
             yield session
             if begin:
                 session.execute(f"NOTIFY {_CHANNEL}, '{self._id}'; COMMIT" if session.wrote else "COMMIT")
+        except psycopg.errors.ProgramLimitExceeded:
+            raise  # one command's fault, though the driver files it with the outages
         except _OUTAGES as error:
             if connection.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                 pool.drain()  # after a restart or a failover, the idle ones are no better
@@ -226,6 +230,7 @@ class PostgresDatabase(Database):
 
     def serve(self, on_hint: Callable[[], None]) -> None:
         first = self._listen()
+        self._close, self._closed = socket.socketpair()
         self._listener = threading.Thread(target=self._pass_hints, args=(first, on_hint), name="hints", daemon=True)
         self._listener.start()
 
@@ -238,13 +243,17 @@ class PostgresDatabase(Database):
         while first or not self._closing.wait(0.5):
             with suppress(psycopg.Error), first or self._listen() as connection:
                 first = None
-                while not self._closing.is_set():
-                    for hint in connection.notifies(timeout=0.25):
-                        if hint.payload != self._id:
+                with selectors.DefaultSelector() as selector:
+                    selector.register(connection.fileno(), selectors.EVENT_READ)
+                    selector.register(self._closed, selectors.EVENT_READ)
+                    while selector.select() and not self._closing.is_set():
+                        if {hint.payload for hint in connection.notifies(timeout=0)} - {self._id}:
                             on_hint()
 
     def close(self) -> None:
         self._closing.set()
         self._datastore.close()
         if self._listener:
+            self._close.close()
             self._listener.join(1)
+            self._closed.close()

@@ -46,8 +46,8 @@ class Writer:
         self.healthy = True
 
     def now(self) -> Instant:
-        """The clock, but never behind the last event."""
-        return max(time.time(), self.last_time)
+        """The clock, but never behind the last event. In whole microseconds, as times are shown."""
+        return max(round(time.time(), 6), self.last_time)
 
     def commit(self, requests: Sequence[Request]) -> list[Outcome]:
         """Meets the deadlines that are due, then decides the requests in order. It never raises."""
