@@ -1,6 +1,8 @@
 """The server's settings, each also read from an environment variable that begins with ATTENTION_."""
 
-from pydantic import PositiveFloat, SecretStr
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -10,3 +12,5 @@ class Settings(BaseSettings):
     service_token: SecretStr
     token_rate: PositiveFloat = 200
     """Requests a second for each account token."""
+    keep_inputs_days: Annotated[float, Field(gt=0, le=10_000)] = 90
+    """How long a settled permission keeps its input."""

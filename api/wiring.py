@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from api import housekeeping
 from api.http import audit, channels, commands, operations, problems, reads, reports, streams
 from api.mcp import site as mcp
 from api.notify import site as notify
@@ -21,7 +22,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def running(app: FastAPI) -> AsyncIterator[None]:
         ledger = app.state.ledger = Ledger(app.state.log, settings)
         try:
-            async with mcp.running(app), notify.running(app):
+            async with housekeeping.running(ledger, settings.keep_inputs_days), mcp.running(app), notify.running(app):
                 yield
         finally:
             await ledger.close()

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, model_validator
 from pydantic_core import PydanticCustomError
 
 from ledger.contract.base import Command, Done, Model, Page
-from ledger.contract.values import Count, Id, JsonObject, Period, Text
+from ledger.contract.values import Count, Id, JsonObject, Period, Seconds, Text
 
 PermissionKind = Literal["tool", "question", "plan"]
 PermissionState = Literal["pending", "decided", "expired", "withdrawn"]
@@ -50,7 +50,19 @@ class WithdrawPermission(Command[Done]):
     permission: Id
 
 
+class Erased(Done):
+    more: bool
+
+
+class ErasePermissionInputs(Command[Erased]):
+    """Erase the inputs and answers of some requests settled over `older_than` seconds ago. It has no route."""
+
+    older_than: Seconds
+
+
 class PermissionView(Model):
+    """Once `erased`, its `input` is empty, and its `updated_input` and `answers` are null."""
+
     id: str
     agent: str
     room: str
@@ -68,11 +80,13 @@ class PermissionView(Model):
     message: str | None
     updated_input: dict[str, Any] | None
     answers: dict[str, Any] | None
+    erased: bool
 
     @property
     def approved(self) -> bool:
         """The one test of whether the tool may run."""
-        return self.state == "decided" and self.decision in ("approved", "approved_for_session")
+        # An erased approval may have been for an updated input, which can no longer be told.
+        return self.state == "decided" and self.decision in ("approved", "approved_for_session") and not self.erased
 
 
 class PermissionPage(Page[PermissionView]):

@@ -2,24 +2,37 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from ledger.contract.errors import Refusal
-from ledger.contract.permissions import DecidePermission, RequestPermission, WithdrawPermission
+from ledger.contract.permissions import (
+    DecidePermission,
+    Erased,
+    ErasePermissionInputs,
+    RequestPermission,
+    WithdrawPermission,
+)
 from ledger.domain.model import World
 from ledger.domain.rules.leases import check_epoch, window_of
 from ledger.domain.rules.rights import may_decide, member_of, owns, require, visible_permission
-from ledger.domain.rules.rule import Subject, by_account, by_agent, check_repeat
+from ledger.domain.rules.rule import Subject, by_account, by_agent, by_service, check_repeat
 from ledger.domain.rules.timers import card_wait_ended, window_wait_ended
 from ledger.domain.rules.wakes import card_in_room, refuse_finished
 from ledger.domain.state.cards import Card
 from ledger.domain.state.directory import Account
 from ledger.domain.state.permissions import (
+    HOLDING_INPUT,
     Permission,
     PermissionDecided,
+    PermissionErased,
     PermissionExpired,
     PermissionRequested,
     PermissionWithdrawn,
     WithdrawCause,
 )
+
+_ERASED_AT_ONCE = 20
+"""Few, since each input may be megabytes and commands wait meanwhile."""
 
 
 def _settle(
@@ -55,7 +68,8 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
         expires_in=command.expires_in,
     )
     if permission := world.get(Permission, command.id):
-        check_repeat("permission", command.id, permission.request == request)
+        kept = replace(request, input={}) if permission.erased else request
+        check_repeat("permission", command.id, permission.request == kept)
         return
     if window and command.epoch is not None:
         check_epoch(window, command.epoch)
@@ -91,6 +105,17 @@ def permission_expired(world: World, permission: Permission) -> None:
     _settle(world, permission, PermissionExpired())
 
 
+def erase_permission_inputs(world: World, command: ErasePermissionInputs) -> Erased:
+    def one_is_due() -> bool:
+        oldest = world.lowest(HOLDING_INPUT, "")
+        return oldest is not None and oldest <= world.now - command.older_than
+
+    for _ in range(_ERASED_AT_ONCE):
+        if one_is_due():
+            world.record(Permission, world.find(HOLDING_INPUT, "", 1)[0].id, PermissionErased())
+    return Erased(position=world.position, more=one_is_due())
+
+
 SUBJECT = Subject(
     (Permission,),
     (
@@ -99,4 +124,5 @@ SUBJECT = Subject(
         by_account(WithdrawPermission, withdraw_permission),
     ),
     ((Permission, permission_expired),),
+    internal=(by_service(ErasePermissionInputs, erase_permission_inputs),),
 )

@@ -107,6 +107,7 @@ def permission_view(permission: Permission) -> PermissionView:
         message=answer.message if answer else None,
         updated_input=answer.updated_input if answer else None,
         answers=answer.answers if answer else None,
+        erased=permission.erased,
     )
 
 

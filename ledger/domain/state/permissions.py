@@ -1,7 +1,7 @@
 """Permission requests."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, Self, assert_never
+from typing import Any, ClassVar, Literal, Self, assert_never
 
 from msgspec import field
 from msgspec.structs import replace
@@ -52,7 +52,14 @@ class PermissionWithdrawn(Event, frozen=True):
     cause: WithdrawCause
 
 
-PermissionEvent = PermissionRequested | PermissionDecided | PermissionExpired | PermissionWithdrawn
+class PermissionErased(Event, frozen=True):
+    """A settled request's input and answers, which can hold secrets, were erased."""
+
+    TYPE = "permission.erased"
+    ERASES: ClassVar[dict[str, Any]] = {"input": {}, "updated_input": None, "answers": None}
+
+
+PermissionEvent = PermissionRequested | PermissionDecided | PermissionExpired | PermissionWithdrawn | PermissionErased
 
 
 class Permission(Aggregate, frozen=True):
@@ -66,6 +73,7 @@ class Permission(Aggregate, frozen=True):
     answer: PermissionDecided | None = None
     decided_by: str | None = None
     settled_at: Instant | None = None
+    erased: bool = False
 
     @property
     def agent(self) -> str:
@@ -89,6 +97,9 @@ class Permission(Aggregate, frozen=True):
                 return replace(self, state="expired", settled_at=stamp.at)
             case PermissionWithdrawn():
                 return replace(self, state="withdrawn", settled_at=stamp.at)
+            case PermissionErased():
+                answer = self.answer and replace(self.answer, updated_input=None, answers=None)
+                return replace(self, request=replace(self.request, input={}), answer=answer, erased=True)
             case _:
                 assert_never(event)
 
@@ -100,8 +111,11 @@ class Permission(Aggregate, frozen=True):
                 yield PENDING_AT_WINDOW.entry(self.request.window, self.position)
             if self.request.card:
                 yield PENDING_ON_CARD.entry(self.request.card, self.position)
+        elif self.settled_at is not None and not self.erased:
+            yield HOLDING_INPUT.entry("", self.settled_at)
 
 
+HOLDING_INPUT: Lookup[Permission] = Lookup("settled_permissions")
 PENDING_IN_LANE: Lookup[Permission] = Lookup("lane_permissions")
 PENDING_AT_WINDOW: Lookup[Permission] = Lookup("window_permissions")
 PENDING_ON_CARD: Lookup[Permission] = Lookup("card_permissions")
