@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
@@ -64,6 +65,23 @@ def _with_json_rows(statement: Given) -> str:
     return f"WITH given({statement.names}) AS ({rows}) {statement.sql.replace('%', '%%')}"
 
 
+def _parameters(url: str) -> dict[str, Any]:
+    authority, _, path = url.partition("://")[2].partition("/")
+    # A bare @ or / in a password would turn the rest of it into a host or a database name, which messages show.
+    if authority.count("@") < 2 and "@" not in path.partition("?")[0]:
+        with suppress(psycopg.Error):  # whose message quotes the URL, password and all
+            given = conninfo_to_dict(url)
+            primary = {"target_session_attrs": "read-write"} if "," in str(given.get("host")) else {}
+            return _CONNECTION_DEFAULTS | primary | given
+    raise CannotOpen("The PostgreSQL URL is malformed. Check its options, and percent-encode the password.")
+
+
+def _name(parameters: Mapping[str, Any]) -> str:
+    hosts, ports = (str(parameters.get(part, "")).split(",") for part in ("host", "port"))
+    where = ",".join(f"{host}:{port}" if port else host for host, port in zip_longest(hosts, ports, fillvalue=""))
+    return f"postgresql://{where}/{parameters.get('dbname', '')}"
+
+
 class PostgresSession:
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.connection = connection
@@ -112,6 +130,7 @@ class _Datastore(PostgresDatastore):
         # The library takes no URL options, such as sslmode or several hosts.
         self.pool.kwargs = parameters | {"row_factory": dict_row}
         self.pool.reconnect_timeout = 2
+        self.pool.timeout = 60  # for the first connection, which may have silent hosts to wait out
         self.pin = Pin()
 
     def after_connect_func(self) -> Callable[[psycopg.Connection[Any]], None]:
@@ -141,40 +160,63 @@ class PostgresDatabase(Database):
     snapshots: PostgresAggregateRecorder
 
     def __init__(self, url: str) -> None:
-        try:
-            self._parameters: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url)
-        except psycopg.Error:
-            # The library's message quotes the URL, password and all.
-            raise CannotOpen(
-                "The PostgreSQL URL is malformed. Check its options, and percent-encode the password."
-            ) from None
-        where = ":".join(str(self._parameters[part]) for part in ("host", "port") if part in self._parameters)
-        self.name = f"postgresql://{where}/{self._parameters.get('dbname', '')}"
+        self._parameters = _parameters(url)
+        self.name = _name(self._parameters)
+        self._in_doubt, self._probing = False, threading.Lock()
         self._closing = threading.Event()
         self._listener: threading.Thread | None = None
         self._id = secrets.token_hex(8)
         try:
             with self._connect() as connection:
                 ((schema, encoding),) = connection.execute("SELECT current_schema(), getdatabaseencoding()")
+                self._check_pooler(connection)
         except psycopg.Error as error:
             raise CannotOpen(f"Cannot reach {self.name}: {str(error).splitlines()[0]}") from None
         if encoding != "UTF8" or schema is None:
             raise CannotOpen(f"{self.name} needs the encoding UTF8 and a schema that exists. Make one that has both.")
         self._lock_key = f"hashtext('{schema.encode().hex()}')"
         self._datastore = _Datastore(self._parameters, schema)
-        self.events = _Events(self._datastore)
-        self.snapshots = PostgresAggregateRecorder(self._datastore, events_table_name="snapshots")
+        try:
+            self.events = _Events(self._datastore)
+            self.snapshots = PostgresAggregateRecorder(self._datastore, events_table_name="snapshots")
+        except _OUTAGES as error:
+            self._datastore.close()
+            raise CannotOpen(f"Cannot reach {self.name}: {str(error).splitlines()[0]}") from None
 
     def _connect(self) -> psycopg.Connection[Any]:
         return psycopg.connect(**self._parameters, autocommit=True)
 
+    def _check_pooler(self, connection: psycopg.Connection[Any]) -> None:
+        """Settings, prepared statements, LISTEN and advisory locks all belong to a session, so each must be ours."""
+
+        def backend(of: psycopg.Connection[Any]) -> list[Row]:
+            return of.execute("SELECT pg_backend_pid()").fetchall()
+
+        if (ours := backend(connection)) != [(connection.info.backend_pid,)]:
+            with self._connect() as other:
+                if backend(other) == ours or backend(connection) != ours:
+                    raise CannotOpen(f"{self.name} is pooled by transaction. Set pool_mode = session for it.")
+
+    def _borrow(self) -> psycopg.Connection[Any]:
+        """While the database seems away, one thread at a time waits for it, briefly, and the rest fail at once."""
+        pool, probing = self._datastore.pool, self._in_doubt
+        if probing and not self._probing.acquire(timeout=0.02):
+            raise Outage("waiting for the database to come back")
+        try:
+            connection: psycopg.Connection[Any] = pool.getconn(0.5 if probing else 5)
+        except _OUTAGES as error:
+            self._in_doubt = True
+            raise Outage(str(error)) from error
+        finally:
+            if probing:
+                self._probing.release()
+        self._in_doubt = False
+        return connection
+
     @contextmanager
     def _session(self, begin: str | None) -> Iterator[PostgresSession]:
         pool, pin = self._datastore.pool, self._datastore.pin
-        try:
-            connection = pool.getconn()
-        except _OUTAGES as error:
-            raise Outage(str(error)) from error
+        connection = self._borrow()
         outer, pin.connection = pin.connection, connection
         try:
             session = PostgresSession(connection)
@@ -187,6 +229,7 @@ class PostgresDatabase(Database):
             raise  # one command's fault, though the driver files it with the outages
         except _OUTAGES as error:
             if connection.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+                self._in_doubt = True
                 pool.drain()  # after a restart or a failover, the idle ones are no better
             raise Outage(str(error).partition("\n")[0]) from error
         finally:

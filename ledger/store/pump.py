@@ -31,7 +31,10 @@ class Pump:
     @property
     def healthy(self) -> bool:
         """The same thread meets deadlines, so this speaks for them too."""
-        return self._thread.is_alive() and self._writer.healthy and time.perf_counter() - self._last_turn < _STUCK_AFTER
+        return self._is_turning() and self._writer.healthy
+
+    def _is_turning(self) -> bool:
+        return self._thread.is_alive() and time.perf_counter() - self._last_turn < _STUCK_AFTER
 
     def start(self) -> None:
         self._writer.look()
@@ -39,7 +42,7 @@ class Pump:
 
     def submit(self, requests: Sequence[Request], answer: Callable[[list[Outcome]], object]) -> None:
         """`answer` is called on the writer's thread, once the outcomes are durable."""
-        if self._thread.is_alive():
+        if self._is_turning():
             self._jobs.put(_Job(requests, answer))
         else:
             answer([unavailable() for _ in requests])

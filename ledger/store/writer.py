@@ -44,6 +44,8 @@ class Writer:
         self.next_deadline: Instant | None = None
         self.last_time: Instant = 0.0
         self.healthy = True
+        self._written = 0
+        """The log's head after this server's last commit that wrote, and so waited for any synchronous standby."""
 
     def now(self) -> Instant:
         """The clock, but never behind the last event. In whole microseconds, as times are shown."""
@@ -123,8 +125,14 @@ class Writer:
                     view.react(world, session, changes)
             if world.changes:
                 changes = Changes([*changes.all, *self._save(world).all])
-            if not self.healthy:  # a commit that writes nothing would succeed even on a full disk
+            # A commit that writes nothing succeeds even on a full disk. Nor does it wait for a standby, so it could
+            # acknowledge the repeat of a command that only the primary has.
+            unproven = self._log.database.shared and requests and world.position != self._written
+            proving = not self.healthy or (unproven and not changes.all)
+            if proving:
                 write_meta(session, recovered_at=str(world.now))
+        if proving or changes.all:
+            self._written = world.position
         if changes.all:
             self.last_time = world.now
             self._listener(changes)
