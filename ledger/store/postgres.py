@@ -1,26 +1,24 @@
 """PostgreSQL, for production and for several servers on one log."""
 
-import re
 import secrets
 import selectors
 import socket
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
-import msgspec
 import psycopg
 from eventsourcing import persistence
 from eventsourcing.postgres import PostgresAggregateRecorder, PostgresApplicationRecorder, PostgresDatastore
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
-from psycopg.rows import dict_row, tuple_row
+from psycopg.rows import dict_row
 
 from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Database, Pin, append_statement, log_view
-from ledger.store.sql import Given, Outage, Row, Session, Table
+from ledger.store.postgres_session import PostgresSession
+from ledger.store.sql import Outage, Row, Session
 
 _CHANNEL = "attention"
 _SETTING_UP, _SERVING = 0x41544E31, 0x41544E32
@@ -46,23 +44,6 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
 _BEGIN_WRITING = (
     "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '8s'; LOCK TABLE stored_events IN EXCLUSIVE MODE"
 )
-_to_json = msgspec.json.Encoder().encode
-
-
-@lru_cache(maxsize=1024)
-def _with_placeholders(sql: str) -> str:
-    return re.sub(r"(?<![:\w']):([a-z_]\w*)", r"%(\1)s", sql.replace("%", "%%"))
-
-
-@lru_cache(maxsize=1024)
-def _with_json_rows(statement: Given) -> str:
-    """The rows travel as one JSON value, which C code writes; psycopg would adapt each value in Python."""
-    values = ", ".join(
-        f"decode(r->>{n}, 'base64')" if kind == "BLOB" else f"CAST(r->>{n} AS {kind})"
-        for n, (_, kind) in enumerate(statement.columns)
-    )
-    rows = f"SELECT {values} FROM jsonb_array_elements(CAST(%s AS jsonb)) r"
-    return f"WITH given({statement.names}) AS ({rows}) {statement.sql.replace('%', '%%')}"
 
 
 def _parameters(url: str) -> dict[str, Any]:
@@ -80,48 +61,6 @@ def _name(parameters: Mapping[str, Any]) -> str:
     hosts, ports = (str(parameters.get(part, "")).split(",") for part in ("host", "port"))
     where = ",".join(f"{host}:{port}" if port else host for host, port in zip_longest(hosts, ports, fillvalue=""))
     return f"postgresql://{where}/{parameters.get('dbname', '')}"
-
-
-class PostgresSession:
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
-        self.connection = connection
-        self._cursor = connection.cursor(row_factory=tuple_row)
-        self._held: list[tuple[str, Any]] = []
-        self.wrote = False
-
-    def send_held(self) -> None:
-        if self._held:
-            held, self._held = self._held, []
-            with self.connection.pipeline():
-                for sql, params in held:
-                    self.connection.execute(sql, params, prepare=True)
-
-    def query(self, sql: str, params: Mapping[str, Any] | None = None) -> list[Row]:
-        self.send_held()
-        return self._cursor.execute(_with_placeholders(sql), params or {}, prepare=True).fetchall()
-
-    def execute(self, sql: str, params: Mapping[str, Any] | None = None) -> None:
-        self.send_held()
-        self._cursor.execute(_with_placeholders(sql) if params else sql, params, prepare=bool(params))
-
-    def query_given(self, statement: Given, rows: Sequence[Row]) -> list[Row]:
-        if not rows:
-            return []
-        self.send_held()
-        return self._cursor.execute(_with_json_rows(statement), [_to_json(rows).decode()], prepare=True).fetchall()
-
-    def write(self, statement: Given, rows: Sequence[Row]) -> None:
-        if rows:
-            self.wrote = True
-            self._held.append((_with_json_rows(statement), [_to_json(rows).decode()]))
-
-    def create(self, table: Table) -> None:
-        kinds = {"TEXT": 'TEXT COLLATE "C"', "BLOB": "BYTEA"}
-        columns = ", ".join(f"{name} {kinds.get(kind, kind)}" for name, kind in table.columns)
-        options = f"fillfactor = {30 if table.hot else 90}, autovacuum_vacuum_scale_factor = 0.02"
-        self.execute(f"CREATE TABLE {table.name} ({columns}, PRIMARY KEY ({table.key_names})) WITH ({options})")
-        for index in table.indexes:
-            self.execute(index)
 
 
 class _Datastore(PostgresDatastore):

@@ -1,0 +1,72 @@
+"""The shared SQL, as PostgreSQL takes it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import psycopg
+from psycopg.rows import tuple_row
+
+from ledger.store.sql import Given, Row, Table
+
+_to_json = msgspec.json.Encoder().encode
+
+
+@lru_cache(maxsize=1024)
+def _with_placeholders(sql: str) -> str:
+    return re.sub(r"(?<![:\w']):([a-z_]\w*)", r"%(\1)s", sql.replace("%", "%%"))
+
+
+@lru_cache(maxsize=1024)
+def _with_json_rows(statement: Given) -> str:
+    """The rows travel as one JSON value, which C code writes; psycopg would adapt each value in Python."""
+    values = ", ".join(
+        f"decode(r->>{n}, 'base64')" if kind == "BLOB" else f"CAST(r->>{n} AS {kind})"
+        for n, (_, kind) in enumerate(statement.columns)
+    )
+    rows = f"SELECT {values} FROM jsonb_array_elements(CAST(%s AS jsonb)) r"
+    return f"WITH given({statement.names}) AS ({rows}) {statement.sql.replace('%', '%%')}"
+
+
+class PostgresSession:
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self.connection = connection
+        self._cursor = connection.cursor(row_factory=tuple_row)
+        self._held: list[tuple[str, Any]] = []
+        self.wrote = False
+
+    def send_held(self) -> None:
+        if self._held:
+            held, self._held = self._held, []
+            with self.connection.pipeline():
+                for sql, params in held:
+                    self.connection.execute(sql, params, prepare=True)
+
+    def query(self, sql: str, params: Mapping[str, Any] | None = None) -> list[Row]:
+        self.send_held()
+        return self._cursor.execute(_with_placeholders(sql), params or {}, prepare=True).fetchall()
+
+    def execute(self, sql: str, params: Mapping[str, Any] | None = None) -> None:
+        self.send_held()
+        self._cursor.execute(_with_placeholders(sql) if params else sql, params, prepare=bool(params))
+
+    def query_given(self, statement: Given, rows: Sequence[Row]) -> list[Row]:
+        if not rows:
+            return []
+        self.send_held()
+        return self._cursor.execute(_with_json_rows(statement), [_to_json(rows).decode()], prepare=True).fetchall()
+
+    def write(self, statement: Given, rows: Sequence[Row]) -> None:
+        if rows:
+            self.wrote = True
+            self._held.append((_with_json_rows(statement), [_to_json(rows).decode()]))
+
+    def create(self, table: Table) -> None:
+        kinds = {"TEXT": 'TEXT COLLATE "C"', "BLOB": "BYTEA"}
+        columns = ", ".join(f"{name} {kinds.get(kind, kind)}" for name, kind in table.columns)
+        options = f"fillfactor = {30 if table.hot else 90}, autovacuum_vacuum_scale_factor = 0.02"
+        self.execute(f"CREATE TABLE {table.name} ({columns}, PRIMARY KEY ({table.key_names})) WITH ({options})")
+        for index in table.indexes:
+            self.execute(index)
