@@ -39,6 +39,7 @@ def database(request):
 def clock():
     shared_app()
     ignored = ["psycopg", "psycopg_pool", "eventsourcing", "filelock", "pytest_timeout", "_pytest", "pydantic"]
+    ignored.append("ledger.store.pump")  # it times the writer's thread, and would take a jump for a stall
     with freezegun.freeze_time("2026-09-30T09:00:00Z", ignore=ignored, real_asyncio=True) as frozen:
         yield frozen
 
