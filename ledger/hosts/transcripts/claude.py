@@ -61,7 +61,7 @@ def _call(id: str, model: str | None, at: datetime, session: str | None, partial
 def calls_of(message: Message, at: datetime | None, session: str | None, row_id: str | None) -> Iterator[Call]:
     """An assistant message's call, and those of the advisors that it consulted."""
     usage = message.usage
-    if usage is None or message.model == _MADE_UP or (usage.input_tokens is None and usage.output_tokens is None):
+    if usage is None or message.model == _MADE_UP:
         return
     at = checked_time(at)
     id = message.id or row_id or f"{session}:{at.timestamp()}"

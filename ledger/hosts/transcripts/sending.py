@@ -19,7 +19,9 @@ from ledger.hosts.transcripts.bookmarks import Bookmarks, Mark, Receipt
 from ledger.hosts.transcripts.calls import Call, digest
 from ledger.hosts.transcripts.files import BadLine
 
-_IN_FLIGHT = 3
+_SENDERS = 2
+"""So that the ledger checks one batch while it commits another."""
+_IN_FLIGHT = 4
 _BAD_LINES_KEPT = 1000
 
 
@@ -56,11 +58,11 @@ def _record(client: Client, batch: list[Call]) -> CallsRecorded:
 
 
 class _Outbox:
-    """Sends batches in order from a thread, so that reading goes on while the ledger commits."""
+    """Sends batches from threads, so that reading goes on while the ledger commits."""
 
     def __init__(self, client: Client, bookmarks: Bookmarks, naming: Naming) -> None:
         self._client, self._bookmarks, self._naming = client, bookmarks, naming
-        self._thread = ThreadPoolExecutor(1)
+        self._threads = ThreadPoolExecutor(_SENDERS)
         self._calls: dict[str, Call] = {}
         self._marks: dict[Path, Mark] = {}
         self._in_flight: list[tuple[Future[CallsRecorded], list[Call], dict[Path, Mark]]] = []
@@ -86,7 +88,7 @@ class _Outbox:
                 call.card, call.delivery = card, delivery
         for start in range(0, len(waiting), MAX_BATCH):
             batch, is_last = waiting[start : start + MAX_BATCH], start + MAX_BATCH >= len(waiting)
-            self._in_flight.append((self._thread.submit(_record, self._client, batch), batch, marks if is_last else {}))
+            self._in_flight.append((self._threads.submit(_record, self._client, batch), batch, marks if is_last else {}))
         if not waiting:
             self._settle(0)
             self._bookmarks.save(marks.items(), None)
@@ -109,7 +111,7 @@ class _Outbox:
         return self.sent
 
     def close(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _bookmarks(client: Client, agent: str, purpose: str) -> Bookmarks:
