@@ -88,7 +88,9 @@ class _Outbox:
                 call.card, call.delivery = card, delivery
         for start in range(0, len(waiting), MAX_BATCH):
             batch, is_last = waiting[start : start + MAX_BATCH], start + MAX_BATCH >= len(waiting)
-            self._in_flight.append((self._threads.submit(_record, self._client, batch), batch, marks if is_last else {}))
+            self._in_flight.append(
+                (self._threads.submit(_record, self._client, batch), batch, marks if is_last else {})
+            )
         if not waiting:
             self._settle(0)
             self._bookmarks.save(marks.items(), None)
