@@ -21,7 +21,7 @@ from projections.lists import WAITING
 LANE_SHARES = Table(
     "lane_shares",
     "agent TEXT, room TEXT, sender TEXT, person BOOLEAN, waiting BIGINT, queued BIGINT, overdue BIGINT,"
-    " oldest BIGINT, since DOUBLE PRECISION",
+    " withheld BIGINT, oldest BIGINT, since DOUBLE PRECISION",
     key=3,
     indexes=["(sender) WHERE person"],
     hot=True,
@@ -31,7 +31,7 @@ GATE_FACTS = Table("gate_facts", "agent TEXT, room TEXT, kind TEXT, id TEXT, sta
 
 _ADD_TO_SHARES = LANE_SHARES.merging("""
     waiting = lane_shares.waiting + excluded.waiting, queued = lane_shares.queued + excluded.queued,
-    overdue = lane_shares.overdue + excluded.overdue
+    overdue = lane_shares.overdue + excluded.overdue, withheld = lane_shares.withheld + excluded.withheld
 """)
 _SHARE = "agent TEXT, room TEXT, sender TEXT"
 _DROP_EMPTY = Given(_SHARE, f"{LANE_SHARES.delete.sql} AND waiting = 0")
@@ -47,10 +47,11 @@ _FIND_OLDEST = Given(
 _DECODERS = {kind.KIND: msgspec.json.Decoder(kind) for kind in (Switch, Policy, Window, Assignment, Lane, Delivery)}
 
 
-def _counts(wake: Wake | None) -> tuple[int, int, int]:
+def _counts(wake: Wake | None) -> tuple[int, int, int, int]:
     if wake is None or wake.state not in ("queued", "delivering"):
-        return 0, 0, 0
-    return 1, int(wake.state == "queued"), int(wake.overdue)
+        return 0, 0, 0, 0
+    queued = wake.state == "queued"
+    return 1, int(queued), int(wake.overdue), int(queued and wake.withheld_by is not None)
 
 
 def _fold_shares(session: Session, changes: Changes) -> None:
@@ -65,8 +66,8 @@ def _fold_shares(session: Session, changes: Changes) -> None:
         # A new wake is the oldest only of a new share. Any other coming or going may change which one is.
         if before is not None and old[0] != new[0]:
             reordered.add(key)
-        share = shares.setdefault(key, [made.sender_kind == "person", 0, 0, 0, wake.position, wake.at])
-        for n in range(3):
+        share = shares.setdefault(key, [made.sender_kind == "person", 0, 0, 0, 0, wake.position, wake.at])
+        for n in range(4):
             share[n + 1] += new[n] - old[n]
     session.write(_ADD_TO_SHARES, [(*key, *share) for key, share in shares.items()])
     session.write(_DROP_EMPTY, list(reordered))
@@ -111,6 +112,12 @@ GATE_ROWS = f"""
 """The gates' facts for the lanes in a CTE `gated(agent, room)`, at time `:now`. `Gates` reads its rows."""
 
 
+_ONLY_WITHHELD, _AN_AGENTS, _A_PERSONS = 1, 2, 3
+RINGERS = f"""max(CASE WHEN s.queued > s.withheld THEN CASE WHEN s.person THEN {_A_PERSONS} ELSE {_AN_AGENTS} END
+    WHEN s.queued > 0 THEN {_ONLY_WITHHELD} ELSE 0 END)"""
+"""Over a lane's shares `s`: the strongest reason to ring among its queued wakes. `Gates.lane` reads it."""
+
+
 class Gates:
     """The SQL form of `gate_of` and `lane_facts`."""
 
@@ -140,10 +147,11 @@ class Gates:
             )
         return self._gates[agent]
 
-    def lane(self, agent: str, room: str, person_queued: bool) -> LaneFacts:
+    def lane(self, agent: str, room: str, ringers: int) -> LaneFacts:
         lanes = self._facts.get((agent, room, Lane.KIND))
         holding = self._facts.get((agent, room, Delivery.KIND), ())
-        return LaneFacts(lanes[0] if lanes else Lane(lane_id(agent, room)), holding, person_queued)
+        lane = lanes[0] if lanes else Lane(lane_id(agent, room))
+        return LaneFacts(lane, holding, ringers == _A_PERSONS, ringers == _ONLY_WITHHELD)
 
 
 class AgentLane(NamedTuple):
@@ -151,15 +159,14 @@ class AgentLane(NamedTuple):
     queued: int
 
 
-_PERSON_QUEUED = "max(CASE WHEN s.person AND s.queued > 0 THEN 1 ELSE 0 END)"
 _QUEUED_LANES = f"""
-    SELECT s.agent AS agent, s.room AS room, CAST(sum(s.queued) AS BIGINT) AS queued, {_PERSON_QUEUED} AS person_queued,
+    SELECT s.agent AS agent, s.room AS room, CAST(sum(s.queued) AS BIGINT) AS queued, {RINGERS} AS ringers,
            min(s.oldest) AS oldest
     FROM lane_shares s WHERE s.agent = :agent GROUP BY s.agent, s.room HAVING sum(s.queued) > 0
 """
 _ALL_LANES = f"""
     SELECT m.account AS agent, m.room AS room, CAST(coalesce(sum(s.queued), 0) AS BIGINT) AS queued,
-           {_PERSON_QUEUED} AS person_queued, coalesce(min(s.oldest), 0) AS oldest
+           {RINGERS} AS ringers, coalesce(min(s.oldest), 0) AS oldest
     FROM members m LEFT JOIN lane_shares s ON s.agent = m.account AND s.room = m.room
     WHERE m.account = :agent GROUP BY m.account, m.room
 """
@@ -171,9 +178,9 @@ def agent_lanes(session: Session, agent: str, now: Instant, *, queued_only: bool
         WITH lanes AS MATERIALIZED ({_QUEUED_LANES if queued_only else _ALL_LANES}),
         gated AS MATERIALIZED (SELECT agent, room FROM lanes UNION ALL SELECT :agent, '/')
         SELECT *, 0 FROM ({GATE_ROWS}) facts
-        UNION ALL SELECT 'queue', agent, room, NULL, queued, oldest, person_queued FROM lanes
+        UNION ALL SELECT 'queue', agent, room, NULL, queued, oldest, ringers FROM lanes
     """
     rows = session.query(sql, {"agent": agent, "now": now})
     gates = Gates([row[:6] for row in rows if row[0] != "queue"], now)
     queues = sorted((row[5], row[2], row[4], row[6]) for row in rows if row[0] == "queue")
-    return gates, [AgentLane(gates.lane(agent, room, bool(person)), queued) for _, room, queued, person in queues]
+    return gates, [AgentLane(gates.lane(agent, room, ringers), queued) for _, room, queued, ringers in queues]

@@ -12,6 +12,7 @@ from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
 from ledger.domain.state.policies import Policy, Switch
 from ledger.domain.state.snoozes import Snooze
+from ledger.domain.state.usage import Usage
 from ledger.domain.state.wakes import Wake
 from ledger.domain.state.windows import Assignment, Window, WindowRenewed
 from ledger.store.sql import Given, Session
@@ -45,6 +46,8 @@ def approvers(room: str) -> str:
 
 def _concerns(aggregate: Aggregate) -> Iterable[str]:
     match aggregate:
+        case Usage():  # first, since an import brings them by the thousand
+            return ()
         case Message():
             return (room(aggregate.posted.room),)
         case Wake():
@@ -53,6 +56,9 @@ def _concerns(aggregate: Aggregate) -> Iterable[str]:
             return agent(aggregate.agent), gate(aggregate.agent), *map(account, aggregate.claim.people)
         case Permission():
             return agent(aggregate.agent), approvers(aggregate.room), Permission.stream(aggregate.id)
+        case Card() if aggregate.over_budget:
+            people = (account(each or "") for each in (aggregate.creator, aggregate.budget.set_by))
+            return agent(aggregate.spender or ""), *people, Card.stream(aggregate.id)
         case Card() if aggregate.stalled:
             return agent(aggregate.assignee or ""), account(aggregate.creator or ""), Card.stream(aggregate.id)
         case Window() | Assignment() | Lane():

@@ -9,7 +9,8 @@ from ledger.contract.values import Count, Flag, Id, Period, Seconds
 from ledger.contract.windows import AssignmentView, WindowView
 
 Hold = Literal[
-    "paused", "in_flight", "no_window", "behind_blocked", "agent_loop", "over_budget", "backoff", "debounce"
+    "paused", "card_budget", "in_flight", "no_window", "behind_blocked", "agent_loop", "over_budget", "backoff",
+    "debounce",
 ]  # fmt: skip
 # There is no mode that bypasses approvals: nothing sent over the network may switch them off on someone's machine.
 PermissionMode = Literal["default", "acceptEdits", "plan", "dontAsk"]

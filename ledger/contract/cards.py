@@ -5,12 +5,12 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from ledger.contract.base import Command, Done, Model, Page, Woken
-from ledger.contract.values import Count, Id, Period, Text, Time
+from ledger.contract.values import Count, Dollars, Id, Period, Text, Time
 from ledger.contract.wakes import Outcome
 from ledger.contract.windows import Epoch
 
 CardState = Literal["queued", "working", "done", "failed", "cancelled"]
-Stall = Literal["lost", "lapsed", "not_started", "failed"]
+Stall = Literal["lost", "lapsed", "not_started", "failed", "over_budget"]
 
 
 class RecordCard(Command[Done]):
@@ -80,6 +80,13 @@ class DismissCard(Command[Done]):
     card: Id
 
 
+class SetCardBudget(Command[Done]):
+    """Limit what a card and its sub-cards may cost, or with null lift the limit. Past it, their wakes are held."""
+
+    card: Id
+    limit_usd: Dollars | None
+
+
 class CardView(Model):
     id: str
     room: str
@@ -97,6 +104,7 @@ class CardView(Model):
     lost_after: float | None
     note: str | None
     mirrored: bool
+    budget_usd: str | None
     at: AwareDatetime
 
 

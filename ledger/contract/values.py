@@ -4,6 +4,7 @@ import json
 import math
 import re
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, PlainValidator, Strict, WithJsonSchema
@@ -20,6 +21,7 @@ MAX_COUNT = 2**53 - 1
 
 _is_id = re.compile(r"(?!\.\.?\Z)[^/\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,200}").fullmatch
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_is_dollars = re.compile(r"[0-9]{1,12}(\.[0-9]{1,6})?").fullmatch
 _is_rfc3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)").fullmatch
 
 
@@ -83,6 +85,12 @@ def _plausible(time: datetime) -> datetime:
     return time
 
 
+def _dollars(value: object) -> str:
+    if type(value) in (int, float, str) and _is_dollars(text := str(value)):
+        return f"{Decimal(text).normalize():f}"
+    raise PydanticCustomError("dollars", "an amount of dollars is a decimal such as 12.50, with at most 6 places")
+
+
 def as_time(seconds: float) -> datetime:
     """The public form of an instant, which inside the ledger is seconds since 1970."""
     return datetime.fromtimestamp(seconds, UTC)
@@ -94,6 +102,9 @@ Id = Annotated[str, PlainValidator(_id), WithJsonSchema(_ID_SCHEMA)]
 Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
 JsonObject = Annotated[
     dict[str, Any], PlainValidator(_object), WithJsonSchema({"type": "object", "additionalProperties": True})
+]
+Dollars = Annotated[
+    str, PlainValidator(_dollars), WithJsonSchema({"type": "string", "pattern": r"^[0-9]{1,12}(\.[0-9]{1,6})?$"})
 ]
 Flag = Annotated[bool, Strict()]
 Count = Annotated[int, Field(strict=True, ge=0, le=MAX_COUNT, json_schema_extra={"format": "int64"})]

@@ -35,9 +35,12 @@ class _Shown(NamedTuple):
     sender: str | None = None
 
 
-def _rows(kind: ItemKind, work: Permission | Delivery | Card, others: Iterable[str], shown: _Shown) -> list[Row]:
-    row = (item_id(kind, work.id), ITEM_KINDS.index(kind), work.id, work.room, work.agent, shown.since, work.position)
-    return [(audience, *row, *shown[1:]) for audience in (f"owner/{work.agent}", *others)]
+def _rows(
+    kind: ItemKind, work: Permission | Delivery | Card, others: Iterable[str], shown: _Shown, agent: str | None = None
+) -> list[Row]:
+    agent = agent or work.agent
+    row = (item_id(kind, work.id), ITEM_KINDS.index(kind), work.id, work.room, agent, shown.since, work.position)
+    return [(audience, *row, *shown[1:]) for audience in (f"owner/{agent}", *others)]
 
 
 def _permission_rows(permission: Permission) -> list[Row]:
@@ -56,11 +59,14 @@ def _delivery_rows(delivery: Delivery) -> list[Row]:
 
 
 def _card_rows(card: Card) -> list[Row]:
-    if card.stalled is None or card.created is None:
+    if card.stalled is None:
         return []
-    creator = [f"member/{card.creator}"] if card.created.creator_kind == "person" else []
-    shown = _Shown(card.stalled_at, card.stalled, preview=preview(card.title), sender=card.creator)
-    return _rows("stalled_card", card, creator, shown)
+    people = [card.creator] if card.created and card.created.creator_kind == "person" else []
+    since, agent = card.stall_at, None
+    if card.over_budget:
+        people, since, agent = [*people, card.budget.set_by], card.budget.passed_at, card.spender
+    shown = _Shown(since, card.stalled, preview=preview(card.title), sender=card.creator)
+    return _rows("stalled_card", card, {f"member/{person}" for person in people if person}, shown, agent)
 
 
 def fold(session: Session, changes: Changes) -> None:

@@ -54,7 +54,7 @@ class _Row(NamedTuple):
     wake_state: str | None
     role: str | None
     owns_agent: int
-    person_queued: int | None
+    ringers: int | None
 
 
 def _actions(kind: ItemKind, row: _Row, me: str) -> list[str]:
@@ -65,6 +65,8 @@ def _actions(kind: ItemKind, row: _Row, me: str) -> list[str]:
             return ["resolve_delivery"]
         case "stalled_card" if row.reason == "failed":
             return ["dismiss_card"]
+        case "stalled_card" if row.reason == "over_budget":
+            return ["set_card_budget"]
         case "stalled_card":
             return ["dismiss_card", "cancel_card", *(["assign_card"] if row.role in ("edit", "admin") else [])]
         case "queued_input":
@@ -94,7 +96,7 @@ def read_inbox(session: Session, me: str, now: Instant, query: InboxQuery, *, re
         if kind == "queued_input" and not row.queued:
             reason = "in_flight"
         elif kind == "queued_input":
-            gate, lane = gates.gate(row.agent), gates.lane(row.agent, row.room, bool(row.person_queued))
+            gate, lane = gates.gate(row.agent), gates.lane(row.agent, row.room, row.ringers or 0)
             reason = gate.hold(lane) or "due"
             if (end := gate.hold_ends_at(lane)) is not None:
                 changes_at.append(end)

@@ -4,7 +4,7 @@
 An item's `band` is twice its kind's place, plus one for an unread room with no mention.
 """
 
-from projections.lanes import GATE_ROWS
+from projections.lanes import GATE_ROWS, RINGERS
 
 _IS_MEMBER = "(SELECT 1 FROM members m WHERE m.account = :me AND m.room = {0}.room) = 1"
 _NOT_MY_AGENT = "{0}.agent NOT IN (SELECT id FROM my_agents)"
@@ -60,7 +60,7 @@ items AS MATERIALIZED (
 _NAME = "(SELECT name FROM accounts WHERE id = {0})"
 _SENDER = "coalesce(i.sender, w.sender, x.author)"
 _ROLE = "(SELECT role FROM members m WHERE m.account = :me AND m.room = p.room)"
-_PERSON_QUEUED = "(SELECT max(s.queued) FROM lane_shares s WHERE s.agent = p.agent AND s.room = p.room AND s.person)"
+_RINGERS = f"(SELECT {RINGERS} FROM lane_shares s WHERE s.agent = p.agent AND s.room = p.room)"
 
 INBOX = f"""
 WITH {_ITEMS},
@@ -78,7 +78,7 @@ SELECT 'item', p.agent, p.room, p.item, p.size - {_RETRACTED_UNREAD},
        (SELECT name FROM rooms WHERE id = p.room), {_NAME.format("p.agent")}, {_SENDER}, {_NAME.format(_SENDER)},
        w.state, CASE WHEN p.kind IN (2, 3) THEN {_ROLE} END,
        CASE WHEN p.kind = 3 AND p.agent <> :me AND p.agent IN (SELECT id FROM my_agents) THEN 1 ELSE 0 END,
-       CASE WHEN p.kind = 3 THEN {_PERSON_QUEUED} END
+       CASE WHEN p.kind = 3 THEN {_RINGERS} END
 FROM page p
 LEFT JOIN inbox_items i ON i.audience = p.audience AND i.item = p.item
 LEFT JOIN wakes w ON w.position = CASE WHEN p.kind = 3 THEN p.ordinal ELSE i.wake END

@@ -1,5 +1,7 @@
 """Each call, with the card that it counts toward."""
 
+from collections.abc import Iterable
+
 from ledger.domain.state.usage import CALLS_OF_SESSION, Usage, session_id
 from ledger.store.sql import Given, Row, Session, Table
 from ledger.store.views import Changes
@@ -21,6 +23,11 @@ _AT, _ID, _CARD, _AGENT, _SESSION, _OPEN, _OTHERWISE, _POSITION = 0, 1, 2, 3, 4,
 _BY_KEY = Given(
     "at DOUBLE PRECISION, id TEXT",
     "SELECT c.* FROM given CROSS JOIN usage_calls c WHERE c.at = given.at AND c.id = given.id",
+)
+_LATEST = Given(
+    "card TEXT",
+    """SELECT c.at, c.agent FROM given CROSS JOIN usage_calls c WHERE c.card = given.card AND c.card <> ''
+    AND c.at = (SELECT max(at) FROM usage_calls l WHERE l.card = given.card AND l.card <> '')""",
 )
 _OPEN_DURING = Given(
     "worker TEXT, since DOUBLE PRECISION, until DOUBLE PRECISION",
@@ -53,6 +60,17 @@ def _attributed(session: Session, rows: list[Row]) -> list[Row]:
         return row if card == row[_CARD] else (*row[:_CARD], card, *row[_CARD + 1 :])
 
     return [attributed(row) if row[_OPEN] else row for row in rows]
+
+
+def cards_of(session: Session, usages: Iterable[Usage]) -> set[str]:
+    rows = session.query_given(_BY_KEY, [(usage.call.called_at, usage.id) for usage in usages])
+    return {row[_CARD] for row in rows if row[_CARD]}
+
+
+def last_caller(session: Session, cards: Iterable[str]) -> str:
+    """The agent that made the latest call on any of some cards, of which one has usage."""
+    agent: str = max(session.query_given(_LATEST, [(card,) for card in cards]))[1]
+    return agent
 
 
 def fold(session: Session, changes: Changes, doubted: Periods) -> None:

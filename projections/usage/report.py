@@ -16,7 +16,7 @@ from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.usage import Usage
 from ledger.store.facts import StoredFacts
-from projections.usage import activity, cards
+from projections.usage import activity, calls, cards
 from projections.usage.cards import CardRow
 from projections.usage.meter import CALLS, COST, NOTHING, Amount, Meter, Scope, as_totals, total
 from projections.usage.prices import BadPriceFile, Prices, current_prices
@@ -180,8 +180,7 @@ def card_costs(facts: StoredFacts, actor: Actor, ids: Sequence[str]) -> dict[str
 def call_view(facts: StoredFacts, actor: Actor, id: str) -> CallView:
     if usage := facts.get(Usage, id):
         call = usage.call
-        sql = "SELECT card FROM usage_calls WHERE at = :at AND id = :id"
-        card = facts.get(Card, facts.session.query(sql, {"at": call.called_at, "id": id})[0][0])
+        card = next(iter(facts.get_all(Card, calls.cards_of(facts.session, [usage]))), None)
         mine = actor is None or actor.id == call.agent or owns(facts, actor, call.agent)
         if mine or (card and sees_room(facts, actor, card.room)):
             times = {"at": as_time(call.called_at), "recorded_at": as_time(usage.at)}

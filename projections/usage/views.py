@@ -2,7 +2,7 @@
 
 from ledger.store.sql import Session
 from ledger.store.views import Changes, View
-from projections.usage import activity, calls, cards, stints, sums
+from projections.usage import activity, budgets, calls, cards, stints, sums
 
 
 def fold(session: Session, changes: Changes) -> None:
@@ -11,4 +11,6 @@ def fold(session: Session, changes: Changes) -> None:
     calls.fold(session, changes, stints.fold(session, changes, moved))
 
 
-VIEWS = (View("usage", 1, (activity.ACTIVITY, cards.CARDS, stints.STINTS, calls.CALLS, sums.SUMS), fold),)
+VIEWS = (
+    View("usage", 1, (activity.ACTIVITY, cards.CARDS, stints.STINTS, calls.CALLS, sums.SUMS), fold, budgets.react),
+)

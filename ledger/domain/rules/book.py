@@ -7,6 +7,7 @@ from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Aggregate, Event, World
 from ledger.domain.rules import (
+    budgets,
     cards,
     claims,
     deliveries,
@@ -42,6 +43,7 @@ SUBJECTS = (
     cards.SUBJECT,
     snoozes.SUBJECT,
     usage.SUBJECT,
+    budgets.SUBJECT,
     sign_in.SUBJECT,
     pushes.SUBJECT,
 )

@@ -211,7 +211,7 @@ def dismiss_card(world: World, actor: Account, command: DismissCard) -> None:
     card = _refuse_mirrored(visible(world, actor, Card, command.card))
     shown = (actor.id == card.creator and not actor.is_agent) or owns(world, actor, card.assignee)
     require(shown, "Only the person who made a card, or its assignee's owner, may dismiss its stalled item.")
-    if card.stalled:
+    if card.stall:
         world.record(Card, card.id, CardDismissed())
 
 

@@ -3,6 +3,7 @@
 from ledger.contract.errors import Refusal
 from ledger.contract.wakes import BlockReason, CheckConsumption, FinishTurn, ReportDelivery, ResolveDelivery
 from ledger.domain.model import Facts, World
+from ledger.domain.rules.budgets import review_wake
 from ledger.domain.rules.rights import existing, is_admin, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either
 from ledger.domain.rules.timers import window_waits
@@ -53,7 +54,7 @@ def _requeue(world: World, wake: Wake, delivery: Delivery) -> None:
     if cause := ended_cause(world, wake):
         settle(world, wake, WakeCancelled(cause))
     else:
-        world.record(Wake, wake.id, WakeRequeued(delivery.id))
+        review_wake(world, world.record(Wake, wake.id, WakeRequeued(delivery.id)))
 
 
 def _refuse(world: World, delivery: Delivery) -> None:

@@ -26,7 +26,7 @@ from ledger.domain.state.directory import (
 from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.messages import messages_so_far
 from ledger.domain.state.permissions import PENDING_IN_LANE
-from ledger.domain.state.wakes import QUEUED_IN_LANE
+from ledger.domain.state.wakes import QUEUED_IN_LANE, WITHHELD_IN_LANE
 
 
 def set_account(world: World, command: SetAccount) -> None:
@@ -78,7 +78,7 @@ def remove_member(world: World, command: RemoveMember) -> None:
     world.record(Member, member.id, MemberRemoved())
     if account.is_agent:
         lane = lane_id(account.id, command.room)
-        cancel_queued(world, world.find(QUEUED_IN_LANE, lane), "agent_removed")
+        cancel_queued(world, [*world.find(QUEUED_IN_LANE, lane), *world.find(WITHHELD_IN_LANE, lane)], "agent_removed")
         withdraw_pending(world, world.find(PENDING_IN_LANE, lane), "agent_removed")
         for card in world.find(OPEN_CARDS_IN_LANE, lane):
             reassign(world, card, None)

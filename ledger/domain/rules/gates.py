@@ -8,7 +8,7 @@ from ledger.domain.model import Facts, Instant, Tally
 from ledger.domain.state.deliveries import HOLDING_LANE, SPENT_BY_AGENT, Delivery
 from ledger.domain.state.lanes import Lane, lane_id
 from ledger.domain.state.policies import PolicySet, all_paused, policy_of
-from ledger.domain.state.wakes import QUEUED_BY_PEOPLE
+from ledger.domain.state.wakes import QUEUED_BY_PEOPLE, Wake
 from ledger.domain.state.windows import ASSIGNMENTS, ONLINE_WINDOWS, Assignment, Window
 
 BUDGET_PERIOD = 24 * 3600.0
@@ -34,9 +34,12 @@ class Routing:
 
 
 class LaneFacts(NamedTuple):
+    """`withheld` says that a card's budget holds the wakes in question: one wake, or all that the lane has queued."""
+
     lane: Lane
     holding: Sequence[Delivery]
     person_queued: bool
+    withheld: bool = False
 
 
 class Gate(NamedTuple):
@@ -53,6 +56,8 @@ class Gate(NamedTuple):
         lane, policy = facts.lane, self.policy
         if self.all_paused or policy.paused:
             return "paused"
+        if facts.withheld:
+            return "card_budget"
         if any(delivery.in_flight for delivery in facts.holding):
             return "in_flight"
         window = self.routing.window_for(lane.room)
@@ -105,5 +110,10 @@ def lane_facts(facts: Facts, agent: str, room: str) -> LaneFacts:
     return LaneFacts(facts.get(Lane, id) or Lane(id), facts.find(HOLDING_LANE, id), person_queued)
 
 
+def wake_facts(facts: Facts, wake: Wake) -> LaneFacts:
+    return lane_facts(facts, wake.agent, wake.room)._replace(withheld=wake.withheld_by is not None)
+
+
 def hold_of(facts: Facts, agent: str, room: str) -> Hold | None:
+    """The hold on those of a lane's wakes that no budget withholds."""
     return gate_of(facts, agent).hold(lane_facts(facts, agent, room))

@@ -3,6 +3,7 @@
 from ledger.contract.cards import RecordCard
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Facts, World
+from ledger.domain.rules.budgets import review_moved
 from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.state.cards import CHILDREN, Card, CardRecorded
@@ -39,7 +40,7 @@ def record_card(world: World, command: RecordCard) -> None:
     if command.parent and not (card and card.is_older(record)):
         _mirrored(world, command.parent)
         _refuse_cycle(world, command.card, command.parent)
-    world.record(Card, command.card, record)
+    review_moved(world, card, world.record(Card, command.card, record))
 
 
 SUBJECT = Subject(rules=(by_service(RecordCard, record_card, lambda command: [Card.stream(command.card)]),))

@@ -130,5 +130,6 @@ def card_view(facts: Facts, reader: Actor, card: Card) -> CardView:
         lost_after=card.lost_after if leased else None,
         note=card.finish.note if card.finish else None,
         mirrored=card.mirrored,
+        budget_usd=card.budget.limit_usd,
         at=as_time(card.at),
     )

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from ledger.contract.errors import Refusal, not_found
 from ledger.contract.wakes import CancelWake, CardOccasion, RequestWake, WakeReason
 from ledger.domain.model import Facts, World
-from ledger.domain.rules.gates import hold_of
+from ledger.domain.rules import budgets
+from ledger.domain.rules.gates import gate_of, wake_facts
 from ledger.domain.rules.policies import allows_sender
 from ledger.domain.rules.rights import editor_of, existing, is_admin, membership, named_member, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
@@ -55,7 +56,7 @@ def queue_wake(
         card_term=card.term if card else 0,
         occasion=occasion,
     )
-    world.record(Wake, id, queued)
+    budgets.review_wake(world, world.record(Wake, id, queued))
 
 
 def settle(world: World, wake: Wake, event: WakeCancelled | WakeConsumed) -> None:
@@ -137,7 +138,7 @@ def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:
 
 
 def wake_aged(world: World, wake: Wake) -> None:
-    hold = hold_of(world, wake.agent, wake.room)
+    hold = gate_of(world, wake.agent).hold(wake_facts(world, wake))
     if hold in ("in_flight", "debounce"):
         seconds = max(policy_of(world, wake.agent).overdue_after, _SHORTEST_DEFERRAL)
         world.record(Wake, wake.id, WakeDeferred(hold, seconds))

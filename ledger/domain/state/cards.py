@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, Self, assert_never
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.contract.cards import CardState, Stall
@@ -110,10 +111,40 @@ class CardRecorded(Event, frozen=True):
     happened_at: Instant | None
 
 
+class CardBudgetSet(Event, frozen=True):
+    """A limit in dollars for the card and its sub-cards, or None for no limit."""
+
+    TYPE = "card.budget_set"
+    limit_usd: str | None
+
+
+class CardBudgetPassed(Event, frozen=True):
+    """They had cost `spent_usd`, at the prices of the server that noticed. `agent` is the card's assignee if that is an
+    agent, and otherwise the agent that made the latest call."""
+
+    TYPE = "card.budget_passed"
+    spent_usd: str
+    agent: str
+
+
+class CardBudgetCleared(Event, frozen=True):
+    """The card is within its budget again: the limit was raised or lifted, or usage was moved away."""
+
+    TYPE = "card.budget_cleared"
+
+
 CardEvent = (
     CardCreated | CardAssigned | CardStarted | CardHeartbeat | CardLost | CardLapsed | CardNotStarted
     | CardTimersStopped | CardTimersRestarted | CardFinished | CardDismissed | CardRecorded
+    | CardBudgetSet | CardBudgetPassed | CardBudgetCleared
 )  # fmt: skip
+
+
+class Budget(Struct, frozen=True, gc=False):
+    limit_usd: str | None = None
+    set_by: str | None = None
+    passed: CardBudgetPassed | None = None
+    passed_at: Instant = 0.0
 
 
 class Card(Aggregate, frozen=True):
@@ -139,13 +170,14 @@ class Card(Aggregate, frozen=True):
     timers_from: Instant | None = None
     lost: bool = False
     lapses: int = 0
-    stalled: Stall | None = None
-    stalled_at: Instant = 0.0
+    stall: Stall | None = None
+    stall_at: Instant = 0.0
     finish: CardFinished | None = None
     finished_by: str | None = None
     present_record: CardRecorded | None = None
     last_record: CardRecorded | None = None
     recorded_at: Instant | None = None
+    budget: Budget = Budget()
 
     @property
     def agent(self) -> str | None:
@@ -159,6 +191,21 @@ class Card(Aggregate, frozen=True):
     @property
     def finished(self) -> bool:
         return self.state not in ("queued", "working")
+
+    @property
+    def over_budget(self) -> bool:
+        return self.budget.passed is not None and not self.finished
+
+    @property
+    def spender(self) -> str | None:
+        """The agent whose owner answers for a passed budget."""
+        passed = self.budget.passed
+        return passed.agent if passed and self.assignee_kind != "agent" else self.assignee
+
+    @property
+    def stalled(self) -> Stall | None:
+        """A passed budget comes first, since nothing else can be mended while the card's wakes are held."""
+        return "over_budget" if self.over_budget else self.stall
 
     @property
     def timer(self) -> float | None:
@@ -186,13 +233,13 @@ class Card(Aggregate, frozen=True):
                 card = replace(card, holder=event.holder, lease=event.lease, lost_after=event.lost_after)
                 return replace(card, state="working", epoch=event.epoch, timers_from=at)
             case CardHeartbeat():
-                return replace(self, timers_from=at, lost=False, stalled=None)
+                return replace(self, timers_from=at, lost=False, stall=None)
             case CardLost():
-                return replace(self, lost=True, stalled="lost", stalled_at=at)
+                return replace(self, lost=True, stall="lost", stall_at=at)
             case CardLapsed():
-                return replace(self._queued(), lapses=self.lapses + 1, stalled="lapsed", stalled_at=at)
+                return replace(self._queued(), lapses=self.lapses + 1, stall="lapsed", stall_at=at)
             case CardNotStarted():
-                return replace(self, start_within=None, stalled="not_started", stalled_at=at)
+                return replace(self, start_within=None, stall="not_started", stall_at=at)
             case CardTimersStopped():
                 return replace(self, timers_from=None)
             case CardTimersRestarted():
@@ -200,16 +247,22 @@ class Card(Aggregate, frozen=True):
             case CardFinished():
                 card = replace(self, state=event.state, finish=event, finished_by=stamp.actor, lost=False)
                 stalls = event.state == "failed" and self.assignee_kind == "agent"
-                return replace(card, stalled="failed" if stalls else None, stalled_at=at)
+                return replace(card, stall="failed" if stalls else None, stall_at=at)
             case CardDismissed():
-                return replace(self, stalled=None)
+                return replace(self, stall=None)
             case CardRecorded():
                 return replace(self, last_record=event) if self.is_older(event) else self._mirror(event, stamp)
+            case CardBudgetSet():
+                return replace(self, budget=replace(self.budget, limit_usd=event.limit_usd, set_by=stamp.actor))
+            case CardBudgetPassed():
+                return replace(self, budget=replace(self.budget, passed=event, passed_at=at))
+            case CardBudgetCleared():
+                return replace(self, budget=replace(self.budget, passed=None))
             case _:
                 assert_never(event)
 
     def _queued(self) -> Self:
-        return replace(self, state="queued", holder=None, lost=False, stalled=None, start_within=None)
+        return replace(self, state="queued", holder=None, lost=False, stall=None, start_within=None)
 
     def _mirror(self, record: CardRecorded, stamp: Stamp) -> Self:
         position, at = (self.position, self.at) if self.position else (stamp.position, stamp.at)
@@ -217,6 +270,7 @@ class Card(Aggregate, frozen=True):
             type(self)(self.id, record.room, record.title, record.parent, position, at, record.state),
             assignee=record.assignee,
             holder=record.holder,
+            budget=self.budget,
             present_record=record,
             last_record=record,
             recorded_at=stamp.at if record.happened_at is None else record.happened_at,
@@ -225,6 +279,10 @@ class Card(Aggregate, frozen=True):
     def entries(self) -> Iterator[Entry]:
         if self.parent:
             yield CHILDREN.entry(self.parent, self.position)
+        if self.budget.limit_usd is not None and not self.finished:
+            yield BUDGETED.entry("", self.position)
+        if self.over_budget:
+            yield OVER_BUDGET.entry("", self.position)
         if self.mirrored or self.finished:
             return
         if self.parent:
@@ -237,6 +295,8 @@ class Card(Aggregate, frozen=True):
             yield deadline(self.timers_from + self.timer)
 
 
+BUDGETED: Lookup[Card] = Lookup("budgeted")
+OVER_BUDGET: Lookup[Card] = Lookup("over_budget")
 CHILDREN: Lookup[Card] = Lookup("children")
 OPEN_CHILDREN: Lookup[Card] = Lookup("open_children")
 OPEN_CHILDREN_BY_ASSIGNEE: Lookup[Card] = Lookup("delegated")

@@ -92,9 +92,22 @@ class WakeOverdue(Event, frozen=True):
     hold: Hold | Literal["due"]
 
 
+class WakeWithheld(Event, frozen=True):
+    """`card`, which is the wake's card or one above it, is over its budget. The wake stays queued and cannot ring."""
+
+    TYPE = "wake.withheld"
+    card: str
+
+
+class WakeReleased(Event, frozen=True):
+    """No card's budget holds the wake any more."""
+
+    TYPE = "wake.released"
+
+
 WakeEvent = (
     WakeQueued | WakeClaimed | WakeRequeued | WakeBlocked | WakeConsumed | WakeHeard | WakeCancelled | WakeDeferred
-    | WakeOverdue
+    | WakeOverdue | WakeWithheld | WakeReleased
 )  # fmt: skip
 
 
@@ -112,6 +125,7 @@ class Wake(Aggregate, frozen=True):
     heard_in: str | None = None
     cancel_cause: CancelCause | None = None
     cancelled_by: str | None = None
+    withheld_by: str | None = None
 
     @property
     def agent(self) -> str:
@@ -144,6 +158,10 @@ class Wake(Aggregate, frozen=True):
                 return replace(self, overdue_at=stamp.at + event.seconds)
             case WakeOverdue():
                 return replace(self, overdue=True)
+            case WakeWithheld():
+                return replace(self, withheld_by=event.card)
+            case WakeReleased():
+                return replace(self, withheld_by=None)
             case _:
                 assert_never(event)
 
@@ -151,8 +169,8 @@ class Wake(Aggregate, frozen=True):
         made = self.made
         if self.state == "queued":
             lane = lane_id(made.agent, made.room)
-            yield QUEUED_IN_LANE.entry(lane, self.position)
-            if made.sender_kind == "person":
+            yield (WITHHELD_IN_LANE if self.withheld_by else QUEUED_IN_LANE).entry(lane, self.position)
+            if made.sender_kind == "person" and not self.withheld_by:
                 yield QUEUED_BY_PEOPLE.entry(lane, self.position)
             if not self.overdue:
                 yield deadline(self.overdue_at)
@@ -161,5 +179,7 @@ class Wake(Aggregate, frozen=True):
 
 
 QUEUED_IN_LANE: Lookup[Wake] = Lookup("queued")
+"""Those that may ring. The rest of a lane's queued wakes are withheld."""
+WITHHELD_IN_LANE: Lookup[Wake] = Lookup("withheld")
 QUEUED_BY_PEOPLE: Lookup[Wake] = Lookup("queued_by_people")
 UNSETTLED_OF_CARD: Lookup[Wake] = Lookup("card_wakes")

@@ -1,0 +1,78 @@
+"""Cards' budgets. A passed one withholds the wakes of its card and sub-cards, and leaves the rest of their lanes free.
+
+What a card has cost takes prices, which the domain does not have. `judge_budget` is told it, in the same commit.
+"""
+
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+
+from ledger.contract.cards import SetCardBudget
+from ledger.domain.model import Facts, World
+from ledger.domain.rules.rights import is_admin, owns, require, visible
+from ledger.domain.rules.rule import Actor, Subject, by_either
+from ledger.domain.state.cards import CHILDREN, OVER_BUDGET, Card, CardBudgetCleared, CardBudgetPassed, CardBudgetSet
+from ledger.domain.state.directory import Account
+from ledger.domain.state.wakes import UNSETTLED_OF_CARD, Wake, WakeReleased, WakeWithheld
+
+
+def with_ancestors(facts: Facts, id: str | None) -> Iterator[Card]:
+    while id and (card := facts.get(Card, id)):
+        yield card
+        id = card.parent
+
+
+def _any_is_over(facts: Facts) -> bool:
+    return facts.lowest(OVER_BUDGET, "") is not None
+
+
+def review_wake(world: World, wake: Wake) -> None:
+    """Withholds a queued wake while its card, or one above it, is over budget."""
+    if wake.made.card and wake.state == "queued":
+        above = with_ancestors(world, wake.made.card) if _any_is_over(world) else ()
+        over = next((card.id for card in above if card.over_budget), None)
+        if over != wake.withheld_by:
+            world.record(Wake, wake.id, WakeWithheld(over) if over else WakeReleased())
+
+
+def _review_below(world: World, card: Card) -> None:
+    cards = [card]
+    for each in cards:
+        cards += world.find(CHILDREN, each.id)
+        for wake in world.find(UNSETTLED_OF_CARD, each.id):
+            review_wake(world, wake)
+
+
+def review_moved(world: World, before: Card | None, card: Card) -> None:
+    """A mirrored card can be reopened, and moved under another."""
+    was_over, old_parent = (before.over_budget, before.parent) if before else (False, None)
+    if card.over_budget != was_over or (card.parent != old_parent and _any_is_over(world)):
+        _review_below(world, card)
+
+
+def judge_budget(world: World, card: Card, spent_usd: str, last_caller: Callable[[], str]) -> None:
+    passed = card.budget.limit_usd is not None and Decimal(spent_usd) > Decimal(card.budget.limit_usd)
+    if passed and not card.budget.passed:
+        assignee = world.get(Account, card.assignee) if card.assignee else None
+        agent = assignee.id if assignee and assignee.is_agent else last_caller()
+        _review_below(world, world.record(Card, card.id, CardBudgetPassed(spent_usd, agent)))
+    elif card.budget.passed and not passed:
+        _review_below(world, world.record(Card, card.id, CardBudgetCleared()))
+
+
+def _may_budget(facts: Facts, actor: Account, card: Card) -> bool:
+    named = actor.id in (card.creator, card.budget.set_by)
+    return not actor.is_agent and (named or owns(facts, actor, card.assignee) or is_admin(facts, actor, card.room))
+
+
+def set_card_budget(world: World, actor: Actor, command: SetCardBudget) -> None:
+    card = world.get(Card, command.card)
+    # Whoever is shown a passed budget may raise it, even an owner who is not in the room.
+    if not (card and card.over_budget and actor and owns(world, actor, card.spender)):
+        card = visible(world, actor, Card, command.card)
+        detail = "Only a person sets a budget: the card's creator, its assignee's owner or a room admin."
+        require(actor is None or _may_budget(world, actor, card), detail)
+    if command.limit_usd != card.budget.limit_usd:
+        world.record(Card, card.id, CardBudgetSet(command.limit_usd))
+
+
+SUBJECT = Subject(rules=(by_either(SetCardBudget, set_card_budget),))
