@@ -29,6 +29,7 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         if self.started:
             gc.freeze()  # what start-up made is never garbage, so no collection need look at it again
+            gc.set_threshold(20_000, 20, 20)  # a batch's objects then die before a collection has to trace them
             self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -23,7 +23,7 @@ class Pump:
     def __init__(self, writer: Writer, on_commit: Callable[[float], None]) -> None:
         """`on_commit` is told how many seconds each group took."""
         self._writer, self._on_commit = writer, on_commit
-        self._last_turn = time.perf_counter()
+        self._busy_since: float | None = None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
@@ -34,7 +34,8 @@ class Pump:
         return self._is_turning() and self._writer.healthy
 
     def _is_turning(self) -> bool:
-        return self._thread.is_alive() and time.perf_counter() - self._last_turn < _STUCK_AFTER
+        since = self._busy_since
+        return self._thread.is_alive() and (since is None or time.perf_counter() - since < _STUCK_AFTER)
 
     def start(self) -> None:
         self._writer.look()
@@ -59,14 +60,15 @@ class Pump:
     def _run(self) -> None:
         while not (self._stopping and self._jobs.empty()):
             jobs = self._next_group()
-            self._last_turn = time.perf_counter()
+            began = self._busy_since = time.perf_counter()
             if jobs:
                 outcomes = iter(self._writer.commit([request for job in jobs for request in job.requests]))
-                self._on_commit(time.perf_counter() - self._last_turn)
+                self._on_commit(time.perf_counter() - began)
                 for job in jobs:
                     job.answer([next(outcomes) for _ in job.requests])
             elif not self._stopping:
                 self._writer.look()
+            self._busy_since = None
 
     def _next_group(self) -> list[_Job]:
         jobs: list[_Job] = []

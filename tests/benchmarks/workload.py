@@ -93,7 +93,7 @@ class Workload:
             return
         yield command("report_delivery", agent, delivery=id, outcome="accepted", route="sdk", host_session=room)
         yield command("check_consumption", agent, delivery=id, consumed=True, evidence="message uuid")
-        for _ in range(self.random.randrange(1, 5) if "record_usage" in RULES else 0):
+        for _ in range(self.random.randrange(1, 5)):
             counts = {"input": self.random.randrange(50), "output": self.random.randrange(2000), "cache_read": 40_000}
             model = self.random.choice(MODELS)
             yield command("record_usage", agent, id=self.id(), model=model, delivery=id, session=room, **counts)
