@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ledger.contract.agents import PauseAll, SetAgentPolicy
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Facts, World
-from ledger.domain.rules.rights import existing_agent, owns, require
+from ledger.domain.rules.rights import existing_agent, known_agent, owns, require
 from ledger.domain.rules.rule import Actor, Subject, by_either, by_service
 from ledger.domain.state.directory import Account
 from ledger.domain.state.policies import EVERYTHING, Policy, PolicySet, Switch, SwitchSet, all_paused, policy_of
@@ -17,7 +17,7 @@ def allows_sender(facts: Facts, agent: str, sender: Account) -> bool:
 
 
 def set_agent_policy(world: World, actor: Actor, command: SetAgentPolicy) -> None:
-    agent = existing_agent(world, command.agent)
+    agent = known_agent(world, actor, command.agent)
     require(actor is None or actor.id == agent.owner, f"Only the owner of '{agent.id}' sets its policy.")
     if command.stand_in is not None:
         stand_in = existing_agent(world, command.stand_in)

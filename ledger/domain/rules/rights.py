@@ -7,7 +7,7 @@ from ledger.domain.model import A, Facts
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
-from ledger.domain.state.directory import Account, Member, Room, member_id
+from ledger.domain.state.directory import ROOMS_OF_AGENT, Account, Member, Room, member_id
 from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
 from ledger.domain.state.wakes import Wake
@@ -85,6 +85,16 @@ def may_decide(facts: Facts, actor: Account, permission: Permission) -> bool:
 
 def sees_permission(facts: Facts, actor: Actor, permission: Permission) -> bool:
     return actor is None or actor.id == permission.agent or may_decide(facts, actor, permission)
+
+
+def known_agent(facts: Facts, actor: Actor, id: str) -> Account:
+    """To the service, to itself, to its owner, and to those who share a room with it."""
+    agent = existing_agent(facts, id)
+    if actor is None or actor.id in (agent.id, agent.owner):
+        return agent
+    if any(sees_room(facts, actor, member.room) for member in facts.find(ROOMS_OF_AGENT, id)):
+        return agent
+    raise not_found("agent", id)
 
 
 def visible_room(facts: Facts, actor: Actor, id: str) -> Room:

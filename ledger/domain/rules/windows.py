@@ -5,7 +5,7 @@ from ledger.contract.windows import AssignWindow, CloseWindow, Epoch, OpenWindow
 from ledger.domain.model import LEDGER_AWAY_AFTER, World
 from ledger.domain.rules.leases import check_epoch, window_of
 from ledger.domain.rules.permissions import withdraw_pending
-from ledger.domain.rules.rights import existing_agent, named_member, require
+from ledger.domain.rules.rights import known_agent, named_member, require
 from ledger.domain.rules.rule import Actor, Subject, by_agent, by_either
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import REFUSED_LANES, Lane, LaneCleared
@@ -53,7 +53,7 @@ def close_window(world: World, actor: Account, command: CloseWindow) -> None:
 
 
 def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision:
-    agent = existing_agent(world, command.agent)
+    agent = known_agent(world, actor, command.agent)
     require(
         actor is None or actor.id in (agent.id, agent.owner), f"Only '{agent.id}' or its owner assigns its windows."
     )
