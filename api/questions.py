@@ -1,0 +1,40 @@
+"""The questions in an agent's request, for whatever shows them to a person."""
+
+from typing import Any, NamedTuple
+
+
+class Option(NamedTuple):
+    label: str
+    description: str
+
+
+class Question(NamedTuple):
+    """An answer is filed under `text`. With `several`, it is the chosen labels joined by a comma and a space."""
+
+    text: str
+    header: str
+    options: list[Option]
+    several: bool
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _option(option: object) -> Option:
+    fields = option if isinstance(option, dict) else {"label": option}
+    return Option(str(fields.get("label")), str(fields.get("description") or ""))
+
+
+def questions_of(input: dict[str, Any]) -> list[Question]:
+    """In Claude Code's layout. A request in another is one question."""
+    asked = [each for each in _listed(input.get("questions")) if isinstance(each, dict)]
+    return [
+        Question(
+            text=str(each.get("question", "answer")),
+            header=str(each.get("header") or ""),
+            options=[_option(option) for option in _listed(each.get("options"))],
+            several=each.get("multiSelect") is True,
+        )
+        for each in asked or [input]
+    ]

@@ -1,0 +1,24 @@
+"""The panel's buttons. Each is a command, run with the signed-in person's own rights."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+
+from api.http.commands import parse_command
+from api.web import phrases
+from api.web.visit import Posted, Viewer, Visiting
+from ledger.contract.errors import Refusal
+from ledger.domain.rules.book import RULES
+
+router = APIRouter()
+
+
+@router.post("/do/{name}")
+async def do(name: str, fields: Posted, visit: Visiting) -> Response:
+    if name not in RULES:
+        raise Refusal("not_found", "There is no such command. Reload the page.")
+    result = await visit.ledger.run(visit.reader.caller, parse_command(RULES[name].command, fields))
+    return JSONResponse({"position": result.position})
+
+
+def refused(refusal: Refusal, viewer: Viewer) -> Response:
+    return JSONResponse(refusal.problem() | {"message": phrases.explain(refusal, viewer.language)}, refusal.status)

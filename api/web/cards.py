@@ -1,0 +1,70 @@
+"""The page of cards, as a tree."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from fastapi import APIRouter, Response
+
+from api.http.parameters import Cursor
+from api.web.visit import OptionalId, Values, Visiting
+from ledger.contract.cards import CardState
+from ledger.domain.rules.rights import sees_work, visible
+from ledger.domain.state.cards import CHILDREN, Card
+from ledger.domain.state.directory import Account
+from ledger.store.facts import StoredFacts
+from projections.lists import Filters, Paging, work_page
+from projections.usage.report import card_costs
+
+router = APIRouter()
+
+_PAGE = 100
+_MOST = 400
+
+
+def _with_ancestors(facts: StoredFacts, me: Account, cards: Iterable[Card]) -> dict[str, Card]:
+    found = {card.id: card for card in cards}
+    while len(found) < 2 * _MOST:
+        missing = {card.parent for card in found.values() if card.parent and card.parent not in found}
+        parents = {card.id: card for card in facts.get_all(Card, missing) if sees_work(facts, me, card)}
+        if not parents:
+            break
+        found |= parents
+    return found
+
+
+def _with_descendants(facts: StoredFacts, me: Account, root: Card) -> list[Card]:
+    found = [root]
+    for card in found:
+        if len(found) < _MOST:
+            found += [each for each in facts.find(CHILDREN, card.id, _MOST - len(found)) if sees_work(facts, me, each)]
+    return found
+
+
+def _in_tree_order(cards: dict[str, Card]) -> Iterator[tuple[Card, int]]:
+    """Each card and its depth. The newest tree comes first, and sub-cards in the order that they were made."""
+    children = defaultdict(list)
+    for card in sorted(cards.values(), key=lambda card: card.position):
+        children[card.parent if card.parent in cards else None].append(card)
+    waiting = [(root, 0) for root in children[None]]
+    while waiting:
+        card, depth = waiting.pop()
+        yield card, depth
+        waiting += [(child, depth + 1) for child in reversed(children[card.id])]
+
+
+@router.get("/cards")
+async def cards_page(
+    visit: Visiting, card: OptionalId = None, state: CardState | None = None, cursor: Cursor = None
+) -> Response:
+    def ask(facts: StoredFacts, me: Account) -> Values:
+        chosen = visible(facts, me, Card, card) if card else None
+        if chosen:
+            matching, next = _with_descendants(facts, me, chosen), None
+        else:
+            page, next = work_page(facts, me, Card, Filters(state=state), Paging(_PAGE, cursor))
+            matching = list(page)
+        cards = _with_ancestors(facts, me, matching)
+        tree = {"tree": list(_in_tree_order(cards)), "costs": card_costs(facts, me, list(cards))}
+        return tree | {"chosen": chosen, "state": state, "next": next, "cut": len(matching) >= _MOST}
+
+    return await visit.page("cards.html", ask)

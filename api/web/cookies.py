@@ -1,0 +1,28 @@
+"""The panel's cookies. None names a path, so each goes only to the folder that the browser sees the panel in."""
+
+from fastapi import Request, Response
+
+from api.web.settings import PanelSettings
+
+SESSION = "session"
+
+
+def _name(request: Request, purpose: str) -> str:
+    # Browsers share cookies among a host's ports, and a demo must not sign anyone out of the real ledger.
+    port = request.headers.get("host", "").rpartition(":")[2]
+    return f"attention-{purpose}-{port}" if port.isascii() and port.isdecimal() else f"attention-{purpose}"
+
+
+def read(request: Request, purpose: str) -> str:
+    return request.cookies.get(_name(request, purpose), "")
+
+
+def write(request: Request, response: Response, purpose: str, value: str, seconds: int) -> None:
+    """For the answer to a POST, whose Origin tells whether the browser uses HTTPS, whatever proxy is between."""
+    settings: PanelSettings = request.app.state.panel_settings
+    secure = request.headers.get("origin", "").startswith("https:") or request.url.scheme == "https"
+    # Inside another site's frame, a browser keeps only this kind.
+    framed = secure and bool(settings.frame_origins) and request.headers.get("x-attention-panel") == "framed"
+    site = "SameSite=None; Partitioned" if framed else "SameSite=Lax"
+    cookie = f"{_name(request, purpose)}={value}; Max-Age={seconds}; HttpOnly; {site}"
+    response.headers.append("Set-Cookie", f"{cookie}; Secure" if secure else cookie)

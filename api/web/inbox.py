@@ -1,0 +1,83 @@
+"""The inbox page, its items, and the stream that keeps every page's badge alive."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+from fastapi import APIRouter, Response
+
+from api import waiting
+from api.http.parameters import InboxAsked
+from api.http.sse import event_stream
+from api.web.details import detail_of
+from api.web.visit import Values, Visit, Visiting
+from ledger.contract.base import Model
+from ledger.contract.errors import Refusal
+from ledger.contract.values import Text
+from ledger.domain.state.directory import Account
+from ledger.store.facts import StoredFacts
+from projections.inbox.query import InboxQuery, read_inbox
+from projections.personal import rooms_called
+
+router = APIRouter()
+
+_ROOMS_OFFERED = 30
+
+
+class Frame(Model):
+    """An empty one only shows that the connection lives, which a comment could not: scripts never see those."""
+
+    badge: int | None = None
+    counts: dict[str, int] | None = None
+    rows: str | None = None
+
+
+@router.get("/inbox")
+async def inbox_page(visit: Visiting, query: InboxAsked, item: Text = "") -> Response:
+    def ask(facts: StoredFacts, me: Account) -> Values:
+        inbox = read_inbox(facts.session, me.id, facts.now, query, read_only=visit.reader.caller.read_only).inbox
+        # The request that has waited longest is why most people come, so it is open from the start.
+        first = [each.id for each in inbox.items[:1] if each.kind == "pending_permission"]
+        opened = None
+        for id in [item[:500]] if item else first:
+            with suppress(Refusal):
+                opened = detail_of(facts, me, id)
+        rooms = rooms_called(facts.session, me.id, "") if query.room else []
+        room = dict(rooms).get(query.room or "", query.room)
+        return {"inbox": inbox, "query": query, "opened": opened, "linked": item, "room": room}
+
+    return await visit.page("inbox.html", ask)
+
+
+@router.get("/item")
+async def item_detail(visit: Visiting, id: Text) -> Response:
+    return await visit.fragment("detail.html", lambda facts, me: {"detail": detail_of(facts, me, id[:500])})
+
+
+@router.get("/rooms")
+async def room_choices(visit: Visiting, query: InboxAsked, name: Text = "") -> Response:
+    def ask(facts: StoredFacts, me: Account) -> Values:
+        return {"rooms": rooms_called(facts.session, me.id, name)[:_ROOMS_OFFERED], "query": query}
+
+    return await visit.fragment("rooms.html", ask)
+
+
+async def _frames(visit: Visit, query: InboxQuery) -> AsyncGenerator[Frame | None, None]:
+    async with aclosing(waiting.follow_inbox(visit.ledger, visit.reader, query)) as inboxes:
+        async for inbox in inboxes:
+            if inbox is None:
+                yield Frame()
+                continue
+            rows = visit.viewer.render("rows.html", inbox=inbox, query=query, opened=None) if query.limit else None
+            yield Frame(badge=inbox.badge, counts=inbox.counts.model_dump(), rows=rows)
+
+
+@router.get("/stream")
+async def stream(visit: Visiting, query: InboxAsked, rows: bool = False) -> Response:
+    return await event_stream("frame", _frames(visit, query if rows else InboxQuery(limit=0)))
+
+
+@router.get("/session")
+async def check_session(visit: Visiting) -> Response:
+    """A browser is not told why a stream failed, so it asks here."""
+    await visit.ledger.query(visit.reader.caller, lambda *_: None)
+    return Response(status_code=204)

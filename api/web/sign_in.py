@@ -1,0 +1,57 @@
+"""Signing in and out. A link is used up only by a press of its page's button, which no link preview makes."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+
+from api.http.access import ledger_of
+from api.http.commands import parse_command
+from api.service import Reader
+from api.web import cookies
+from api.web.visit import Posted, Viewer, Visiting
+from ledger.contract.sign_in import RedeemSignInLink, SignOut
+from ledger.domain.rules.rights import existing
+from ledger.domain.rules.rule import SERVICE
+from ledger.domain.rules.sign_in import usable_link
+from ledger.domain.state.directory import Account
+
+router = APIRouter()
+
+
+async def _check(request: Request, fields: object) -> tuple[RedeemSignInLink, Account]:
+    """By a read, so that a stranger's guesses never queue for the writer."""
+    command = parse_command(RedeemSignInLink, fields)
+    assert isinstance(command, RedeemSignInLink)
+    return command, await ledger_of(request).read(
+        Reader.of(SERVICE), lambda facts, _: existing(facts, Account, usable_link(facts, command.secret).offer.account)
+    )
+
+
+@router.get("/sign-in")
+def sign_in_page(request: Request) -> Response:
+    return Viewer.of(request).page("sign_in.html", 200)
+
+
+@router.post("/whose-link")
+async def whose_link(request: Request, fields: Posted) -> Response:
+    """So that nobody is lured into someone else's account unawares."""
+    _, person = await _check(request, fields)
+    return JSONResponse({"name": person.display_name})
+
+
+@router.post("/sign-in")
+async def sign_in(request: Request, fields: Posted) -> Response:
+    ledger, response = ledger_of(request), JSONResponse({})
+    session = await ledger.run(SERVICE, (await _check(request, fields))[0])
+    lasts = int(session.expires_at.timestamp() - ledger.now()) + 1
+    cookies.write(request, response, cookies.SESSION, session.token, lasts)
+    return response
+
+
+@router.post("/sign-out")
+async def sign_out(request: Request, fields: Posted, visit: Visiting) -> Response:
+    caller, response = visit.reader.caller, JSONResponse({})
+    await visit.ledger.query(caller, lambda *_: None)  # the service acts for this session, so it must still be valid
+    session = None if fields == {"everywhere": True} and not caller.read_only else caller.token
+    await visit.ledger.run(SERVICE, SignOut(account=visit.reader.require_account(), session=session))
+    cookies.write(request, response, cookies.SESSION, "", 0)
+    return response

@@ -1,0 +1,138 @@
+// Buttons that run commands, menus, and the parts of a page that refresh themselves.
+"use strict";
+
+const isChanged = (control) =>
+  control.matches("select")
+    ? control.selectedIndex !== Math.max(0, [...control.options].findIndex((option) => option.defaultSelected))
+    : control.matches("[type=radio], [type=checkbox]")
+      ? control.checked !== control.defaultChecked
+      : control.value !== control.defaultValue;
+const isEdited = (root) => $$("input, select, textarea", root).some(isChanged);
+
+function valueOf(control) {
+  if (control.matches("select")) return JSON.parse(control.value);
+  if (control.type === "number") return control.valueAsNumber;
+  if (!control.value.trim()) return null;
+  if (control.matches("[data-lines]")) return control.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  return control.value.trim();
+}
+
+function answersIn(form) {
+  const answers = $$("[data-question]", form).map((question) => {
+    const chosen = $$(":checked", question).map((option) => JSON.parse(option.value));
+    const answer = [...chosen, $("textarea", question).value.trim()].filter(Boolean).join(", ");
+    if (answer) return [JSON.parse(question.dataset.question), answer];
+    $("input, textarea", question).focus();
+    throw new Error(words.answerAll);
+  });
+  return answers.length ? { answers: Object.fromEntries(answers) } : {};
+}
+
+// A form adds its fields to a button's when it is for that button's command: a snooze takes nothing from a request.
+function fieldsOf(button) {
+  const own = JSON.parse(button.dataset.fields);
+  const form = button.form;
+  if (!form || (form.dataset.command ?? button.dataset.command) !== button.dataset.command) return own;
+  if (!form.reportValidity()) return null;
+  const controls = $$("[name]", form).filter((control) => !control.closest("[data-question]"));
+  const sent = controls.filter((control) => isChanged(control) || (!form.matches("[data-changes-only]") && control.value));
+  const typed = Object.fromEntries(sent.map((control) => [control.name, valueOf(control)]));
+  // The same until the form is replaced, so that a second press after a lost answer is a safe repeat.
+  if (form.matches("[data-new-id]")) typed.id = form.dataset.newId ||= crypto.getRandomValues(new Uint32Array(4)).join("-");
+  return { ...JSON.parse(form.dataset.fields), ...typed, ...own, ...(own.decision === "approved" && answersIn(form)) };
+}
+
+async function run(button) {
+  const path = `do/${button.dataset.command}`;
+  // The button may be gone by the time that the answer comes.
+  const scope = button.closest("[data-key], [data-part]") ?? document.body;
+  const tell = (name) => (scope.isConnected ? scope : document).dispatchEvent(new CustomEvent(name, { bubbles: true, detail: button }));
+  if (scope.ariaBusy) return;
+  try {
+    const fields = fieldsOf(button);
+    if (!fields) return;
+    scope.ariaBusy = "true";
+    for (const each of [fields].flat()) await post(path, each);
+    const undo = button.dataset.undo && (() => post(path, { ...fields, ...JSON.parse(button.dataset.undo) }));
+    toast(button.dataset.done, { undo });
+    tell("done");
+  } catch (error) {
+    complain(error);
+    if (error.status === 409 || error.status === 404) tell("outdated");
+  } finally {
+    scope.ariaBusy = null;
+  }
+}
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of $$("details.menu[open]")) if (!menu.contains(target)) menu.open = false;
+  const button = target.closest("button");
+  if (button?.dataset.command) run(button);
+  if (button?.dataset.post) post(button.dataset.post, JSON.parse(button.dataset.fields)).then(() => location.reload(), complain);
+});
+
+// Enter in a field presses its form's only button, and so never chooses between Approve and Deny.
+document.addEventListener("submit", (event) => {
+  if (event.target.matches("[data-fields]")) event.preventDefault();
+});
+document.addEventListener("keydown", (event) => {
+  const form = event.target.closest("form[data-fields]");
+  const buttons = form ? $$("button[data-command]", form) : [];
+  if (event.key === "Enter" && !event.isComposing && event.target.matches("input") && buttons.length === 1) run(buttons[0]);
+  const menu = $("details.menu[open], details.confirm[open]");
+  if (event.key === "Escape" && menu) {
+    menu.open = false;
+    $("summary", menu).focus();
+    event.stopImmediatePropagation();
+  }
+});
+
+document.addEventListener("input", ({ target }) => {
+  target.form?.classList.toggle("edited", isEdited(target.form));
+  // Where a question takes one answer, a typed one and a chosen one replace each other.
+  const question = target.closest("[data-question]");
+  if (question && target.type === "radio") $("textarea", question).value = "";
+  if (question && target.matches("textarea")) for (const option of $$("[type=radio]", question)) option.checked = false;
+});
+
+const served = new WeakMap();
+const partsOf = (root) => $$("[data-live] > *", root);
+for (const part of partsOf(document)) served.set(part, part.outerHTML);
+
+function replacePart(part, fresh) {
+  const focusable = "a, button, summary, input, select, textarea";
+  const focused = $$(focusable, part).indexOf(document.activeElement);
+  const folds = $$("details.fold", fresh);
+  $$("details.fold", part).forEach((fold, n) => folds[n]?.toggleAttribute("open", fold.open));
+  part.replaceWith(fresh);
+  $$(focusable, fresh)[focused]?.focus({ preventScroll: true });
+}
+
+let refreshes = 0;
+
+// `actedOn` is the part whose command has just run. Any other is left alone while someone is filling it in.
+async function refreshParts(actedOn) {
+  const live = $("[data-live]");
+  const turn = ++refreshes;
+  const fresh = partsOf(parse(await request(location.href)));
+  if (turn !== refreshes && !actedOn) return;
+  for (const part of fresh) served.set(part, part.outerHTML);
+  const inUse = (part) => part !== actedOn && (isEdited(part) || part.ariaBusy || $("details.confirm[open], select:focus", part));
+  const present = new Map(partsOf(document).map((part) => [part.dataset.part, part]));
+  for (const [key, part] of present) if (!fresh.some((each) => each.dataset.part === key)) part.remove();
+  fresh.forEach((part, n) => {
+    const old = present.get(part.dataset.part);
+    if (!old) live.insertBefore(part, live.children[n]);
+    else if (old === actedOn || (served.get(old) !== served.get(part) && !inUse(old))) replacePart(old, part);
+  });
+  showTimes(live);
+}
+
+if ($("[data-live]")) {
+  for (const name of ["done", "outdated"]) document.addEventListener(name, ({ target }) => refreshParts(target).catch(complain));
+  setInterval(() => document.hidden || refreshParts().catch(() => {}), 4000);
+}
+
+// After the other scripts have noted what the server sent.
+addEventListener("DOMContentLoaded", () => showTimes());
+setInterval(showTimes, 10000);

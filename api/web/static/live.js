@@ -1,0 +1,68 @@
+// One stream keeps the badge, and on the inbox page its rows, up to date.
+"use strict";
+
+const SILENCE = 40000;
+const plainTitle = document.title.replace(/^\(\d+\) /, "");
+// A browser opens only six connections to a host, so tabs in the background take the badge from the newest stream.
+const tabs = new BroadcastChannel(new URL("stream", location).pathname);
+let source, timer, connectedAt, failures = 0;
+
+function showBadge(badge) {
+  if (badge > Number($("#badge").textContent)) $("#announcer").textContent = words.badge.replace("#", badge);
+  document.title = badge ? `(${badge}) ${plainTitle}` : plainTitle;
+  Object.assign($("#badge"), { textContent: badge, hidden: !badge });
+}
+
+function after(delay, action) {
+  clearTimeout(timer);
+  timer = setTimeout(action, delay);
+}
+
+function disconnect() {
+  clearTimeout(timer);
+  source?.close();
+  source = null;
+}
+
+function lost() {
+  disconnect();
+  $("#offline p").hidden = false;
+  request("session").catch(() => {});
+  after(Math.min(500 * 2 ** failures++, 5000) * (1 + Math.random() / 2), connect);
+}
+
+function connect() {
+  disconnect();
+  connectedAt = Date.now();
+  const query = new URLSearchParams($("#list") ? `${location.search}&rows=true` : "");
+  source = new EventSource(`stream?${query}`);
+  source.onerror = lost;
+  source.addEventListener("frame", ({ data }) => {
+    const frame = JSON.parse(data);
+    failures = 0;
+    $("#offline p").hidden = true;
+    after(SILENCE, lost);
+    if (frame.badge !== null) showBadge(frame.badge);
+    if (frame.rows !== null) document.dispatchEvent(new CustomEvent("rows", { detail: frame }));
+    tabs.postMessage({ connectedAt, badge: frame.badge });
+  });
+  after(SILENCE, lost);
+}
+
+tabs.onmessage = ({ data }) => {
+  if (!document.hidden || data.connectedAt <= connectedAt && source) return;
+  disconnect();
+  if (data.badge !== null) showBadge(data.badge);
+  after(data.leaving ? 1000 + Math.random() * 1000 : SILENCE, connect);
+};
+
+addEventListener("pagehide", () => {
+  if (source) tabs.postMessage({ connectedAt, badge: null, leaving: true });
+  disconnect();
+});
+addEventListener("DOMContentLoaded", connect);
+addEventListener("pageshow", ({ persisted }) => persisted && connect());
+addEventListener("online", connect);
+addEventListener("offline", lost);
+// A phone that slept may hold a stream that only looks alive.
+document.addEventListener("visibilitychange", () => document.hidden || connect());

@@ -1,0 +1,68 @@
+"""Small questions about one person's own rooms and inbox. They need no tables of their own."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ledger.domain.model import Instant
+from ledger.domain.state.directory import Member
+from ledger.domain.state.messages import Message
+from ledger.store.facts import StoredFacts
+from ledger.store.sql import Session
+from projections.lists import WAITING
+
+
+class Named(NamedTuple):
+    id: str
+    name: str
+
+
+def _named(session: Session, sql: str, **params: object) -> list[Named]:
+    return sorted(map(Named._make, session.query(sql, params)), key=lambda each: (each.name.casefold(), each.id))
+
+
+def rooms_called(session: Session, me: str, part: str) -> list[Named]:
+    """Among a person's rooms, and those that their agents work in."""
+    sql = """
+        SELECT r.id, r.name FROM (
+            SELECT room FROM members WHERE account = :me
+            UNION SELECT m.room FROM accounts a CROSS JOIN members m WHERE a.owner = :me AND m.account = a.id
+        ) mine CROSS JOIN rooms r WHERE r.id = mine.room
+    """
+    # Matched here, since the two databases fold case differently.
+    return [room for room in _named(session, sql, me=me) if part.casefold() in room.name.casefold()]
+
+
+def agents_near(session: Session, me: str) -> list[Named]:
+    """A person's own agents, and those that share a room with them."""
+    sql = """
+        SELECT id, name FROM accounts WHERE owner = :me
+        UNION SELECT a.id, a.name FROM members mine CROSS JOIN members m CROSS JOIN accounts a
+        WHERE mine.account = :me AND m.room = mine.room AND a.id = m.account AND a.kind = 'agent'
+    """
+    return _named(session, sql, me=me)
+
+
+def muted_rooms(session: Session, me: str) -> list[Named]:
+    sql = "SELECT r.id, r.name FROM read_marks m CROSS JOIN rooms r WHERE m.account = :me AND m.muted AND r.id = m.room"
+    return _named(session, sql, me=me)
+
+
+def snoozed_items(session: Session, me: str, now: Instant, limit: int) -> list[tuple[str, Instant]]:
+    sql = "SELECT item, until FROM snoozes WHERE account = :me AND until > :now ORDER BY until LIMIT :limit"
+    return [(item, until) for item, until in session.query(sql, {"me": me, "now": now, "limit": limit})]
+
+
+def waiting_wakes(session: Session, agent: str, room: str, sender: str | None, limit: int) -> list[str]:
+    """A lane's queued and delivering wakes, oldest first: all of them, or one sender's."""
+    mine = "" if sender is None else "AND sender = :sender"
+    sql = f"SELECT id FROM wakes WHERE agent = :agent AND room = :room {mine} AND {WAITING} ORDER BY position LIMIT :n"
+    return [id for (id,) in session.query(sql, {"agent": agent, "room": room, "sender": sender, "n": limit})]
+
+
+def newest_unread(facts: StoredFacts, member: Member, limit: int) -> Sequence[Message]:
+    sql = """
+        SELECT id FROM messages WHERE room = :room AND number > :read AND author <> :me AND NOT retracted
+        ORDER BY number DESC LIMIT :limit
+    """
+    rows = facts.session.query(sql, {"room": member.room, "read": member.read, "me": member.account, "limit": limit})
+    return facts.get_all(Message, [id for (id,) in rows])
