@@ -20,8 +20,10 @@ from ledger.domain.state.deliveries import (
     DeliveryTimerRestarted,
     TurnFinished,
 )
+from ledger.domain.state.directory import Account
 from ledger.domain.state.permissions import Permission, PermissionDecided, PermissionRequested
 from ledger.domain.state.policies import PolicySet, SwitchSet
+from ledger.domain.state.pushes import PushFailed, PushOutcome, PushSent
 from ledger.domain.state.wakes import CancelCause, Wake, WakeQueued
 from ledger.domain.state.windows import Assignment, WindowAssigned
 from ledger.store.records import Record, kind_of
@@ -31,7 +33,7 @@ _LONGEST_QUOTE = 2000
 
 CANCEL_CAUSES: dict[CancelCause, Words] = {
     "cancelled": Words("someone cancelled it while it was queued", "有人在它排队时取消了它"),
-    "dismissed": Words("its blocked delivery was dismissed", "它受阻的投递被忽略"),
+    "dismissed": Words("its blocked delivery was dismissed", "它受阻的投递被放弃"),
     "message_retracted": Words("its message was retracted", "它的消息被撤回"),
     "agent_removed": Words("the agent was removed from the room", "智能体被移出房间"),
     "card_finished": Words("its card was finished", "它的卡片已结束"),
@@ -79,7 +81,7 @@ _STEPS = {
     "delivery.consumed": Words("The agent took delivery {id} into a turn.", "智能体已在回合中处理投递 {id}。"),
     "delivery.blocked": Words("Delivery {id} is blocked: {reason}.", "投递 {id} 受阻：{reason}。"),
     "delivery.resolved/resend": Words("Delivery {id} was resent.", "投递 {id} 已重发。"),
-    "delivery.resolved/dismiss": Words("Delivery {id} was dismissed.", "投递 {id} 已忽略。"),
+    "delivery.resolved/dismiss": Words("Delivery {id} was dismissed.", "投递 {id} 已放弃。"),
     "delivery.timer_stopped": Words(
         "The deadline stands still while a permission is pending.", "等待授权期间，期限暂停计时。"
     ),
@@ -113,6 +115,22 @@ _STEPS = {
     "permission.decided": Words("Permission {id} was denied.", "授权 {id} 已拒绝。"),
     "permission.expired": Words("Permission {id} expired unanswered.", "授权 {id} 无人答复，已过期。"),
     "permission.withdrawn": Words("Permission {id} was withdrawn.", "授权 {id} 已撤回。"),
+    "push.sent": Words("A push about it went to {account}.", "已就此向 {account} 发送推送。"),
+    "push.sent/reminder": Words("A reminder about it went to {account}.", "已就此向 {account} 发送提醒。"),
+    "push.failed/retried": Words(
+        "A push to {account} failed: {cause}. The next try is in {retry_in}.",
+        "向 {account} 推送失败：{cause}。{retry_in}后重试。",
+    ),
+    "push.failed": Words("A push to {account} failed for good: {cause}.", "向 {account} 推送失败，不再重试：{cause}。"),
+    "push.dropped": Words("A push to {account} was not sent: {cause}.", "未向 {account} 发送推送：{cause}。"),
+}
+_PUSH_CAUSES = {
+    "refused": Words("the receiver refused it", "接收方拒收"),
+    "unreachable": Words("the receiver could not be reached", "无法连接接收方"),
+    "not_allowed": Words("its destination is no longer allowed", "该目的地已不被允许"),
+    "interrupted": Words("the server stopped while sending it", "发送途中服务器停止"),
+    "settled": Words("the item was settled first", "事项已先被处理"),
+    "destination_removed": Words("its destination was removed", "目的地已被移除"),
 }
 _WITHHELD = Words("A permission request was pending.", "当时有一个授权请求待处理。")
 _KINDS = {"attended": Words("attended", "有人值守"), "sentinel": Words("sentinel", "无人值守")}
@@ -122,8 +140,13 @@ _QUOTED = {
     "detail": Words("The host said: {text}", "宿主答复：{text}"),
     "evidence": Words("Evidence: {text}", "证据：{text}"),
 }
-_CODES: dict[str, dict[Any, Words]] = {"hold": LABELS, "reason": LABELS, "cause": CANCEL_CAUSES, "kind": _KINDS}
-_SPANS = ("seconds", "consume_within", "debounce", "backoff")
+_CODES: dict[str, dict[Any, Words]] = {
+    "hold": LABELS,
+    "reason": LABELS,
+    "cause": {**CANCEL_CAUSES, **_PUSH_CAUSES},
+    "kind": _KINDS,
+}
+_SPANS = ("seconds", "consume_within", "debounce", "backoff", "retry_in")
 
 
 def _variant(record: Record, wake: Wake) -> str | None:
@@ -142,14 +165,20 @@ def _variant(record: Record, wake: Wake) -> str | None:
             return "paused"
         case PermissionDecided(decision="approved" | "approved_for_session"):
             return "approved"
+        case PushSent(reminder=True):
+            return "reminder"
+        case PushFailed(retry_in=float()):
+            return "retried"
         case WindowAssigned(window=str()):
             room = Assignment(kind_of(record.stream)[1]).room
             return "default" if room is None else "here" if room == wake.room else "elsewhere"
     return None
 
 
-def _worded(name: str, value: Any, language: Language) -> Any:
-    if name in _SPANS:
+def _worded(facts: Facts, name: str, value: Any, language: Language) -> Any:
+    if name in ("sender", "agent", "account"):
+        return existing(facts, Account, value).display_name
+    if name in _SPANS and value is not None:
         return span(value, language)
     if name in _CODES and value in _CODES[name]:
         said = _CODES[name][value].say(language)
@@ -157,9 +186,9 @@ def _worded(name: str, value: Any, language: Language) -> Any:
     return value
 
 
-def _detail(record: Record, wake: Wake, language: Language) -> str:
+def _detail(facts: Facts, record: Record, wake: Wake, language: Language) -> str:
     event, variant = record.event, _variant(record, wake)
-    values = {name: _worded(name, value, language) for name, value in asdict(event).items()}
+    values = {name: _worded(facts, name, value, language) for name, value in asdict(event).items()}
     if isinstance(event, PermissionRequested):
         values["preview"] = permission_preview(event)
     words = _STEPS.get(f"{event.TYPE}/{variant}" if variant else event.TYPE)
@@ -172,12 +201,18 @@ def _detail(record: Record, wake: Wake, language: Language) -> str:
 
 def steps(today: Facts, reader: Actor, wake: Wake, records: Sequence[Record], language: Language) -> Iterator[Step]:
     """Of a permission that the reader may not read today, they say only that one was pending."""
+    readable: set[str] = set()
     for record in records:
         kind, id = kind_of(record.stream)
         when: dict[str, Any] = {"position": record.position, "at": as_time(record.at), "type": record.event.TYPE}
-        if kind is not Permission or sees_permission(today, reader, existing(today, Permission, id)):
+        if isinstance(record.event, PushOutcome):
+            # One push may tell of several things, and who was asked is part of a permission.
+            if not set(record.event.about).isdisjoint(readable):
+                yield Step(**when, actor=None, detail=_detail(today, record, wake, language))
+        elif kind is not Permission or sees_permission(today, reader, existing(today, Permission, id)):
+            readable.add(record.stream)
             # The actor of a restart is whoever answered the permission.
             actor = None if isinstance(record.event, DeliveryTimerRestarted) else record.actor
-            yield Step(**when, actor=actor, detail=_detail(record, wake, language))
+            yield Step(**when, actor=actor, detail=_detail(today, record, wake, language))
         elif isinstance(record.event, PermissionRequested):
             yield Step(**when, actor=None, detail=_WITHHELD.say(language))

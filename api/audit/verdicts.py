@@ -34,7 +34,7 @@ _WAIT_FOR_TURN = Words(
 _LOOK_FIRST = Words(
     "Look in {agent}'s conversation. If the text is there, dismiss the delivery. Resend only if it is not: "
     "a resend could run the work twice.",
-    "请先查看 {agent} 的对话。若内容已在其中，请忽略这次投递；确认没有再重发：重发可能让工作执行两次。",
+    "请先查看 {agent} 的对话。若内容已在其中，请放弃这次投递；确认没有再重发：重发可能让工作执行两次。",
 )
 
 # By verdict, with a suffix where one verdict has several causes.
@@ -47,7 +47,7 @@ _ADVICE = {
     "cancelled/dismissed": Advice(
         Words(
             "Its delivery {delivery} was blocked, and a person dismissed it. It may have reached {agent}.",
-            "它的投递 {delivery} 受阻后被人忽略。内容可能已经到达 {agent}。",
+            "它的投递 {delivery} 受阻后被人放弃。内容可能已经到达 {agent}。",
         ),
         Words(
             "Look in {agent}'s conversation before you send it again, which could run the work twice.",
@@ -222,7 +222,7 @@ _ADVICE = {
         ),
         Words(
             "Mend the cause and check what was done, then resend or dismiss it. A resend could run that work twice.",
-            "请排除原因并核对已完成的部分，再重发或忽略。重发可能让这部分工作执行两次。",
+            "请排除原因并核对已完成的部分，再重发或放弃。重发可能让这部分工作执行两次。",
         ),
     ),
 }

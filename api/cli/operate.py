@@ -1,3 +1,145 @@
+"""`attention rebuild`, `verify`, `export` and `restore`, which work on the database itself."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
 import typer
 
+from api.cli.shared import Database, Failure, language
+from api.language import Words
+
+if TYPE_CHECKING:
+    from ledger.store.upkeep import Progress, Stage
+
 app = typer.Typer()
+
+_STAGES = {
+    "reading": Words("Reading events", "读取事件"),
+    "folding": Words("Folding views", "生成视图"),
+    "comparing": Words("Comparing tables", "比对数据表"),
+}
+_REBUILT = Words("Rebuilt every view from {events:,} events.", "已根据 {events:,} 个事件重建所有视图。")
+_VERIFIED = Words(
+    "Verified {events:,} events: every stream is unbroken, and the views equal a fresh fold.",
+    "已校验 {events:,} 个事件：所有事件流完整，视图与重新生成的结果一致。",
+)
+_EXPORTED = Words("Exported {events:,} events.", "已导出 {events:,} 个事件。")
+_RESTORED = Words("Restored {events:,} events.", "已恢复 {events:,} 个事件。")
+_PIPE = Path("-")
+
+
+@contextmanager
+def _working() -> Iterator["Progress"]:
+    """A bar for each stage, on standard error and only at a terminal."""
+    from rich import progress
+    from rich.console import Console
+
+    from ledger.store.upkeep import Damage
+
+    console = Console(stderr=True)
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    bars = progress.Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False)
+    tasks: dict[Stage, progress.TaskID] = {}
+
+    def show(stage: "Stage", done: int, total: int) -> None:
+        if stage not in tasks:
+            tasks[stage] = bars.add_task(_STAGES[stage].say(language()))
+        bars.update(tasks[stage], completed=done, total=total)
+
+    try:
+        with bars:
+            yield show
+    except Damage as damage:
+        raise Failure(str(damage)) from None
+
+
+@app.command()
+def rebuild(database: Database) -> None:
+    """Make every view again from the log. Stop the server first."""
+    from ledger.store import upkeep
+    from projections.catalog import VIEWS
+
+    with _working() as progress:
+        events = upkeep.rebuild(database, VIEWS, progress)
+    typer.echo(_REBUILT.say(language(), events=events))
+
+
+@app.command()
+def verify(database: Database) -> None:
+    """Check that the log is whole and the views match it. Safe beside a running server."""
+    from ledger.store.verify import verify
+    from projections.catalog import VIEWS
+
+    with _working() as progress:
+        events = verify(database, VIEWS, progress)
+    typer.echo(_VERIFIED.say(language(), events=events))
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write, or - for standard output.")],
+    database: Database,
+) -> None:
+    """Back up the log as JSON Lines. Safe beside a running server."""
+    from ledger.store import archive
+
+    try:
+        with _working() as progress, _whole_file(file) as output:
+            events = archive.export(database, output.write, progress)
+    except OSError as error:
+        raise Failure(f"Cannot write {file}: {error.strerror}. The export was not completed.") from None
+    typer.echo(_EXPORTED.say(language(), events=events), err=file == _PIPE)
+
+
+@contextmanager
+def _whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """Only the user can read it, and it takes the place of an earlier export only once it is complete and on disk."""
+    import tempfile
+
+    if path == _PIPE:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    path = path.resolve()
+    if path.exists() and not _is_replaceable(path):
+        raise Failure(f"{path} exists and is not an export. Name a new file, or - for standard output.")
+    descriptor, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as output:
+            yield output
+            output.flush()
+            os.fsync(descriptor)
+        Path(partial).replace(path)
+    finally:
+        with suppress(FileNotFoundError):
+            Path(partial).unlink()
+
+
+def _is_replaceable(path: Path) -> bool:
+    from ledger.store.archive import is_heading
+
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        first = file.readline(1000)
+    return not first or is_heading(first)
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An export, or - for standard input.")],
+    database: Database,
+) -> None:
+    """Fill a new, empty ledger from an export."""
+    from ledger.store import archive
+    from projections.catalog import VIEWS
+
+    source, name = (sys.stdin.fileno(), "standard input") if file == _PIPE else (file, str(file))
+    # Bytes that are not UTF-8 go on to fail their line's checksum, which names the line.
+    with open(source, encoding="utf-8-sig", errors="replace") as lines, _working() as progress:  # noqa: PTH123
+        events = archive.restore(database, VIEWS, lines, name, progress)
+    typer.echo(_RESTORED.say(language(), events=events))

@@ -57,14 +57,14 @@ def event_view(record: Record) -> EventView:
     data = _ids(record.stream)
     for name in _PUBLIC[type(record.event)]:
         value = getattr(record.event, name)
-        data[name] = as_time(value) if name.endswith("_at") and value is not None else value
+        data[name] = as_time(value) if name.endswith("_at") and value is not None else msgspec.to_builtins(value)
     return EventView(
         position=record.position,
         at=as_time(record.at),
         type=record.event.TYPE,
         actor=record.actor,
         stream=record.stream,
-        data=msgspec.to_builtins(data),
+        data=data,
     )
 
 

@@ -18,7 +18,8 @@ IN_SIGHT = "(:everything OR room IN (SELECT m.room FROM members m WHERE m.accoun
 _WAKES = f"""
     SELECT id, at, state FROM wakes WHERE agent = :agent AND position > :after AND position <= :upto AND {IN_SIGHT}
 """
-_UNSETTLED = ("queued", "delivering", "blocked")
+# A blocked wake is often the cause of the queued ones.
+_URGENCY = {"blocked": 0, "delivering": 1, "queued": 1, "cancelled": 2, "consumed": 2}
 _TICK = timedelta(microseconds=1)
 
 
@@ -47,9 +48,9 @@ def position_before(facts: StoredFacts, time: datetime) -> int:
 def wakes_near(
     facts: StoredFacts, reader: Actor, agent: Account, around: datetime, within: float, limit: int
 ) -> tuple[Sequence[Wake], bool]:
-    """The unsettled first, which are what someone looks for, then the nearest. And whether there are more."""
+    """The blocked first, then others that are unsettled, each by nearness. And whether there are more."""
     reach, middle = timedelta(seconds=within), around.timestamp()
     stretch = {"after": position_before(facts, around - reach), "upto": position_at(facts, around + reach)}
     rows = facts.session.query(_WAKES, stretch | sight(reader, agent))
-    rows.sort(key=lambda row: (row[2] not in _UNSETTLED, abs(row[1] - middle)))
+    rows.sort(key=lambda row: (_URGENCY[row[2]], abs(row[1] - middle)))
     return facts.get_all(Wake, [id for id, _, _ in rows[:limit]]), len(rows) > limit

@@ -8,6 +8,7 @@ from ledger.domain.state.deliveries import HOLDING_LANE, Delivery
 from ledger.domain.state.directory import AGENTS_IN_ROOM, Member
 from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission
 from ledger.domain.state.policies import Policy, Switch
+from ledger.domain.state.pushes import Push, PushOutcome
 from ledger.domain.state.wakes import QUEUED_BY_PEOPLE, Wake
 from ledger.domain.state.windows import ONLINE_WINDOWS, Assignment, Window, WindowRenewed, WindowReprieved
 from ledger.store.sql import Row, Session, Table
@@ -88,6 +89,9 @@ def _bearings(changes: Changes) -> Iterator[Row]:
     for record, before, permission in changes.of(Permission):
         if before is None and permission.request.window:
             yield requests_subject(permission.request.window), record.position
+    for record, _, _ in changes.of(Push):
+        if isinstance(record.event, PushOutcome):
+            yield from ((stream, record.position) for stream in set(record.event.about))
 
 
 def fold(session: Session, changes: Changes) -> None:
@@ -97,4 +101,4 @@ def fold(session: Session, changes: Changes) -> None:
     session.write(BEARINGS.insert, list(_bearings(changes)))
 
 
-VIEWS = (View("audit", 1, (PAST_ENTRIES, DELIVERY_STEPS, BEARINGS), fold),)
+VIEWS = (View("audit", 2, (PAST_ENTRIES, DELIVERY_STEPS, BEARINGS), fold),)
