@@ -39,7 +39,7 @@ def tokens(count: int) -> str:
 
 
 def hit_rate(totals: Totals) -> str:
-    return "–" if totals.cache_hit_rate is None else f"{totals.cache_hit_rate:.0%}"
+    return "-" if totals.cache_hit_rate is None else f"{totals.cache_hit_rate:.0%}"
 
 
 def change(report: WeeklyReport) -> str | None:
