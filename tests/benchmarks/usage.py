@@ -7,6 +7,7 @@ import random
 import statistics
 import subprocess
 import sys
+import threading
 import time
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -130,6 +131,30 @@ def report_times(port):
     return watch.medians()
 
 
+def time_commands(port):
+    """A call's time alone, while reports are read without pause, and under a budget on a tree of cards."""
+    watch, done = Stopwatch(port), threading.Event()
+
+    def record(label):
+        for n in range(100):
+            watch.do("record_usage", "nova", label=label, id=f"{label} {n}", model=MODELS[0], card="c9", output=9)
+
+    def read_reports(reader):
+        while not done.is_set():
+            reader.get("/v1/reports/weekly?week=2026-W40&tz=Asia/Shanghai")
+
+    record("alone")
+    reading = threading.Thread(target=read_reports, args=[Stopwatch(port)])
+    reading.start()
+    record("beside reports")
+    done.set()
+    reading.join()
+    watch.do("set_card_budget", card="c9", limit_usd=10**9)
+    record("under a budget")
+    rows = [[label, statistics.median(times), max(times)] for label, times in watch.times.items()]
+    print_table(["record_usage, ms", "median", "worst"], rows)
+
+
 def time_reports(folder, database, calls, other_weeks, scattered):
     chance, cards, name = random.Random(7), max(10, calls // 200), "scattered" if scattered else "in bursts"
     with ServerProcess(database(f"{name}.db"), folder) as server:
@@ -152,7 +177,8 @@ def time_reports(folder, database, calls, other_weeks, scattered):
         for week in range(2, 53):
             record_week(watch, chance, MONDAY - timedelta(weeks=week), other_weeks, cards, scattered)
         with_year = report_times(server.port)
-    print(f"A week of {calls:,} calls on {cards:,} cards, {name}, after another like it")
+        print(f"A week of {calls:,} calls on {cards:,} cards, {name}, after another like it")
+        time_commands(server.port)
     headings = ["Median ms", "Two weeks stored", f"And 51 more of {other_weeks:,} calls"]
     print_table(headings, [[label, alone[label], with_year[label]] for label in alone])
     slowest = max(times[label] for times in (alone, with_year) for label in list(alone)[:4])
