@@ -7,7 +7,7 @@ from ledger.contract.errors import Refusal
 from ledger.contract.usage import CallsRecorded, ModelCall, Reassigned, ReassignUsage, RecordCalls, RecordUsage
 from ledger.contract.values import as_time
 from ledger.domain.model import Facts, World
-from ledger.domain.rules.rights import existing_agent, owns, require, visible
+from ledger.domain.rules.rights import known_agent, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_agent, by_either
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
@@ -102,7 +102,7 @@ def record_calls(world: World, actor: Account, command: RecordCalls) -> CallsRec
 
 
 def reassign_usage(world: World, actor: Actor, command: ReassignUsage) -> Reassigned:
-    agent = existing_agent(world, command.agent)
+    agent = known_agent(world, actor, command.agent)
     require(actor is None or owns(world, actor, agent.id), "Only an agent's owner may reassign its usage.")
     card = visible(world, actor, Card, command.card)
     since = command.since.timestamp() if command.since else -inf
