@@ -30,27 +30,28 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Show what each card cost in one week."""
+    from api.reports import markdown, spreadsheet, terminal
     from ledger.client import usage
 
     if output and format not in ("csv", "md"):
         if output.suffix.lower() not in (".csv", ".md"):
             raise Failure("--output needs a name that ends in .csv or .md, or else --format csv or --format md.")
         format = "csv" if output.suffix.lower() == ".csv" else "md"
-    tz = tz or _local_zone()
+    elif as_json and not output:
+        format = "json"
     with connect(actor) as client:
-        if format == "csv" or format == "md":
-            content = client.read(usage.weekly_file(format, week, tz, room=room, lang=language()))
-            if output:
-                output.write_bytes(content)
-                typer.echo(f"Wrote {output}, in the time zone {tz}.")
-            else:
-                typer.echo(content, nl=False)
-        elif as_json or format == "json":
-            print_json(client.read(usage.weekly_report(week, tz, room=room, days=True)))
+        found = client.read(usage.weekly_report(week, tz or _local_zone(), room=room, days=format == "json"))
+    if format == "json":
+        print_json(found)
+    elif format == "table":
+        terminal.print_report(console(), found, language())
+    else:
+        content = spreadsheet.as_csv(found) if format == "csv" else markdown.as_markdown(found, language()).encode()
+        if output:
+            output.write_bytes(content)
+            typer.echo(f"Wrote {found.week}, in the time zone {found.tz}, to {output}.")
         else:
-            from api.reports.terminal import print_report
-
-            print_report(console(), client.read(usage.weekly_report(week, tz, room=room)), language())
+            typer.echo(content, nl=False)
 
 
 @app.command("import")

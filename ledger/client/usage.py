@@ -1,7 +1,5 @@
 """The reads about usage, to pass to a client's `read`."""
 
-from typing import Literal
-
 from ledger.client.calls import Call, get
 from ledger.contract.reports import WeeklyReport
 from ledger.contract.usage import CallView
@@ -15,10 +13,3 @@ def weekly_report(
     week: str = "this", tz: str = "UTC", *, room: str | None = None, days: bool = False
 ) -> Call[WeeklyReport]:
     return get(WeeklyReport, "/v1/reports/weekly", week=week, tz=tz, room=room, days=days)
-
-
-def weekly_file(
-    format: Literal["csv", "md"], week: str = "this", tz: str = "UTC", *, room: str | None = None, lang: str = "en"
-) -> Call[bytes]:
-    asked = weekly_report(week, tz, room=room)
-    return Call(asked.path, bytes, {**asked.params, "format": format, "lang": lang})
