@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from ledger.client import AsyncClient, Refusal, reads
+from ledger.client.local import Location
 from ledger.hosts.asking import Answer, Question, ask, not_asked
 from ledger.hosts.hooks.decisions import kind_of
 from ledger.hosts.hooks.errands import hold_errand
@@ -22,8 +23,7 @@ _LOOK_EVERY = 0.1
 
 
 @asynccontextmanager
-async def as_agent(options: Options, patience: float) -> AsyncIterator[AsyncClient]:
-    location = options.locate()
+async def as_agent(location: Location, options: Options, patience: float) -> AsyncIterator[AsyncClient]:
     async with AsyncClient(location.url, location.token, patience=patience) as ledger:
         me = await ledger.read(reads.me())
         if me.kind == "person":
@@ -74,7 +74,7 @@ def wait_for_answer(options: Options, event: Event) -> Answer | None:
 
 async def _ask(options: Options, question: Question) -> Answer:
     try:
-        async with as_agent(options, _PATIENCE) as ledger:
+        async with as_agent(options.locate(), options, _PATIENCE) as ledger:
             return await ask(ledger, **question)
     except Refusal as refusal:
         return not_asked(refusal.detail)

@@ -3,20 +3,25 @@
 import asyncio
 import json
 import logging
+import time
+from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from typing import Any
 
-from ledger.client import Refusal, local
+from ledger.client import Client, Refusal, local, reads
 from ledger.contract.base import Command
 from ledger.contract.permissions import WithdrawPermission
 from ledger.contract.wakes import CheckConsumption, FinishTurn
 from ledger.hosts.hooks.errands import Errand
 from ledger.hosts.hooks.options import BadHook, Options
 from ledger.hosts.hooks.permission import as_agent
+from ledger.hosts.transcripts.sending import send_transcript
 
 log = logging.getLogger(__name__)
 
 _PATIENCE = 60.0
+_WRITE_DELAY = 0.5
+"""Claude Code writes a turn's last rows a moment after its Stop hook begins."""
 
 
 def run(given: str) -> None:
@@ -48,9 +53,22 @@ def _commands(errand: Errand) -> list[Command[Any]]:
 
 
 async def _run(options: Options, errand: Errand) -> None:
-    async with as_agent(options, _PATIENCE) as ledger:
+    location = options.locate()
+    async with as_agent(location, options, _PATIENCE) as ledger:
         for command in _commands(errand):
             try:
                 await ledger.send(command)
             except Refusal as refusal:
                 log.warning("The ledger refused %s: %s", command.NAME, refusal.detail)
+    if transcript := errand.get("transcript"):
+        with Client(location.url, location.token, actor=ledger.actor, patience=_PATIENCE) as blocking:
+            _record_usage(blocking, transcript, options.card, errand.get("ended", []))
+
+
+def _record_usage(ledger: Client, transcript: str, card: str | None, deliveries: list[str]) -> None:
+    delivery = since = None
+    if len(deliveries) == 1:
+        with suppress(Refusal):
+            since, delivery = ledger.read(reads.delivery(deliveries[0])).at, deliveries[0]
+    time.sleep(_WRITE_DELAY)
+    send_transcript(ledger, transcript, card=card, delivery=delivery, since=since)

@@ -11,21 +11,23 @@ from typing import cast, get_args
 
 from claude_agent_sdk import ClaudeAgentOptions, SettingSource
 
-from ledger.client import Refusal, reads
+from ledger.client import Client, Refusal, reads
 from ledger.contract.agents import PermissionMode
 from ledger.hosts.drivers import CannotWatch, Driver
 from ledger.hosts.drivers.claude.conversation import Conversation
-from ledger.hosts.drivers.claude.transcript import Progress, progress_of, transcript_of
+from ledger.hosts.drivers.claude.transcript import Progress, progress_of, transcript_of, written_out
 from ledger.hosts.gatekeeper.post import Post, file_name
 from ledger.hosts.gatekeeper.ring import Ring
 from ledger.hosts.hooks.guards import deny_rules
 from ledger.hosts.hooks.main import SWITCHED_OFF
+from ledger.hosts.transcripts.sending import send_transcript
 
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY = 1.0
 _CLOSED_WHEN_IDLE_FOR = 3600.0
 _QUIET_MEANS_DEAD = 30.0
+_USAGE_PATIENCE = 2.0
 _LONGEST_MESSAGE = 64 * 1024 * 1024
 
 
@@ -121,7 +123,18 @@ class ClaudeDriver(Driver):
         await self._record_usage(session, ring)
 
     async def _record_usage(self, session: str, ring: Ring | None) -> None:
-        pass
+        """Read from the transcript as an import would, so the two agree on every call. A later turn makes up for a
+        failure."""
+        try:
+            await asyncio.to_thread(self._send_usage, session, ring)
+        except (Refusal, OSError) as error:
+            log.warning("The usage of conversation %s is not recorded yet: %s", session, error)
+
+    def _send_usage(self, session: str, ring: Ring | None) -> None:
+        if transcript := written_out(session, ring.id if ring else None):
+            delivery, since = (ring.id, ring.delivery.at) if ring else (None, None)
+            with Client(self.post.ledger.url, self.post.token, patience=_USAGE_PATIENCE) as ledger:
+                send_transcript(ledger, transcript, delivery=delivery, since=since)
 
     async def _read_mode(self) -> None:
         mode = (await self.post.ledger.read(reads.agent(self.post.agent))).policy.permission_mode
@@ -140,7 +153,7 @@ class ClaudeDriver(Driver):
             for room, conversation in list(self._conversations.items()):
                 if conversation.idle_for > _CLOSED_WHEN_IDLE_FOR:
                     del self._conversations[room]
-                    await conversation.close()
+                    await self._close(conversation)
             try:
                 if self._alive():
                     await self._read_mode()
@@ -155,4 +168,8 @@ class ClaudeDriver(Driver):
 
     async def stop(self) -> None:
         self._following.cancel()
-        await asyncio.gather(*(each.close() for each in self._alive()))
+        await asyncio.gather(*map(self._close, self._conversations.values()))
+
+    async def _close(self, conversation: Conversation) -> None:
+        await conversation.close()
+        await self._record_usage(conversation.session, None)

@@ -2,11 +2,14 @@
 
 import json
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 Progress = Literal["unanswered", "begun", "done", "failed"]
+
+_WRITE_DELAY = 0.5
 
 
 def transcript_of(session: str) -> Path | None:
@@ -35,3 +38,13 @@ def progress_of(transcript: Path, message: str) -> Progress:
                         return "done"
                     progress = "begun"
     return progress
+
+
+def written_out(session: str, message: str | None) -> Path | None:
+    """The transcript once it has a turn's last rows, which Claude Code writes a moment after the turn ends."""
+    give_up = time.monotonic() + _WRITE_DELAY
+    while time.monotonic() < give_up:
+        if message and (transcript := transcript_of(session)) and progress_of(transcript, message) == "done":
+            break
+        time.sleep(_WRITE_DELAY / 10)
+    return transcript_of(session)
