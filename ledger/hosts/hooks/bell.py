@@ -22,6 +22,7 @@ from ledger.hosts.hooks.options import BadHook, Options
 _WAKES_THE_HOST = 2
 _FAILED = (1, 2)
 _LOOK_EVERY = 0.5
+_RINGS_A_MINUTE, _OVER_A_MINUTE = 8, 63.0
 
 
 def keep_bell(options: Options, event: Event) -> int:
@@ -32,13 +33,28 @@ def keep_bell(options: Options, event: Event) -> int:
         return 0
     try:
         with FileLock(event.path("bell.lock"), timeout=0):
+            latest = sorted(event.notes("rang"), key=lambda note: note.stat().st_mtime)
+            time.sleep(pause_after([note.stat().st_mtime for note in latest], time.time()))
             prompt = _listen(options, options.window, event.session)
+            if not (deliveries := marked_deliveries(prompt.decode())):
+                return 0
+            event.note("rang", deliveries[0])
+            for note in latest[:-_RINGS_A_MINUTE]:
+                note.unlink(missing_ok=True)
     except Timeout:
         return 0  # this conversation has its bell already
-    if not marked_deliveries(prompt.decode()):
-        return 0
     sys.stderr.buffer.write(prompt)
     return _WAKES_THE_HOST
+
+
+def pause_after(rings: list[float], now: float) -> float:
+    """Claude Code starts no turn for a ninth ring within a minute, and leaves it until someone types.
+
+    Wakes that wait in the ledger meanwhile go out together in the next ring.
+    """
+    if len(rings) < _RINGS_A_MINUTE:
+        return 0
+    return min(max(rings[-_RINGS_A_MINUTE] + _OVER_A_MINUTE - now, 0), _OVER_A_MINUTE)
 
 
 def _await_ledger(options: Options) -> Location | None:

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from ledger.hosts.hooks.bell import pause_after
 from ledger.hosts.hooks.decisions import session_rule
 from tests.support.gatekeeper import Scene
 from tests.support.process import ATTENTION, environment, eventually
@@ -163,3 +164,11 @@ def test_an_event_that_needs_no_person_loads_nothing_heavy_and_prints_nothing(tm
     loaded = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
     assert "json" in loaded
     assert not loaded & {"typer", "pydantic", "httpx2", "asyncio"}
+
+
+def test_the_bell_rings_at_most_eight_times_in_a_minute():
+    rings = [100.0 + second for second in range(9)]
+    assert pause_after(rings[:7], 110) == 0
+    assert 110 + pause_after(rings[:8], 110) > rings[0] + 60
+    assert 110 + pause_after(rings, 110) > rings[1] + 60
+    assert pause_after(rings, 170) == 0
