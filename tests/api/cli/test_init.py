@@ -1,0 +1,146 @@
+import json
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+
+from ledger.hosts.hooks import settings
+from tests.support.process import ATTENTION, ServerProcess, environment
+
+OWN_HOOK = {"matcher": "Edit", "hooks": [{"type": "command", "command": "make format"}]}
+OWN = {
+    "model": "opus",
+    "env": {"备注": "é"},
+    "hooks": {"Stop": [OWN_HOOK]},
+    "permissions": {"deny": ["Bash(*attention link*)"]},
+}
+
+
+class Folder:
+    def __init__(self, home, name="我的 app", **variables):
+        self.home, self.path, self.variables = home, home / name, variables
+        self.path.mkdir(parents=True)
+        self.file = self.path / ".claude/settings.local.json"
+
+    def write(self, data):
+        self.file.parent.mkdir(exist_ok=True)
+        self.file.write_bytes(data)
+
+    def run(self, *arguments, status=0, **variables):
+        env = environment(self.home, LOGNAME="ana", **self.variables | variables)
+        ran = subprocess.run([ATTENTION, *arguments], cwd=self.path, env=env, capture_output=True, text=True)
+        assert ran.returncode == status, ran.stderr
+        return ran.stderr if status else ran.stdout
+
+    @property
+    def settings(self):
+        return json.loads(self.file.read_bytes())
+
+    @property
+    def token(self):
+        return (self.home / self.settings["env"]["ATTENTION_TOKEN_FILE"]).read_text().strip()
+
+
+@pytest.fixture
+def folder(local_server, tmp_path):
+    return Folder(tmp_path, **local_server.variables)
+
+
+def members(server, room):
+    return sorted(each["account"] for each in server.get(f"/v1/rooms/{room}")["members"])
+
+
+def test_a_newcomer_with_no_server_is_set_up_and_what_is_printed_works(tmp_path):
+    folder = Folder(tmp_path)
+    server = ServerProcess(str(tmp_path / ".local/share/attention/ledger.db"), tmp_path, ATTENTION_SERVICE_TOKEN="")
+    printed = folder.run("init", ATTENTION_PORT=str(server.port))
+    assert "attention serve" in printed
+    assert list(tmp_path.glob("**/servers/*")) == []
+    assert folder.token not in printed + folder.file.read_text()
+
+    with server:
+        link = next(word for word in printed.split() if word.startswith(server.url))
+        assert server.http.get(urlsplit(link).path).status_code == 200
+        assert (
+            json.loads(folder.run("send", "redeem_sign_in_link", f"secret={urlsplit(link).fragment}"))["account"]
+            == "ana"
+        )
+        wake = printed.splitlines()[-1].partition(" send ")[2]
+        subprocess.run(["sh", "-c", f'"$0" send {wake}', ATTENTION], env=environment(tmp_path), check=True)
+        (item,) = json.loads(folder.run("inbox", "--json"))["items"]
+        assert (item["kind"], item["agent"], item["room"]) == ("queued_input", "claude-我的 app", "我的 app")
+    folder.run("init", "--undo")
+    assert list(folder.path.iterdir()) == []
+
+
+def test_running_it_twice_changes_nothing_and_undo_restores_the_file_byte_for_byte(local_server, folder):
+    folder.write(original := json.dumps(OWN, indent="\t").replace("\n", "\r\n").encode("utf-8-sig"))
+    folder.run("init")
+    once, token = folder.file.read_bytes(), folder.token
+    assert (folder.settings["model"], folder.settings["hooks"]["Stop"][0]) == ("opus", OWN_HOOK)
+    folder.run("init")
+    assert (folder.file.read_bytes(), folder.token) == (once, token)
+
+    folder.run("init", "--undo")
+    assert folder.file.read_bytes() == original
+    assert local_server.fetch("/v1/me", token=token).status_code == 401
+    assert members(local_server, "我的 app") == []
+    assert "nothing to undo" in folder.run("init", "--undo")
+
+
+def test_undo_keeps_what_was_there_before_and_what_was_added_since(local_server, folder):
+    folder.write(json.dumps(OWN).encode())
+    before = members(local_server, "ops")
+    folder.run("init", "--room=ops", "--person=ana")
+    changed = folder.settings
+    changed["permissions"]["allow"] = ["Bash(make)"]
+    changed["hooks"]["SessionEnd"][0]["hooks"] += OWN_HOOK["hooks"]
+    folder.write(json.dumps(changed).encode())
+
+    folder.run("init", "--undo")
+    assert folder.settings == OWN | {
+        "hooks": OWN["hooks"] | {"SessionEnd": [{"hooks": OWN_HOOK["hooks"]}]},
+        "permissions": OWN["permissions"] | {"allow": ["Bash(make)"]},
+    }
+    assert members(local_server, "ops") == before
+
+
+def test_a_copy_of_a_project_gets_a_room_an_agent_and_hooks_of_its_own(local_server, folder):
+    folder.run("init")
+    copy = Folder(folder.home, f"copy/{folder.path.name}", **folder.variables)
+    copy.write(folder.file.read_bytes())
+    copy.run("init")
+    assert len(copy.settings["hooks"]["PermissionRequest"]) == 1
+    assert len({local_server.get("/v1/me", token=each.token)["id"] for each in (folder, copy)}) == 2
+
+
+def test_an_agents_token_from_a_platform_is_used_as_it_is_and_never_revoked(local_server, folder):
+    token = local_server.token_for("nova")
+    folder.variables = {"ATTENTION_URL": local_server.url, "ATTENTION_TOKEN": token}
+    assert "--room" in folder.run("init", status=1)
+    folder.run("init", "--room=ops")
+    assert (folder.token, folder.settings["env"]["ATTENTION_URL"]) == (token, local_server.url)
+    folder.run("init", "--undo")
+    assert local_server.get("/v1/me", token=token)["id"] == "nova"
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "cause"),
+    [
+        (b'{"a": 1,\n oops}', [], "line 2"),
+        (b"[]", [], "JSON object"),
+        (b'{"hooks": {"Stop": 1}}', [], "hooks.Stop is not a list"),
+        (b"{}", ["--agent=orbit"], "someone else"),
+        (b"{}", ["--room=a/b"], "an id is"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(local_server, folder, content, arguments, cause):
+    folder.write(content)
+    position = local_server.get("/v1/inbox", "ana")["position"]
+    assert cause in folder.run("init", *arguments, status=1)
+    assert (folder.file.read_bytes(), local_server.get("/v1/inbox", "ana")["position"]) == (content, position)
+
+
+@pytest.mark.parametrize("data", [None, b"", b"\xef\xbb\xbf\r\n", "{}".encode("utf-16")])
+def test_a_missing_or_empty_file_has_no_settings(data):
+    assert settings.parse(data, "file") == {}
