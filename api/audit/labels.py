@@ -7,6 +7,7 @@ LABELS = {
     "cancelled": Words("Cancelled", "已取消"),
     "due": Words("Due, not yet claimed", "可投递，尚未被领取"),
     "paused": Words("Paused", "已暂停"),
+    "card_budget": Words("Its card is over budget", "卡片超出预算"),
     "in_flight": Words("Delivery in flight", "投递中"),
     "waiting_on_permission": Words("Waiting on a permission", "等待授权"),
     "no_window": Words("No window online", "没有在线窗口"),

@@ -4,13 +4,14 @@ from datetime import datetime
 from typing import Any
 
 from api.audit.steps import steps
-from api.audit.verdicts import explain, explain_unwoken
+from api.audit.unwoken import explain_unwoken
+from api.audit.verdicts import explain
 from api.language import Language
 from ledger.contract.audit import MessageWhy, Reaction, Unwoken, WakeOutcome, WakesAround, WakeWhy
 from ledger.contract.errors import Refusal
 from ledger.contract.values import as_time
 from ledger.domain.rules.present import wake_texts
-from ledger.domain.rules.rights import existing, visible, visible_message
+from ledger.domain.rules.rights import existing, known_agent, visible, visible_message
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.messages import Message
@@ -19,7 +20,7 @@ from ledger.store.facts import StoredFacts
 from projections.audit.findings import Finding, judge, judge_message
 from projections.audit.health import wake_health as wake_health
 from projections.audit.past import Moment, as_of
-from projections.audit.search import known_agent, wakes_near
+from projections.audit.search import wakes_near
 from projections.audit.timeline import Timeline
 from projections.previews import preview
 

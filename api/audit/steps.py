@@ -60,6 +60,8 @@ _STEPS = {
     ),
     "wake.cancelled": Words("The wake was cancelled: {cause}.", "唤醒已取消：{cause}。"),
     "wake.deferred": Words("Still queued: {hold}. It gets {seconds} more.", "仍在排队：{hold}。再等 {seconds}。"),
+    "wake.withheld": Words("Held: card {card} is over its budget.", "已暂扣：卡片 {card} 超出预算。"),
+    "wake.released": Words("No budget holds the wake any more.", "预算不再暂扣此唤醒。"),
     "wake.overdue": Words("Overdue: {hold}.", "已超时：{hold}。"),
     "delivery.claimed": Words(
         "Window {window} (epoch {epoch}) claimed delivery {id}, to be consumed within {consume_within}.",

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from api.audit.spans import span
 from api.audit.steps import CANCEL_CAUSES
 from api.language import Language, Words
-from ledger.contract.audit import Unwoken
 from ledger.domain.model import Facts
 from ledger.domain.rules.rights import existing
 from ledger.domain.state.directory import Account
@@ -21,7 +20,7 @@ class Advice(NamedTuple):
         return self.summary.say(language, **values), self.next_step.say(language, **values)
 
 
-_NOTHING = Words("Nothing needs doing.", "无需处理。")
+NOTHING_TO_DO = Words("Nothing needs doing.", "无需处理。")
 _WAIT = Words("Wait. Do not send it again: it goes out by itself.", "请等待，不要重发：它会自动发出。")
 _ANSWER = Words(
     "Answer the request in the inbox, or ask {owner} to. Do not send it again: the agent is only waiting.",
@@ -39,7 +38,9 @@ _LOOK_FIRST = Words(
 
 # By verdict, with a suffix where one verdict has several causes.
 _ADVICE = {
-    "consumed": Advice(Words("{agent} took this wake into a turn.", "{agent} 已在一个回合中处理这次唤醒。"), _NOTHING),
+    "consumed": Advice(
+        Words("{agent} took this wake into a turn.", "{agent} 已在一个回合中处理这次唤醒。"), NOTHING_TO_DO
+    ),
     "cancelled": Advice(
         Words("This wake was cancelled: {cause}.", "这次唤醒已取消：{cause}。"),
         Words("If {agent} should still act on it, send a new message.", "若仍需 {agent} 处理，请发送一条新消息。"),
@@ -153,6 +154,16 @@ _ADVICE = {
             "若工作应当继续，请亲自在房间里提及 {agent}，或请 {owner} 调高 loop_limit。",
         ),
     ),
+    "card_budget": Advice(
+        Words(
+            "Card {over_budget} has cost more than its budget, so its wakes and those of its sub-cards are held.",
+            "卡片 {over_budget} 的费用已超出预算，它和子卡片的唤醒都被暂扣。",
+        ),
+        Words(
+            "Ask the card's creator or {owner} to raise the budget with set_card_budget. The wake stays queued.",
+            "请卡片的创建者或 {owner} 用 set_card_budget 调高预算。唤醒会继续排队。",
+        ),
+    ),
     "over_budget": Advice(
         Words(
             "{agent} has used its budget of deliveries, {budget} in 24 hours.",
@@ -227,46 +238,6 @@ _ADVICE = {
     ),
 }
 
-_UNWOKEN: dict[Unwoken, Advice] = {
-    "own_message": Advice(Words("{agent} wrote this message itself.", "这条消息是 {agent} 自己发的。"), _NOTHING),
-    "not_a_member": Advice(
-        Words("{agent} was mentioned, but was not a member of the room.", "消息提及了 {agent}，但它当时不是房间成员。"),
-        Words("Add {agent} to the room, then mention it again.", "请先把 {agent} 加入房间，再提及它。"),
-    ),
-    "silent": Advice(
-        Words(
-            "The message was loaded as history, which wakes nobody.", "这条消息是作为历史导入的，不会唤醒任何智能体。"
-        ),
-        Words("To wake {agent}, mention it in a new message.", "要唤醒 {agent}，请在新消息中提及它。"),
-    ),
-    "not_mentioned": Advice(
-        Words(
-            "{agent} was not mentioned. Without a mention, only a person's message wakes an agent, and only when it is "
-            "the room's one agent and the room is not set to mentions only.",
-            "消息没有提及 {agent}。不带提及时，只有人发的消息才会唤醒智能体，"
-            "且房间里须只有一个智能体、未设为“仅提及”。",
-        ),
-        Words("Mention {agent} in a new message.", "请在新消息中提及 {agent}。"),
-    ),
-    "sender_not_allowed": Advice(
-        Words("The author was not among those allowed to wake {agent}.", "发送者当时不在允许唤醒 {agent} 的名单中。"),
-        Words(
-            "Ask its owner to add the author to allowed_senders, then send it again.",
-            "请其所有者把发送者加入 allowed_senders，然后再发一次。",
-        ),
-    ),
-    "stood_in": Advice(
-        Words(
-            "{agent} had no window online, so the wake went to its stand-in.",
-            "{agent} 当时没有在线窗口，唤醒已交给它的替班。",
-        ),
-        Words(
-            "See what came of the stand-in's wake. Sending it again could run the work twice.",
-            "请查看替班的那次唤醒。再发一次可能让工作执行两次。",
-        ),
-    ),
-}
-
 
 def _advice(facts: Facts, finding: Finding) -> Advice:
     wake, delivery = finding.wake, finding.delivery
@@ -296,8 +267,5 @@ def explain(facts: Facts, finding: Finding, language: Language) -> tuple[str, st
         left=span((finding.hold_ends_at or 0) - facts.now, language),
         loop_limit=policy.loop_limit,
         budget=policy.daily_deliveries,
+        over_budget=wake.withheld_by,
     )
-
-
-def explain_unwoken(agent: Account, verdict: Unwoken, language: Language) -> tuple[str, str]:
-    return _UNWOKEN[verdict].say(language, agent=agent.display_name)

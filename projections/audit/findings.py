@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ledger.contract.audit import Unwoken, Verdict
 from ledger.domain.model import Facts, Instant
-from ledger.domain.rules.gates import gate_of, lane_facts
+from ledger.domain.rules.gates import gate_of, wake_facts
 from ledger.domain.rules.rights import existing
 from ledger.domain.rules.timers import window_waits
 from ledger.domain.state.deliveries import Delivery
@@ -47,7 +47,7 @@ def _in_flight(facts: Facts, delivery: Delivery) -> Verdict:
 
 
 def _judge_queued(facts: Facts, wake: Wake) -> Finding:
-    gate, lane = gate_of(facts, wake.agent), lane_facts(facts, wake.agent, wake.room)
+    gate, lane = gate_of(facts, wake.agent), wake_facts(facts, wake)
     hold, window = gate.hold(lane), gate.routing.window_for(wake.room)
     if hold == "in_flight":
         ahead = next(each for each in lane.holding if each.in_flight)

@@ -10,11 +10,12 @@ from typing import Any
 from ledger.contract.audit import ALARM_CLOCK, AgentHealth, WakeHealth
 from ledger.contract.errors import Refusal
 from ledger.contract.values import as_time
+from ledger.domain.rules.rights import known_agent
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.directory import Account
 from ledger.store.facts import StoredFacts
 from projections.audit.past import time_of
-from projections.audit.search import IN_SIGHT, known_agent, position_before, sight
+from projections.audit.search import IN_SIGHT, position_before, sight
 
 DEFAULT_PERIOD = timedelta(days=7)
 

@@ -1,13 +1,11 @@
-"""Finding an agent's wakes by a rough time, and which agents a reader may ask about."""
+"""Finding an agent's wakes by a rough time, and which of an agent's rows a reader may see."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from ledger.contract.errors import not_found
-from ledger.domain.rules.rights import existing_agent, sees_room
 from ledger.domain.rules.rule import Actor
-from ledger.domain.state.directory import ROOMS_OF_AGENT, Account
+from ledger.domain.state.directory import Account
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
 from projections.audit.past import position_at
@@ -29,16 +27,6 @@ def sight(reader: Actor, agent: Account) -> dict[str, Any]:
         "everything": reader is None or reader.id == agent.owner,
         "me": reader.id if reader else "",
     }
-
-
-def known_agent(facts: StoredFacts, reader: Actor, id: str) -> Account:
-    """To the service, to itself, to its owner, and to those who share a room with it."""
-    agent = existing_agent(facts, id)
-    if reader is None or reader.id in (agent.id, agent.owner):
-        return agent
-    if any(sees_room(facts, reader, member.room) for member in facts.find(ROOMS_OF_AGENT, id)):
-        return agent
-    raise not_found("agent", id)
 
 
 def position_before(facts: StoredFacts, time: datetime) -> int:

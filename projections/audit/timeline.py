@@ -6,9 +6,18 @@ from typing import TypeVar
 
 from ledger.domain.rules.gates import Routing
 from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused
-from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission
+from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased
 from ledger.domain.state.policies import EVERYTHING, Policy, Switch
-from ledger.domain.state.wakes import Wake, WakeClaimed, WakeDeferred, WakeHeard, WakeOverdue, WakeQueued, WakeRequeued
+from ledger.domain.state.wakes import (
+    Wake,
+    WakeCancelled,
+    WakeClaimed,
+    WakeConsumed,
+    WakeDeferred,
+    WakeOverdue,
+    WakeQueued,
+    WakeRequeued,
+)
 from ledger.domain.state.windows import ASSIGNMENTS, ONLINE_WINDOWS, Assignment, Window, assignment_id
 from ledger.store.facts import StoredFacts
 from ledger.store.log import evolved
@@ -23,6 +32,7 @@ T = TypeVar("T")
 _EVENTS_PER_SOURCE = 200
 _ATTEMPTS = 20
 _REQUESTS = 20
+_CHANGES_OF_STATE = (WakeQueued, WakeRequeued, WakeClaimed, WakeConsumed, WakeCancelled)
 _POLICY_HOLDS = ("paused", "agent_loop", "over_budget", "backoff", "debounce")
 
 _OF_STREAM = """
@@ -46,7 +56,7 @@ class Timeline:
         self._found: dict[int, Record] = {}
         self.truncated = False
         own = self._add_stream(Wake.stream(self._wake.id))
-        changes = [each for each in own if not isinstance(each.event, WakeDeferred | WakeOverdue | WakeHeard)]
+        changes = [each for each in own if isinstance(each.event, _CHANGES_OF_STATE)]
         holds = {
             finding.verdict,
             *(each.event.hold for each in own if isinstance(each.event, WakeDeferred | WakeOverdue)),
@@ -59,7 +69,7 @@ class Timeline:
             self._add_delivery(delivery)
         if self._wake.state == "queued" and finding.delivery and finding.delivery.in_flight:
             self._add_requests(finding.delivery.claim.window, self._wake.position, facts.position)
-        self.records = [self._found[position] for position in sorted(self._found)]
+        self.records = [each for _, each in sorted(self._found.items()) if not isinstance(each.event, PermissionErased)]
 
     def _newest(self, items: Sequence[T], limit: int) -> Sequence[T]:
         self.truncated |= len(items) > limit

@@ -98,6 +98,14 @@ def the_days_deliveries_are_spent(ledger):
     consume(ledger)
 
 
+@scene("queued", "card_budget")
+def its_card_cost_too_much(ledger):
+    ledger.do("create_card", "ben", id="c1", room="ops", title="Migration")
+    ledger.do("set_card_budget", "ben", card="c1", limit_usd="1")
+    ledger.do("request_wake", "ben", id="w1", room="ops", agent="nova", text="go", card="c1")
+    ledger.do("record_usage", "nova", id="u1", model="claude-sonnet-4-0", output=100_000, card="c1")
+
+
 @scene("queued", "backoff")
 def the_host_refused(ledger):
     in_flight(ledger)
