@@ -8,6 +8,8 @@ import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import psutil
+
 from tests.support.process import ATTENTION, eventually
 
 _AGENT = """
@@ -20,6 +22,13 @@ while (folder / f"hold-{room}").exists():
     time.sleep(0.02)
 sys.exit(7 if (folder / "fail").exists() else 0)
 """
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 class Watcher:
@@ -106,6 +115,9 @@ class Scene(ExitStack):
 
     def events(self, type):
         return [each["data"] for each in self.server.get("/v1/events", limit=1000)["events"] if each["type"] == type]
+
+    def usage(self):
+        return self.server.get("/v1/reports/weekly")["total"]
 
     def asked(self):
         """Waits for a pending permission in Ana's inbox."""

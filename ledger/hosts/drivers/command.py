@@ -17,8 +17,7 @@ class CommandDriver(Driver):
         self._running: set[str] = set()
 
     async def deliver(self, ring: Ring) -> None:
-        # The same in each turn of a room, so that a later turn can go on with a card that an earlier one started.
-        session = f"{self.post.window}/{ring.room}"
+        session = self.post.holder(ring.room)
         variables = {
             "ATTENTION_ROOM": ring.room,
             "ATTENTION_DELIVERY": ring.id,

@@ -154,6 +154,7 @@ class Gatekeeper:
 
     async def _await_card(self, card: str) -> Ending:
         await wait_for_tree(self._post.ledger, card)
+        log.info("Card %r is finished, with all its sub-cards", card)
         return "card_finished"
 
     async def _ring_rooms(self) -> Ending:

@@ -33,6 +33,10 @@ class Post:
     agent: str = ""
     epoch: int = 0
 
+    def holder(self, room: str) -> str:
+        """A host session's name that stays the same in each turn, so that a later turn can go on with a card."""
+        return f"{self.window}/{room}"
+
     def environment(self, **more: str) -> dict[str, str]:
         """For a program that works as the agent: it gets the agent's token, and no stronger secret of ours."""
         withheld = ("ATTENTION_SERVICE_TOKEN", "ATTENTION_DATABASE", "CODEBUDDY_GATEWAY_PASSWORD")

@@ -35,7 +35,7 @@ def _escaped(match: re.Match[str]) -> str:
 
 def _inert(value: object, agent: str) -> str:
     """JSON that reads back as `value`, with nothing left in it that a host or a hook would act on."""
-    # Hosts replace `@path` with that file's content. An e-mail address and the agent's own mention can stay.
+    # Hosts replace `@path` with that file's content. An e-mail address and a mention of the agent can stay.
     file_mention = rf"(?<![a-z0-9])@(?!{re.escape(agent)}[ ,:\"])"
     return re.sub(f"{_ACTIVE}|{file_mention}", _escaped, json.dumps(value, ensure_ascii=False), flags=re.IGNORECASE)
 

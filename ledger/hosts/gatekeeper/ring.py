@@ -24,15 +24,18 @@ class Ring:
     a restart if need be. The first report and the first ending stand, and later ones are ignored."""
 
     def __init__(self, delivery: DeliveryView, post: Post, journal: Journal, route: str) -> None:
-        self.delivery, self.id, self.room = delivery, delivery.id, delivery.room
-        self.marker = marker(delivery.id)
-        self.route, self.host_session = delivery.route or route, delivery.host_session
-        self.report: ReportOutcome | None = delivery.report
+        self.id, self.room, self.marker, self.route = delivery.id, delivery.room, marker(delivery.id), route
         self.detail: str | None = None
-        self.is_consumed = delivery.state == "consumed"
-        self.turn: Outcome | None = delivery.turn
+        self.refresh(delivery)
         self._post, self._journal = post, journal
         self._outbox: asyncio.Queue[Command[Any] | None] = asyncio.Queue()
+
+    def refresh(self, delivery: DeliveryView) -> None:
+        self.delivery = delivery
+        self.route, self.host_session = delivery.route or self.route, delivery.host_session
+        self.report: ReportOutcome | None = delivery.report
+        self.is_consumed = delivery.state == "consumed"
+        self.turn: Outcome | None = delivery.turn
 
     def prompt(self, host_session: str | None = None) -> str:
         """`host_session` is the name under which the agent should hold cards, for them to get heartbeats."""
@@ -57,7 +60,7 @@ class Ring:
 
     def not_yet(self, evidence: str, *, busy: bool = False) -> None:
         """`busy` puts off the deadline."""
-        if not self.is_consumed and self._outbox.empty():
+        if not self.is_consumed:
             self.tell(CheckConsumption(delivery=self.id, consumed=False, busy=busy, evidence=evidence))
 
     def done(self, detail: str | None = None) -> None:
@@ -77,7 +80,8 @@ class Ring:
         async def repeat() -> None:
             while True:
                 await asyncio.sleep(self._post.consume_within / 4)
-                self.not_yet(evidence, busy=True)
+                if self._outbox.empty():
+                    self.not_yet(evidence, busy=True)
 
         task = asyncio.create_task(repeat())
         try:

@@ -19,6 +19,7 @@ from ledger.hosts.gatekeeper.ring import Ring
 log = logging.getLogger(__name__)
 
 _NEVER_SENT = "The gatekeeper stopped before it sent this."
+_TIME_FOR_PREDECESSOR = 60.0
 
 
 class Turns:
@@ -26,8 +27,10 @@ class Turns:
         self._post, self._driver = post, driver
         self._journal = Journal(post.folder)
         self._working: dict[asyncio.Task[None], Ring] = {}
-        self._reporting: set[asyncio.Task[None]] = set()
+        self._reporting: dict[asyncio.Task[None], Ring] = {}
+        self._own: set[asyncio.Task[None]] = set()
         self._unanswered_claim: str | None = None
+        self._taking_over = asyncio.create_task(self._journal.take_over())
 
     @property
     def busy_rooms(self) -> set[str]:
@@ -38,7 +41,12 @@ class Turns:
         id = self._unanswered_claim = str(uuid.uuid4())
         self._journal.hold(id)
         claim = ClaimWakes(id=id, window=self._post.window, epoch=self._post.epoch, room=room)
-        delivery = (await self._post.ledger.send(claim)).delivery
+        try:
+            delivery = (await self._post.ledger.send(claim)).delivery
+        except Refusal:
+            # An earlier try may have gone through, with its answer lost.
+            await self._give_back_claim()
+            raise
         self._unanswered_claim = None
         if delivery is None:
             self._journal.forget(id)
@@ -46,19 +54,24 @@ class Turns:
         log.info("Delivery %s: claimed %d wake(s) in room %r", id, len(delivery.wakes), room)
         return self._start(delivery, self._deliver)
 
+    async def _give_back_claim(self) -> None:
+        if self._unanswered_claim and (delivery := await self._find(self._unanswered_claim)):
+            self._start(delivery, self._check)
+        self._unanswered_claim = None
+
     async def recover(self) -> None:
         """Takes up what this window left open under earlier epochs. Nothing that may have been sent is sent again."""
-        in_hand = {ring.id for ring in self._working.values()}
+        in_hand = {ring.id for ring in self._reporting.values()}
         left = {
             delivery.id: delivery
             for state in ("claimed", "accepted", "blocked")
             for delivery in await read_all(self._post.ledger, partial(self._deliveries, state))
             if delivery.window == self._post.window and delivery.epoch < self._post.epoch and delivery.turn is None
         }
-        for id in self._journal.deliveries() - left.keys() - in_hand:
+        for id in self._journal.deliveries() - left.keys() - in_hand - {self._unanswered_claim or ""}:
             if delivery := await self._find(id):
                 left[id] = delivery
-        for id in left.keys() - in_hand:
+        for id in left.keys() - in_hand - {self._unanswered_claim}:
             self._start(left[id], self._check)
 
     def _deliveries(self, state: str, cursor: str | None) -> Call[Page[DeliveryView]]:
@@ -84,6 +97,8 @@ class Turns:
         if self._journal.void(ring.id):
             ring.refused(_NEVER_SENT)
             return
+        await asyncio.wait([self._taking_over], timeout=_TIME_FOR_PREDECESSOR)
+        ring.refresh(await self._post.ledger.read(reads.delivery(ring.id)))
         for report in self._journal.reports(ring.id):
             ring.recall(report)
         if ring.turn is None and ring.report != "refused" and ring.delivery.state not in ("resent", "dismissed"):
@@ -95,10 +110,13 @@ class Turns:
         working = asyncio.create_task(self._work(ring, work))
         self._working[working] = ring
         working.add_done_callback(self._working.pop)
+        if work == self._deliver:
+            self._own.add(working)
+            working.add_done_callback(self._own.discard)
         working.add_done_callback(lambda _: ring.close())
         reporting = asyncio.create_task(self._report(ring, working))
-        self._reporting.add(reporting)
-        reporting.add_done_callback(self._reporting.discard)
+        self._reporting[reporting] = ring
+        reporting.add_done_callback(self._reporting.pop)
         return ring
 
     async def _work(self, ring: Ring, work: Callable[[Ring], Awaitable[None]]) -> None:
@@ -117,7 +135,7 @@ class Turns:
     async def _report(self, ring: Ring, working: asyncio.Task[None]) -> None:
         await ring.send_until_closed()
         # A turn that outlives this process is for the next one to follow.
-        if ring.turn or not working.cancelled():
+        if ring.turn or ring.report == "refused" or not working.cancelled():
             self._journal.forget(ring.id)
 
     async def any_ends(self, seconds: float) -> None:
@@ -126,8 +144,8 @@ class Turns:
 
     async def all_end(self) -> None:
         """Returns when each turn that this process rang has ended. Mere checks are not waited for."""
-        if own := [task for task, ring in self._working.items() if ring.delivery.epoch == self._post.epoch]:
-            await asyncio.wait(own)
+        if self._own:
+            await asyncio.wait(self._own)
 
     async def cut_short(self) -> None:
         for task in self._working:
@@ -135,7 +153,6 @@ class Turns:
         await asyncio.gather(*self._working, return_exceptions=True)
 
     async def all_reported(self) -> None:
-        if self._unanswered_claim and (delivery := await self._find(self._unanswered_claim)):
-            self._start(delivery, self._check)
+        await self._give_back_claim()
         if self._reporting:
             await asyncio.wait(self._reporting)
