@@ -1,12 +1,13 @@
 """`attention watch`."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from api.cli.shared import Failure
+from api.cli.shared import Failure, Json, console, print_json, safe
 from ledger.client import local
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ app = typer.Typer()
 FENCED_OUT = 3
 _DRIVERS = "Drivers (choose one)"
 _CLAUDE = "Claude Code"
+_OTHERS = "CodeBuddy and ACP"
 
 
 @app.command()
@@ -37,6 +39,12 @@ def watch(
     bell: Annotated[
         bool, typer.Option("--bell", help="Print one prompt and exit, to wake a window.", rich_help_panel=_DRIVERS)
     ] = False,
+    codebuddy: Annotated[
+        str | None, typer.Option(metavar="URL", help="Use a CodeBuddy or WorkBuddy gateway.", rich_help_panel=_DRIVERS)
+    ] = None,
+    acp: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Run an agent that speaks ACP.", rich_help_panel=_DRIVERS)
+    ] = None,
     model: Annotated[str | None, typer.Option(help="With --claude, the model.", rich_help_panel=_CLAUDE)] = None,
     claude_settings: Annotated[
         list[str] | None,
@@ -48,6 +56,30 @@ def watch(
         str | None,
         typer.Option(metavar="ID", help="With --bell, the conversation that it wakes.", rich_help_panel=_CLAUDE),
     ] = None,
+    conversation: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[ROOM=]ID",
+            help="With --codebuddy, the conversation to wake. A room with none gets a new one.",
+            rich_help_panel=_OTHERS,
+        ),
+    ] = None,
+    allow_resume: Annotated[
+        bool,
+        typer.Option(
+            "--allow-resume",
+            help="With --codebuddy, resume a conversation that is not open, although that bypasses its approvals.",
+            rich_help_panel=_OTHERS,
+        ),
+    ] = False,
+    acp_usage: Annotated[
+        bool,
+        typer.Option(
+            "--acp-usage",
+            help="With --acp, record the tokens that it reports. Not if its transcripts are imported too.",
+            rich_help_panel=_OTHERS,
+        ),
+    ] = False,
     once: Annotated[bool, typer.Option("--once", help="Exit after one ring, when its turn has ended.")] = False,
     until_done: Annotated[
         str | None, typer.Option(metavar="CARD", help="Exit when this card and all its sub-cards are finished.")
@@ -70,10 +102,25 @@ def watch(
     from ledger.hosts.gatekeeper import resident
     from ledger.hosts.gatekeeper.loop import Orders
 
+    drivers: list[tuple[str, object, Callable[[], Driver], object]] = [
+        ("--exec", command is not None, lambda: _command(command or ""), None),
+        ("--claude", claude, lambda: _claude(model, claude_settings or []), model or claude_settings),
+        ("--bell", bell, lambda: _bell(host_session), host_session),
+        (
+            "--codebuddy",
+            codebuddy is not None,
+            lambda: _codebuddy(codebuddy or "", conversation or [], allow_resume),
+            conversation or allow_resume,
+        ),
+        ("--acp", acp is not None, lambda: _acp(acp or "", acp_usage), acp_usage),
+    ]
+    chosen = [make for _, wanted, make, _ in drivers if wanted]
+    if len(chosen) != 1:
+        raise Failure(f"Choose one driver: {', '.join(flag for flag, *_ in drivers)}.")
+    if stray := [flag for flag, wanted, _, its_options in drivers if its_options and not wanted]:
+        raise Failure(f"One of these options works only with {stray[0]}. See `attention watch --help`.")
     try:
-        if sum([command is not None, claude, bell]) != 1:
-            raise Failure("Choose one driver, such as --claude or --exec COMMAND.")
-        driver = _claude(model, claude_settings or []) if claude else _bell(host_session) if bell else _driver(command)
+        driver = chosen[0]()
         opening = OpenWindow(id=window, kind=kind or driver.kind, lease=lease, consume_within=consume_within)
         location = local.locate(token=local.read_token(token_file) if token_file else None)
         ending = resident.watch(location, driver, Orders(opening, once, until_done, grace), log)
@@ -85,9 +132,7 @@ def watch(
     raise typer.Exit(driver.exit_status if ending == "rang" else 0)
 
 
-def _driver(command: str | None) -> "Driver":
-    if command is None:
-        raise Failure("Choose a driver, such as --exec COMMAND.")
+def _command(command: str) -> "Driver":
     from ledger.hosts.drivers.command import CommandDriver
 
     return CommandDriver(command)
@@ -107,3 +152,47 @@ def _bell(host_session: str | None) -> "Driver":
     from ledger.hosts.drivers.bell import BellDriver
 
     return BellDriver(host_session)
+
+
+def _acp(command: str, record_usage: bool) -> "Driver":
+    if not find_spec("acp"):
+        raise Failure("--acp needs the ACP library. Install it beside this program: pip install agent-client-protocol")
+    from ledger.hosts.drivers.acp import AcpDriver
+
+    return AcpDriver(command, record_usage=record_usage)
+
+
+def _codebuddy(url: str, conversations: list[str], allow_resume: bool) -> "Driver":
+    from ledger.hosts.drivers.codebuddy.driver import CodeBuddyDriver
+
+    named = {room: id for room, _, id in (each.rpartition("=") for each in conversations)}
+    if len(named) < len(conversations) or not all(named.values()):
+        raise Failure("Give --conversation once for each room as ROOM=ID, and at most once as a plain ID for the rest.")
+    return CodeBuddyDriver(url, named, allow_resume=allow_resume)
+
+
+@app.command()
+def conversations(
+    codebuddy: Annotated[str, typer.Option(metavar="URL", help="The gateway.")], as_json: Json = False
+) -> None:
+    """List a CodeBuddy or WorkBuddy gateway's conversations, and how each can be woken."""
+    import asyncio
+
+    from ledger.hosts.drivers import CannotWatch
+    from ledger.hosts.drivers.codebuddy.gateway import GatewayError
+    from ledger.hosts.drivers.codebuddy.listing import list_conversations
+
+    try:
+        listed = asyncio.run(list_conversations(codebuddy))
+    except (CannotWatch, GatewayError) as error:
+        raise Failure(str(error)) from None
+    if as_json:
+        print_json([each.model_dump(mode="json") for each in listed])
+        return
+    routes = {"live": "open on the desktop", "job": "a gatekeeper's job", "resume": "needs --allow-resume"}
+    for each in listed:
+        facts = f"  {each.updated_at.astimezone():%Y-%m-%d %H:%M}  {routes[each.route]}"
+        console().print(safe(each.id, "bold", one_line=True), facts, sep="", soft_wrap=True)
+        console().print(safe(f"  {each.name[:60]}  ({each.cwd})", "dim", one_line=True), soft_wrap=True)
+    if not listed:
+        console().print("The gateway has no conversations yet.")

@@ -12,6 +12,7 @@ from ledger.hosts.drivers import CannotWatch
 from ledger.hosts.gatekeeper.post import Post
 
 _TIME_TO_END = 3.0
+_LONGEST_LINE = 50 * 1024 * 1024
 
 
 def words_of(command: str) -> list[str]:
@@ -34,6 +35,7 @@ async def start_program(
             stdin=stdin,
             stdout=log if stdout is None else stdout,
             stderr=log,
+            limit=_LONGEST_LINE,
             env=post.environment(**variables),
             # A group of its own: Ctrl-C reaches only the gatekeeper, which can then end the program's children too.
             start_new_session=True,

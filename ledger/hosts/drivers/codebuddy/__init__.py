@@ -1,0 +1,1 @@
+"""`--codebuddy`: conversations of CodeBuddy or WorkBuddy, through their local gateway."""
