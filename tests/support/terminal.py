@@ -13,7 +13,7 @@ from tests.support.process import ATTENTION, environment, eventually
 def run(home, *arguments, input="", **variables):
     """With no settings but those given."""
     env = environment(home, **variables)
-    return subprocess.run([ATTENTION, *arguments], env=env, input=input, capture_output=True, text=True, timeout=120)
+    return subprocess.run([ATTENTION, *arguments], env=env, input=input, capture_output=True, text=True, timeout=60)
 
 
 def failure(result):

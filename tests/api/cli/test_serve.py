@@ -86,6 +86,8 @@ def test_a_port_in_use_is_one_line_and_makes_no_database(tmp_path):
         ("postgresql://127.0.0.1:{port}/ledger?password=hunter2", "Cannot reach"),
         ("postgresql://me:hunter2%zz@127.0.0.1:{port}/ledger", "malformed"),
         ("postgresql://me:hunter2@127.0.0.1:{port}/ledger?colour=red", "malformed"),
+        ("postgresql://me:a@hunter2@127.0.0.1:{port}/ledger", "malformed"),
+        ("postgresql://me:a/hunter2@127.0.0.1:{port}/ledger", "malformed"),
         ("mysql://me:hunter2@127.0.0.1:{port}/ledger", "must be a SQLite file's path or a postgresql:// URL"),
     ],
 )
