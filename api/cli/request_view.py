@@ -1,15 +1,14 @@
 """A permission request in a terminal, with nothing left out."""
 
 import json
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import typer
 
 from api.cli.shared import console, language, safe
 from api.language import Words
+from api.visible import pieces
 from ledger.contract.permissions import PermissionView
-
-if TYPE_CHECKING:
-    from rich.text import Text
 
 _HEADINGS = {
     "tool": Words("{agent} asks to use {tool}, in {room}", "{agent} 请求使用 {tool}（房间 {room}）"),
@@ -40,17 +39,19 @@ def print_request(request: PermissionView) -> None:
         for name, words in _FACTS.items()
         if facts.get(name)
     ]
+    console().print(safe("\n").join(lines), soft_wrap=True)
     settled = {"updated_input": request.updated_input, "answers": request.answers}
     for name, value in [*request.input.items(), *((name, value) for name, value in settled.items() if value)]:
         is_questions = request.kind == "question" and name == "questions" and isinstance(value, list)
-        lines += _field(name, "\n".join(map(_question, value)) if is_questions else value)
-    console().print(safe("\n").join(lines), soft_wrap=True)
+        _print_field(name, "\n".join(map(_question, value)) if is_questions else _text(value))
 
 
-def _field(name: str, value: Any) -> Iterator["Text"]:
+def _print_field(name: str, text: str) -> None:
     """The bar keeps a value's own lines from passing for another field, or for the program's words."""
-    yield safe(name, "cyan", one_line=True)
-    yield safe("  │ " + _text(value).replace("\n", "\n  │ "))
+    console().print(safe(name, "cyan", one_line=True), soft_wrap=True)
+    # Not through rich, which takes seconds over a file of many lines.
+    marked = "".join(typer.style(piece, reverse=True) if hidden else piece for piece, hidden in pieces(text))
+    typer.echo("  │ " + marked.replace("\n", "\n  │ "))
 
 
 def _text(value: Any) -> str:

@@ -8,6 +8,7 @@ from ledger.contract.cards import CreateCard, FinishCard, StartCard
 from ledger.contract.directory import SetAccount, SetMember, SetRoom
 from ledger.contract.messages import PostMessage
 from ledger.contract.permissions import RequestPermission
+from ledger.contract.usage import ModelCall, RecordCalls
 from ledger.contract.wakes import CheckConsumption, ClaimWakes, FinishTurn, ReportDelivery
 from ledger.contract.windows import OpenWindow
 
@@ -31,6 +32,7 @@ def tell(service: Client) -> None:
     _gather_the_team(service)
     _a_delivery_that_nobody_consumes(service)
     _work_on_cards(service)
+    _spend_tokens(service)
     _requests_for_a_decision(service)
     _talk(service)
     for inbox in service.acting_as(PERSON).stream(reads.inbox_stream()):
@@ -84,6 +86,30 @@ def _work_on_cards(service: Client) -> None:
     # No heartbeat follows.
     orbit.send(StartCard(card="backfill", holder="sample-backfill", lease=_A_YEAR, lost_after=_A_MOMENT / 2))
     orbit.send(FinishTurn(delivery="start-invoices", outcome="done"))
+
+
+def _spend_tokens(service: Client) -> None:
+    work = [
+        ("orbit", "invoices", "claude-opus-4-7", 6),
+        ("orbit", "migration", "claude-sonnet-4-5", 24),
+        ("orbit", "backfill", "claude-haiku-4-5", 40),
+        ("moyu", None, "claude-sonnet-4-5", 5),
+    ]
+    for agent, card, model, turns in work:
+        calls = [
+            # Each call reads back from the cache what those before it wrote.
+            ModelCall(
+                id=f"{card or agent}-{n}",
+                model=model,
+                card=card,
+                input=40,
+                output=700,
+                cache_read=12_000 + 2_500 * n,
+                cache_write_5m=2_500,
+            )
+            for n in range(turns)
+        ]
+        service.send(RecordCalls(actor=agent, calls=calls))
 
 
 def _requests_for_a_decision(service: Client) -> None:

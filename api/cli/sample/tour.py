@@ -8,6 +8,7 @@ from pathlib import Path
 
 from api.cli import serving
 from api.cli.inbox_view import print_inbox
+from api.cli.link import print_link
 from api.cli.sample import agents, story
 from api.cli.shared import console, language, safe
 from api.language import Words
@@ -23,7 +24,9 @@ _STEPS = {
     "inbox --follow": Words("watch it change", "实时查看变化"),
     "approve deploy": Words("let a command run", "允许执行一条命令"),
     "approve theme": Words("answer a question", "回答一个问题"),
+    "why --agent nova --around {time}": Words("why Nova never answered", "查明 Nova 为什么没有回应"),
     f"resolve {story.STUCK_DELIVERY} resend": Words("Nova takes it this time", "这次 Nova 会处理"),
+    "report": Words("this week's tokens, by card", "本周各卡片的 token 用量"),
 }
 _SERVING = Words(
     "Serving at {url}. Ctrl-C stops it and deletes its data.", "正在 {url} 运行。按 Ctrl-C 停止并删除全部数据。"
@@ -65,7 +68,8 @@ def _welcome(service: Client, in_the_way: list[str]) -> None:
     speech = language()
     console().print(_INTRODUCTION.say(speech), end="\n\n")
     print_inbox(service.acting_as(story.PERSON).read(reads.inbox()), story.PERSON)
-    steps = {f"attention {command}": purpose for command, purpose in _STEPS.items()}
+    stuck_at = service.read(reads.delivery(story.STUCK_DELIVERY)).at.astimezone()
+    steps = {f"attention {command}".format(time=f"{stuck_at:%H:%M}"): purpose for command, purpose in _STEPS.items()}
     if in_the_way or [server.url for server in local.running_servers()] != [service.url]:
         unset = f"unset {' '.join(in_the_way)}; " if in_the_way else ""
         steps = {f"{unset}export ATTENTION_URL={service.url}": _FIRST} | steps
@@ -74,4 +78,6 @@ def _welcome(service: Client, in_the_way: list[str]) -> None:
         console().print(
             safe("") + safe(f"  {command:<44}", "cyan") + safe(f"  # {purpose.say(speech)}", "dim"), soft_wrap=True
         )
+    console().print()
+    print_link(service, story.PERSON, expires_in=3600)
     console().print(f"\n{_SERVING.say(speech, url=service.url)}", soft_wrap=True)
