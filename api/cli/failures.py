@@ -22,6 +22,12 @@ def _line(error: Exception) -> str | None:
 
     from ledger.contract.errors import Refusal
 
+    if isinstance(error, ValidationError) and error.title.endswith("Settings"):
+        return "; ".join(
+            "".join(f"ATTENTION_{name}: ".upper() for name in fault["loc"][:1])
+            + fault["msg"].removeprefix("Value error, ")
+            for fault in error.errors()
+        )
     if isinstance(error, ValidationError):
         error = Refusal.from_validation(error.errors())
     if isinstance(error, Refusal):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from api.audit.labels import LABELS
 from api.cli.shared import console, language, safe
 from api.language import Words
 from ledger.contract.inbox import Inbox, Item, ItemKind
@@ -37,26 +38,13 @@ _OTHER_WAYS: dict[ItemKind, Words] = {
     "pending_permission": Words("or deny; show prints it in full", "也可用 deny 拒绝，用 show 查看全文"),
     "blocked_delivery": Words("or dismiss: a resend may do the work twice", "也可用 dismiss 放弃；重发可能重复执行"),
 }
-_REASONS = {
-    "question": Words("question", "提问"),
-    "plan": Words("plan", "计划"),
-    "uncertain": Words("may or may not have arrived", "不确定是否送达"),
-    "unreported": Words("claimed, never reported", "已领取，但没有回报"),
-    "not_consumed": Words("accepted, never consumed", "宿主已接收，但未被消费"),
-    "turn_failed": Words("the turn failed", "回合失败"),
-    "lost": Words("no heartbeat", "心跳中断"),
-    "lapsed": Words("its lease ran out", "租约已到期"),
-    "not_started": Words("not started", "尚未开始"),
-    "failed": Words("failed", "已失败"),
-    "due": Words("about to ring", "即将唤醒"),
-    "paused": Words("paused", "已暂停"),
-    "in_flight": Words("being delivered", "投递中"),
-    "no_window": Words("no window online", "没有在线窗口"),
-    "behind_blocked": Words("behind a blocked delivery", "排在受阻的投递之后"),
-    "agent_loop": Words("agents are waking each other", "智能体在互相唤醒"),
-    "over_budget": Words("over today's budget", "超出每日额度"),
-    "backoff": Words("waiting after a refusal", "被拒后等待重试"),
-    "debounce": Words("gathering messages", "正在合并消息"),
+_REQUESTS = {"question": Words("Question", "提问"), "plan": Words("Plan", "计划")}
+_STALLS = {
+    "lost": Words("No heartbeat", "心跳中断"),
+    "lapsed": Words("Its lease ran out", "租约已到期"),
+    "not_started": Words("Not started", "尚未开始"),
+    "failed": Words("Failed", "已失败"),
+    "over_budget": Words("Over its budget", "超出预算"),
 }
 
 
@@ -109,7 +97,8 @@ def _aligned(rows: Sequence[Sequence["Text"]]) -> list["Text"]:
 
 
 def _about(item: Item, colour: str) -> "Text":
-    notes = [_REASONS[item.reason].say(language())] if item.reason in _REASONS else []
+    reasons = {"pending_permission": _REQUESTS, "stalled_card": _STALLS}.get(item.kind, LABELS)
+    notes = [reasons[item.reason].say(language())] if item.reason in reasons else []
     if item.kind == "unread" or item.count > 1:
         notes.append((_UNREAD if item.kind == "unread" else _WAKES).say(language(), count=item.count))
     if item.mentions:
@@ -135,6 +124,7 @@ def _action(item: Item, options: Sequence[str]) -> str | None:
         "decide_permission": ["approve", *ref],
         "resolve_delivery": ["resolve", *ref, "resend"],
         "dismiss_card": ["send", "dismiss_card", f"card={item.ref}"],
+        "set_card_budget": ["send", "set_card_budget", f"card={item.ref}", "limit_usd=AMOUNT"],
         "cancel_wake": ["send", "cancel_wake", f"wake={item.ref}"],
         "mark_read": ["send", "mark_read", f"room={item.room}", f"message={item.ref}"],
     }

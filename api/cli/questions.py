@@ -1,36 +1,16 @@
 """The answers to an agent's questions, from the command line or typed at a prompt."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import typer
 
 from api.cli.shared import Failure, console, language, safe
 from api.language import Words
+from api.questions import Question, questions_of
 from ledger.contract.permissions import PermissionView
 
 _PROMPT = Words("Your answer", "你的回答")
-
-
-class _Question(NamedTuple):
-    text: str
-    labels: list[str]
-    several: bool
-
-
-def _questions(input: dict[str, Any]) -> list[_Question]:
-    """In Claude Code's layout. A request in another is one question."""
-    found = input.get("questions")
-    asked = [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
-    return [
-        _Question(str(each.get("question", "answer")), _labels(each.get("options")), each.get("multiSelect") is True)
-        for each in asked or [input]
-    ]
-
-
-def _labels(options: object) -> list[str]:
-    listed = options if isinstance(options, list) else []
-    return [str(option.get("label") if isinstance(option, dict) else option) for option in listed]
 
 
 def answers_to(request: PermissionView, given: Sequence[str], *, may_ask: bool) -> dict[str, Any] | None:
@@ -39,7 +19,7 @@ def answers_to(request: PermissionView, given: Sequence[str], *, may_ask: bool) 
         if given:
             raise Failure(f"Request '{request.id}' asks no question. Leave out --answer.")
         return None
-    questions = _questions(request.input)
+    questions = questions_of(request.input)
     if may_ask and not given:
         given = [_ask(question) for question in questions]
     if len(given) != len(questions) or not all(answer.strip() for answer in given):
@@ -47,12 +27,13 @@ def answers_to(request: PermissionView, given: Sequence[str], *, may_ask: bool) 
     return {question.text: answer for question, answer in zip(questions, given, strict=True)}
 
 
-def _ask(question: _Question) -> str:
+def _ask(question: Question) -> str:
+    labels = [option.label for option in question.options]
     # Where a label is itself a number, picking by number could give the wrong one.
-    numbered = not any(label[:1].isdigit() for label in question.labels)
-    by_number = {str(n): label for n, label in enumerate(question.labels, 1) if numbered}
+    numbered = not any(label[:1].isdigit() for label in labels)
+    by_number = {str(n): label for n, label in enumerate(labels, 1) if numbered}
     console().print(safe(f"\n{question.text}", "bold"))
-    for n, label in enumerate(question.labels, 1):
+    for n, label in enumerate(labels, 1):
         console().print(safe(f"  {n}. {label}" if numbered else f"  - {label}", one_line=True))
     typed: str = typer.prompt(_PROMPT.say(language())).strip()
     picks = typed.replace("，", " ").replace(",", " ").split() if question.several else [typed]

@@ -21,6 +21,7 @@ from api.wiring import create_app
 from ledger.client import local
 from ledger.store.setup import open_log
 from projections.catalog import VIEWS
+from projections.usage.prices import BadPriceFile, current_prices
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -76,6 +77,10 @@ def run(
     demo_person: str | None = None,
 ) -> None:
     """Serves until a signal asks it to stop, and then returns."""
+    try:
+        current_prices()
+    except BadPriceFile as error:
+        raise Failure(str(error)) from None
     app = create_app(Settings(service_token=SecretStr(token.secret)))
     log = app.state.log = open_log(database, VIEWS)
     name = log.database.name if log.database.shared else str(Path(database).absolute())

@@ -48,7 +48,7 @@ def test_the_demo_runs(folder, origin, tmp_path):
     pip(folder, "install", "--no-compile", "--constraint", ROOT / "requirements.lock", requirement)
     try:
         with background(tmp_path, "demo", until="Serving at", program=folder / "venv/bin/attention") as demo:
-            assert "accepted, never consumed" in demo.printed()
+            assert "Accepted, never consumed" in demo.printed()
             # The panel's templates are not Python, so a build could leave them out.
             page = httpx2.get(url_in(demo.printed()), follow_redirects=True, trust_env=False)
             assert "<html" in page.text

@@ -1,8 +1,14 @@
 import json
 import shlex
+from typing import get_args
 
 from rich.cells import cell_len
 
+from api.audit.labels import LABELS
+from api.cli import inbox_view
+from ledger.contract.agents import Hold
+from ledger.contract.cards import Stall
+from ledger.contract.wakes import BlockReason
 from tests.support.driver import SERVICE_TOKEN
 from tests.support.process import ServerProcess, eventually
 from tests.support.terminal import at_a_terminal, background, failure
@@ -48,6 +54,11 @@ def test_the_commands_that_it_offers_empty_the_inbox_whatever_the_ids(local_serv
     for command in offered(local_server.attention("inbox", "--as", "ana").stdout):
         assert local_server.attention(*command).returncode == 0
     assert "Nothing needs you" in local_server.attention("inbox", "--as", "ana").stdout
+
+
+def test_every_reason_has_words():
+    assert set(get_args(Stall)) == inbox_view._STALLS.keys()
+    assert {*get_args(Hold), *get_args(BlockReason), "due"} <= LABELS.keys()
 
 
 def test_the_next_page_keeps_the_filters(local_server):

@@ -97,6 +97,11 @@ def test_a_database_that_cannot_be_reached_is_one_line_without_its_password(tmp_
     assert "hunter2" not in line
 
 
+@pytest.mark.parametrize("name", ["ATTENTION_TOKEN_RATE", "ATTENTION_PUBLIC_URL", "ATTENTION_PUSH_GAP"])
+def test_a_wrong_setting_is_one_line_that_names_it(tmp_path, name):
+    assert name in failure(run(tmp_path, "serve", "--port", "0", **{name: "soon"}))
+
+
 def test_a_file_that_another_server_holds_is_one_line(local_server, tmp_path):
     assert "locked by another server" in refusal_to_serve(tmp_path, local_server.database)
 
