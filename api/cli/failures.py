@@ -1,5 +1,7 @@
 """Every expected failure of a command ends as one line on standard error, and exit status 1."""
 
+import io
+import sys
 from typing import Any
 
 import typer
@@ -18,6 +20,8 @@ def _line(error: Exception) -> str | None:
         return str(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
+    if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
+        return "An argument is not valid UTF-8. Check your terminal's encoding."
     from pydantic import ValidationError
 
     from ledger.contract.errors import Refusal
@@ -39,6 +43,8 @@ def _line(error: Exception) -> str | None:
 
 class Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except (typer.Exit, typer.Abort, typer.TyperException, BrokenPipeError):

@@ -1,13 +1,23 @@
 """`attention inbox`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from api.cli.shared import As, Json, connect_as_person, console, print_json
-from ledger.contract.inbox import ItemKind
+from api.cli.shared import As, Json, connect_as_person, console, language, print_json
+from api.language import Words
+from ledger.contract.inbox import Inbox, ItemKind
+
+if TYPE_CHECKING:
+    from ledger.client import Client
+    from ledger.client.calls import Call
 
 app = typer.Typer()
+
+_AWAY = Words(
+    "The ledger is away, so this may be out of date. Trying again…", "账本暂时无法连接，以上内容可能已过时。正在重试……"
+)
 
 
 @app.command()
@@ -26,10 +36,7 @@ def inbox(
 
     with connect_as_person(actor) as client:
         filters = reads.InboxFilters(room=room, kind=kind, limit=limit, cursor=cursor)
-        if follow:
-            client.read(reads.me())  # a ledger that is away at the start is reported at once
-            client.patience = float("inf")
-        pages = client.stream(reads.inbox_stream(**filters)) if follow else [client.read(reads.inbox(**filters))]
+        pages = _following(client, reads.inbox_stream(**filters)) if follow else [client.read(reads.inbox(**filters))]
         for page in pages:
             if as_json:
                 print_json(page)
@@ -37,3 +44,21 @@ def inbox(
             if follow:
                 console().clear()
             print_inbox(page, client.actor, named=bool(actor), filters=filters)
+
+
+def _following(client: "Client", stream: "Call[Inbox]") -> Iterator[Inbox]:
+    """Once it has begun, it waits out any outage, and says so: a silent, stale inbox would look like a calm one."""
+    from ledger.client import Refusal
+
+    begun = current = False
+    while True:
+        try:
+            for page in client.stream(stream):
+                begun = current = True
+                yield page
+        except Refusal as refusal:
+            if not begun or refusal.code not in ("unavailable", "rate_limited"):
+                raise
+            if current:
+                typer.echo(_AWAY.say(language()), err=True)
+            current = False

@@ -86,27 +86,16 @@ def get(
     params: dict[str, Any] = dict([*parse_qsl(query), *map(pair, parameters or [])])
     if "wait" in params:
         params["wait"] = _seconds(params["wait"])
-    call = Call(f"/v1/{quote(path, safe='/%', errors='replace')}", bytes, params)
+    if params.get("format", "json") != "json":
+        raise Failure("get prints only JSON. Use `attention report --format` for the others.")
+    call = Call(f"/v1/{quote(path, safe='/%', errors='replace')}", json.loads, params)
     with (connect_as_person if path.startswith("inbox") else connect)(params.get("actor", actor)) as client:
         streaming = path in ("inbox/stream", "badges/stream", "events/stream")
         for answer in client.stream(call) if streaming else [client.read(call)]:
-            _print(answer)
+            print_json(answer)
 
 
 def _seconds(text: str) -> float:
     if not text.replace(".", "", 1).isdecimal():
         raise Failure("wait is a number of seconds, 60 at most.")
     return min(float(text), 3600)
-
-
-def _print(answer: bytes) -> None:
-    import sys
-
-    from api.visible import visible
-
-    if answer.startswith(b"{"):
-        print_json(json.loads(answer))
-    elif sys.stdout.isatty():
-        typer.echo(visible(answer.decode("utf-8-sig").replace("\r\n", "\n")), nl=False)
-    else:
-        typer.echo(answer, nl=False)

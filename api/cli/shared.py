@@ -122,4 +122,5 @@ def safe(text: str, style: str = "", *, one_line: bool = False) -> "Text":
 def print_json(value: Any) -> None:
     """One line for a model or a plain value. Text stays readable, and hidden characters become JSON escapes."""
     line = json.dumps(value.model_dump(mode="json") if hasattr(value, "model_dump") else value, ensure_ascii=False)
-    typer.echo("".join(json.dumps(chr(int(piece[3:-1], 16)))[1:-1] if hid else piece for piece, hid in pieces(line)))
+    line = "".join(json.dumps(chr(int(piece[3:-1], 16)))[1:-1] if hidden else piece for piece, hidden in pieces(line))
+    typer.echo(line.encode())  # JSON is UTF-8, whatever the locale

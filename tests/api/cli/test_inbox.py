@@ -40,6 +40,13 @@ def test_columns_line_up_with_chinese_names_and_the_locale_sets_the_language(loc
     assert "等你答复 (2)" in printed
 
 
+def test_a_narrow_encoding_loses_nothing(local_server):
+    ask(local_server, "p1", "echo 你好")
+    assert r"\u4f60\u597d" in local_server.attention("inbox", "--as", "ana", PYTHONIOENCODING="latin-1").stdout
+    assert "你好" in local_server.attention("inbox", "--as", "ana", "--json", PYTHONIOENCODING="latin-1").stdout
+    assert "not valid UTF-8" in failure(local_server.attention("inbox", "--as", b"\xff"))
+
+
 def test_users_text_cannot_drive_the_terminal(local_server):
     local_server.do("set_room", room="ops", name="\x1b]0;title\x07")
     ask(local_server, "p1", "[red]ls\x1b[2J\r\u202e")
@@ -77,6 +84,7 @@ def test_follow_prints_each_change_and_outlasts_a_restart(local_server, tmp_path
         ask(local_server, "p1")
         eventually(lambda: '"badge": 1' in following.printed())
         local_server.kill()
+        eventually(lambda: "out of date" in following.printed())
         ask(local_server.start(), "p2")
         eventually(lambda: '"badge": 2' in following.printed())
 
