@@ -50,7 +50,9 @@ def test_the_demo_runs(folder, origin, tmp_path):
         with background(tmp_path, "demo", until="Serving at", program=folder / "venv/bin/attention") as demo:
             assert "Accepted, never consumed" in demo.printed()
             # The panel's templates are not Python, so a build could leave them out.
-            page = httpx2.get(url_in(demo.printed()), follow_redirects=True, trust_env=False)
+            page = httpx2.get(
+                url_in(demo.printed()), headers={"Accept": "text/html"}, follow_redirects=True, trust_env=False
+            )
             assert "<html" in page.text
     finally:
         pip(folder, "uninstall", "--yes", "attention-ledger")
