@@ -36,7 +36,11 @@ _SECTIONS: dict[ItemKind, tuple[Words, str]] = {
 }
 _OTHER_WAYS: dict[ItemKind, Words] = {
     "pending_permission": Words("or deny; show prints it in full", "也可用 deny 拒绝，用 show 查看全文"),
-    "blocked_delivery": Words("or dismiss: a resend may do the work twice", "也可用 dismiss 放弃；重发可能重复执行"),
+    "blocked_delivery": Words(
+        "a resend may do the work twice; or dismiss; why shows the evidence",
+        "重发可能重复执行；也可用 dismiss 放弃，用 why 查看证据",
+    ),
+    "queued_input": Words("why, with the wake's id, says what holds it", "用 why 加唤醒的 id 查看排队原因"),
 }
 _REQUESTS = {"question": Words("Question", "提问"), "plan": Words("Plan", "计划")}
 _STALLS = {
