@@ -56,13 +56,14 @@ class _Line(msgspec.Struct, gc=False, forbid_unknown_fields=True):
 
 
 _encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _decode_body = msgspec.json.Decoder(_Body).decode
 _decode_line = msgspec.json.Decoder(_Line).decode
 
 
 def _checksum(line: _Line, previous: int) -> int:
-    """Of the values, so that line endings and spacing do not matter, and of all the lines before."""
-    return zlib.crc32(_encode(msgspec.structs.astuple(line)[:-1]), previous)
+    """Of the values, so that spacing and the order of keys do not matter, and of all the lines before."""
+    return zlib.crc32(_encode_sorted(msgspec.structs.astuple(line)[:-1]), previous)
 
 
 def export(where: str, write: Callable[[bytes], object], progress: Progress) -> int:

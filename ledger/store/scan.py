@@ -8,15 +8,19 @@ from ledger.store.sql import Row, Session
 _BYTES_AT_ONCE = 4 * 1024 * 1024
 _EVENTS_AT_ONCE = 2000
 _BETWEEN = "FROM log WHERE position > :after AND position <= :upto ORDER BY position {} LIMIT :limit"
+_ONWARD, _BACKWARD = _BETWEEN.format("ASC"), _BETWEEN.format("DESC")
+
+
+def fitting(session: Session, after: int, upto: int, limit: int, *, backward: bool = False) -> int:
+    """How many events to read from one end of a range: fewer than `limit` if they are large, but at least one."""
+    sql = f"SELECT length(state) {_BACKWARD if backward else _ONWARD}"
+    sizes = accumulate(size or 0 for (size,) in session.query(sql, {"after": after, "upto": upto, "limit": limit}))
+    return max(1, sum(size <= _BYTES_AT_ONCE for size in sizes))
 
 
 def stretch(session: Session, after: int, upto: int, limit: int, *, backward: bool = False) -> list[Row]:
-    """The log's rows from one end of a range: fewer than `limit` if they are large, but at least one."""
-    between = _BETWEEN.format("DESC" if backward else "ASC")
-    params = {"after": after, "upto": upto, "limit": limit}
-    sizes = accumulate(size or 0 for (size,) in session.query(f"SELECT length(state) {between}", params))
-    fitting = sum(size <= _BYTES_AT_ONCE for size in sizes)
-    return session.query(f"SELECT * {between}", params | {"limit": max(fitting, 1)})
+    params = {"after": after, "upto": upto, "limit": fitting(session, after, upto, limit, backward=backward)}
+    return session.query(f"SELECT * {_BACKWARD if backward else _ONWARD}", params)
 
 
 def whole_log(session: Session, upto: int) -> Iterator[list[Row]]:

@@ -62,13 +62,13 @@ def reads(server, head):
 
 
 def run(folder, *arguments):
-    """The seconds that a command took, start-up included, and its peak memory in MB."""
+    """The seconds that a command took, start-up included, its peak memory in MB, and its own seconds of CPU."""
     start = time.perf_counter()
     process = subprocess.Popen([ATTENTION, *arguments], env=environment(folder), stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, arguments
-    return time.perf_counter() - start, peak_of(usage)
+    return time.perf_counter() - start, peak_of(usage), usage.ru_utime + usage.ru_stime
 
 
 def peak_of(usage):
@@ -106,11 +106,11 @@ def main():
             reads(server, head)
             server.stop()
         lesser = operations(folder, small, spares[0])
-        for name, (seconds, peak) in operations(folder, large, spares[1]).items():
+        for name, (seconds, peak, cpu) in operations(folder, large, spares[1]).items():
             rate, timed = head / seconds, name == "rebuild"
             show(
                 name,
-                f"{rate:,.0f} events/s",
+                f"{rate:,.0f} events/s; {cpu:.0f} s of CPU",
                 f"{REBUILD_TARGET:,} or more" * timed,
                 not timed or rate >= REBUILD_TARGET,
             )
