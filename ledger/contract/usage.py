@@ -22,7 +22,7 @@ def _label(value: object) -> str:
 Label = Annotated[
     str, PlainValidator(_label), WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_LABEL})
 ]
-Tokens = Annotated[int, Field(strict=True, ge=0, le=MAX_TOKENS, json_schema_extra={"format": "int64"})]
+Tokens = Annotated[int, Field(strict=True, ge=0, le=MAX_TOKENS)]
 
 
 class ModelCall(Model, extra="forbid"):

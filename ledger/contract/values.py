@@ -107,8 +107,8 @@ Dollars = Annotated[
     str, PlainValidator(_dollars), WithJsonSchema({"type": "string", "pattern": r"^[0-9]{1,12}(\.[0-9]{1,6})?$"})
 ]
 Flag = Annotated[bool, Strict()]
-Count = Annotated[int, Field(strict=True, ge=0, le=MAX_COUNT, json_schema_extra={"format": "int64"})]
-Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_SECONDS, json_schema_extra={"format": "double"})]
-Period = Annotated[float, Field(strict=True, gt=0, le=MAX_SECONDS, json_schema_extra={"format": "double"})]
+Count = Annotated[int, Field(strict=True, ge=0, le=MAX_COUNT)]
+Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_SECONDS)]
+Period = Annotated[float, Field(strict=True, gt=0, le=MAX_SECONDS)]
 Time = Annotated[AwareDatetime, BeforeValidator(_rfc3339), AfterValidator(_plausible)]
-Position = Annotated[int, Field(json_schema_extra={"format": "int64"})]
+Position = int
