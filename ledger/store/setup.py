@@ -11,6 +11,7 @@ from ledger.store.database import CannotOpen
 from ledger.store.index import LOOKUP
 from ledger.store.log import Log, open_database
 from ledger.store.records import UnreadableEvent
+from ledger.store.scan import fitting
 from ledger.store.schema import FORMAT, META, check_ours, read_meta, write_meta
 from ledger.store.sql import Session, Table
 from ledger.store.views import View
@@ -19,7 +20,8 @@ from ledger.store.world import StoredWorld
 STATE_VERSION = 1
 """Raise it when an `evolve` or `entries` changes its meaning, so that snapshots and the index are made again."""
 
-_EVENTS_AT_ONCE = 2000
+# Each part updates the hot rows once more, and PostgreSQL keeps every old version of them until the transaction ends.
+_EVENTS_AT_ONCE = 20_000
 
 Progress = Callable[[int, int], None]
 """Told the position reached, and the last."""
@@ -48,7 +50,7 @@ def refold(log: Log, session: Session, views: Sequence[View], progress: Progress
     for table in tables:
         session.create(table)
     world, head = StoredWorld(log, session, 0, 0.0), log.head(session)
-    while records := log.read(world.position, _EVENTS_AT_ONCE):
+    while records := log.read(world.position, fitting(session, world.position, head, _EVENTS_AT_ONCE)):
         world.replay(records)
         world.write_derived(views)
         if progress:
