@@ -18,6 +18,8 @@ class Event(Struct, frozen=True, gc=False):
     TYPE: ClassVar[str]
     ERASES: ClassVar[dict[str, Any]] = {}
     """Fields to blank in the earlier events of the same stream. This is the log's only mutation."""
+    SECRET: ClassVar[tuple[str, ...]] = ()
+    """Fields that the event feed leaves out."""
 
 
 class Stamp(Struct, frozen=True, gc=False):

@@ -36,8 +36,7 @@ class EventFilters:
 
 
 def public_fields(event: type[Event]) -> list[str]:
-    secret = ("digest", *getattr(event, "SECRET", ()))
-    return [name for name in event.__struct_fields__ if name not in secret]
+    return [name for name in event.__struct_fields__ if name not in event.SECRET]
 
 
 def id_names(kind: type[Aggregate]) -> tuple[str, ...]:

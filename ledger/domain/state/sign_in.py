@@ -13,6 +13,7 @@ class SignInOffered(Event, frozen=True):
     """A link was made for a person. Only its digest is kept."""
 
     TYPE = "sign_in.offered"
+    SECRET = ("digest",)
     account: str
     digest: str
     read_only: bool

@@ -16,6 +16,7 @@ class TokenIssued(Event, frozen=True):
     """A token was made for an account."""
 
     TYPE = "token.issued"
+    SECRET = ("digest",)
     account: str
     digest: str
     read_only: bool
