@@ -25,6 +25,7 @@ from ledger.store.facts import StoredFacts
 from projections import personal
 from projections.lanes import agent_lanes
 from projections.previews import permission_preview, preview
+from projections.usage.report import card_costs
 
 _LISTED = 8
 
@@ -48,7 +49,7 @@ def _permission(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
     more = {
         "request": request,
         "settled_at": permission.settled_at,
-        "layout": lay_out(request),
+        "lay_out": lambda: lay_out(request),
         "card": card if card and sees_work(facts, me, card) else None,
         "is_owner": owns(facts, me, request.agent),
     }
@@ -70,12 +71,26 @@ def _delivery(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
     return Detail(item, "blocked_delivery", delivery.room, delivery.agent, stands, preview(wakes[0].text), more)
 
 
+def answers_for(facts: StoredFacts, me: Account, card: Card) -> bool:
+    """Whether a card's trouble is this person's to deal with."""
+    if card.over_budget:
+        return me.id in (card.creator, card.budget.set_by) or owns(facts, me, card.spender)
+    return me.id == card.creator or owns(facts, me, card.assignee)
+
+
 def _card(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
-    card = visible(facts, me, Card, id)
+    card = facts.get(Card, id)
+    if not (card and card.over_budget and owns(facts, me, card.spender)):
+        card = visible(facts, me, Card, id)
     member = membership(facts, card.room, me.id)
     may_assign = member is not None and member.role != "view" and not card.finished
-    more = {"card": card, "members": reading.room(facts, me, card.room).members if may_assign else []}
-    return Detail(item, "stalled_card", card.room, card.assignee, card.stalled is not None, preview(card.title), more)
+    more = {
+        "card": card,
+        "is_mine": answers_for(facts, me, card),
+        "members": reading.room(facts, me, card.room).members if may_assign else [],
+        "cost": card_costs(facts, me, [id]).get(id) if card.over_budget else None,
+    }
+    return Detail(item, "stalled_card", card.room, card.spender, card.stalled is not None, preview(card.title), more)
 
 
 def _lane(facts: StoredFacts, me: Account, item: str, agent: str, room: str) -> Detail:

@@ -1,5 +1,6 @@
 """The inbox page, its items, and the stream that keeps every page's badge alive."""
 
+import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
@@ -21,6 +22,8 @@ from projections.personal import rooms_called
 router = APIRouter()
 
 _ROOMS_OFFERED = 30
+_PAUSE = 0.2
+"""Between frames: no eye needs more, and each takes the event loop from commands."""
 
 
 class Frame(Model):
@@ -69,6 +72,7 @@ async def _frames(visit: Visit, query: InboxQuery) -> AsyncGenerator[Frame | Non
                 continue
             rows = visit.viewer.render("rows.html", inbox=inbox, query=query, opened=None) if query.limit else None
             yield Frame(badge=inbox.badge, counts=inbox.counts.model_dump(), rows=rows)
+            await asyncio.sleep(_PAUSE)
 
 
 @router.get("/stream")

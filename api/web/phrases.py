@@ -47,8 +47,9 @@ STALLS = {
     "lapsed": Words("Lease ran out", "租约到期"),
     "not_started": Words("Not started", "尚未开始"),
     "failed": Words("Failed", "已失败"),
+    "over_budget": Words("Over budget", "超出预算"),
 }
-VERDICTS = LABELS
+VERDICTS = {"card_budget": STALLS["over_budget"], **LABELS}
 MEANINGS = {
     "uncertain": Words(
         "The host gave no clear answer, so {agent} may or may not have this.",
@@ -83,6 +84,10 @@ MEANINGS = {
     "paused": Words(
         "{agent} is paused. This waits until it is resumed.",
         "{agent} 已暂停，恢复后才会投递。",
+    ),
+    "card_budget": Words(
+        "Its card has cost more than its budget. This waits until someone raises it.",
+        "所属卡片的费用已超出预算，调高预算后才会投递。",
     ),
     "in_flight": Words(
         "A delivery is on its way to {agent}. Anything newer follows it.",

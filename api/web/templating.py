@@ -4,6 +4,7 @@ import hashlib
 import json
 import zlib
 from datetime import datetime
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,7 @@ def _environment(language: Language) -> Environment:
     environment.filters |= {
         "say": lambda words, **values: words.say(language, **values),
         "money": lambda totals: figures.money(totals, language),
+        "dollars": lambda amount: figures.dollars(Decimal(amount)),
         "span": lambda seconds: span(seconds, language),
         "marked": marked,
         "markdown": markdown,

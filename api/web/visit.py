@@ -64,7 +64,7 @@ class Visit:
         def shown(facts: StoredFacts, _: object) -> str:
             def name(id: str, kind: type[Account | Room] = Account) -> str:
                 found = facts.get(kind, id)
-                return found.display_name if isinstance(found, Account | Room) else id
+                return found.display_name[:200] if isinstance(found, Account | Room) else id
 
             me = existing(facts, Account, self.reader.require_account())
             common = {"me": me, "now": facts.now, "may_act": not self.reader.caller.read_only, "name": name}

@@ -18,7 +18,6 @@ for (const row of rowsNow()) looks.set(row, lookOf(row));
 async function load(row) {
   const detail = $(".detail", row);
   const html = await request(row.dataset.detail).catch((error) => {
-    if (error.status === 404) row.classList.add("gone", "over");
     if (error.status === 404) detail.replaceChildren(error.message);
     throw error;
   });
@@ -83,8 +82,8 @@ function update(row, fresh) {
 
 function settle({ all = false } = {}) {
   clearTimeout(settleTimer);
+  if (Date.now() >= pointer.until && openRow()?.matches(".over")) close(openRow());
   if (!latest) return;
-  for (const row of $$(".over", list)) if (Date.now() >= pointer.until && row === openRow()) close(row);
   const rows = rowsNow();
   const wanted = new Map(latest.map((row) => [row.dataset.key, row]));
   const present = new Map(rows.map((row) => [row.dataset.key, row]));
@@ -131,10 +130,10 @@ function hold(time, row = null, down = false) {
 list.addEventListener("pointerdown", () => hold(AFTER_TOUCH, null, true));
 for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => pointer.down && hold(AFTER_TOUCH));
 list.addEventListener("pointermove", (event) => {
-  const clicking = pointer.down || (!pointer.row && Date.now() < pointer.until);
+  const clicking = event.buttons || (!pointer.row && Date.now() < pointer.until);
   if (event.pointerType === "mouse" && !clicking) hold(AFTER_MOUSE, event.target.closest("#list > *"));
 });
-list.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && !pointer.down && hold(0));
+list.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && !event.buttons && hold(0));
 addEventListener("scroll", () => hold(Math.max(300, pointer.until - Date.now()), pointer.row, pointer.down), { passive: true });
 
 list.addEventListener("click", ({ target }) => target.closest(".head") && toggle(target.closest(".row")));
@@ -154,7 +153,11 @@ document.addEventListener("done", ({ target: row, detail: button }) => {
   if (row.contains(document.activeElement)) headOf(row).focus({ preventScroll: true });
   hold(Math.min(Math.max(0, pointer.until - Date.now()), 500));
   // Some actions leave the item in the inbox, as muting a room that mentions you does.
-  setTimeout(() => row.classList.remove("over"), 1500);
+  setTimeout(() => {
+    if (row.matches(".gone")) return;
+    row.classList.remove("over");
+    if (row === openRow()) load(row).catch(() => {});
+  }, 1500);
 });
 document.addEventListener("outdated", ({ target: row }) => row.matches?.(".row") && load(row).catch(() => {}));
 

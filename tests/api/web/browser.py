@@ -1,5 +1,6 @@
 """The system's Chromium, and a person signed in to the panel with it."""
 
+import re
 import shutil
 
 SIZES = {
@@ -23,3 +24,21 @@ def sign_in(page, server, account, **fields):
     page.click("#enter")
     page.wait_for_url("**/panel/inbox")
     return page
+
+
+def press(scope, name):
+    """By the name that a screen reader would give, and with a finger where there is a touch screen."""
+    disclosure = scope.locator("summary", has_text=re.compile(f"^{re.escape(name)}(\\d.*)?$"))
+    use(scope.get_by_role("button", name=name, exact=True).or_(disclosure).first)
+
+
+def use(target):
+    target.tap() if target.page.viewport_size == SIZES["phone"]["viewport"] else target.click()
+
+
+def open_row(page, text):
+    row = page.locator("#list .row").filter(has=page.locator(".head", has_text=text))
+    if row.locator(".head").get_attribute("aria-expanded") == "false":
+        use(row.locator(".head"))
+    row.locator(".detail").wait_for()
+    return row

@@ -92,6 +92,7 @@ class Scene:
             self.do("record_usage", agent, id=f"u{n}", model=model, at=at, card=card, **counts)
 
     def trouble(self):
+        self.do("set_card_budget", "sam", card="invoices", limit_usd="20")
         text = self.say("Roll back the canary if errors stay above 1%.", "如果错误率一直高于 1%，就回滚灰度版本。")
         self.do("request_wake", "sam", id="w1", room="ops", agent="nova", text=text)
         self.do("claim_wakes", "nova", id="d1", window="nova-laptop", epoch=1)

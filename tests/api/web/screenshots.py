@@ -25,6 +25,7 @@ ITEMS = {
     "plan": "pending_permission/p4",
     "blocked": "blocked_delivery/d1",
     "stalled": "stalled_card/tax",
+    "budget": "stalled_card/invoices",
     "queued": "queued_input/atlas/billing",
     "unread": "unread/design",
 }

@@ -1,0 +1,144 @@
+"""The panel over plain HTTP, on both databases."""
+
+import re
+from typing import get_args
+
+import pytest
+from pydantic import ValidationError
+
+from api.address import item_url
+from api.web import phrases
+from api.web.settings import PanelSettings
+from ledger.contract.agents import Hold
+from ledger.contract.audit import Verdict
+from ledger.contract.cards import Stall
+from ledger.contract.wakes import BlockReason
+from tests.api.web.scene import Scene
+from tests.api.web.screenshots import PAGES
+from tests.support.driver import SERVICE_TOKEN
+
+OWN = {"X-Attention-Panel": "top"}
+
+
+def sign_in(ledger, account, headers=OWN, **fields):
+    secret = ledger.do("issue_sign_in_link", account=account, **fields)["path"].partition("#")[2]
+    response = ledger.http.post("/panel/sign-in", json={"secret": secret}, headers=headers)
+    assert response.status_code == 200
+    return response
+
+
+def page(ledger, path, language="en"):
+    return ledger.http.get(f"/panel/{path}", headers={"Accept": "text/html", "Accept-Language": language})
+
+
+@pytest.fixture
+def asked(ledger):
+    ledger.do("request_permission", "nova", id="p1", room="ops", tool="Bash", input={"command": "echo s3cret"})
+    return ledger
+
+
+def test_every_page_is_served_in_both_languages_under_a_strict_policy(empty):
+    Scene(empty, "en").play()
+    sign_in(empty, "sam")
+    for path in PAGES.values():
+        for language, tag in (("en-GB", "en"), ("zh-CN,en;q=0.5", "zh-Hans")):
+            response = page(empty, path, language)
+            assert (response.status_code, response.headers["cache-control"]) == (200, "no-store"), path
+            assert f'<html lang="{tag}"' in response.text
+            assert "&lt;U+" not in response.text
+            assert not re.search(r'(src|href)="(\w+:)?/', response.text), "a proxy's prefix needs relative links"
+    policy = response.headers["content-security-policy"]
+    assert "default-src 'none'" in policy
+    assert "frame-ancestors 'none'" in policy
+    assert "unsafe" not in policy
+
+
+def test_every_reason_has_its_words():
+    assert set(get_args(Verdict)) <= phrases.VERDICTS.keys()
+    assert set(get_args(Stall)) == phrases.STALLS.keys()
+    assert {*get_args(Hold), *get_args(BlockReason), *get_args(Stall), "due"} == phrases.MEANINGS.keys()
+
+
+def test_nothing_is_shown_without_a_session(asked):
+    for cookie in ("", "att_wrong", SERVICE_TOKEN):
+        asked.http.cookies.set("attention-session", cookie)
+        for path in ("inbox", "item?id=pending_permission/p1", "stream", "report.csv", "rooms", "why", "settings"):
+            assert page(asked, path).status_code == 401
+
+
+def test_the_cookie_opens_only_the_panel(ledger):
+    cookie = sign_in(ledger, "ana").headers["set-cookie"]
+    assert cookie.endswith("HttpOnly; SameSite=Lax")
+    assert ledger.http.get("/v1/me", headers={"Cookie": cookie.partition(";")[0]}).status_code == 401
+    assert sign_in(ledger, "ana", OWN | {"Origin": "https://a.example"}).headers["set-cookie"].endswith("Lax; Secure")
+
+
+def test_a_frame_on_a_configured_site_gets_a_partitioned_cookie(ledger, monkeypatch):
+    framed = {"X-Attention-Panel": "framed", "Origin": "https://a.example"}
+    assert "SameSite=Lax" in sign_in(ledger, "ana", framed).headers["set-cookie"]
+    monkeypatch.setattr(ledger.app.state.panel_settings, "frame_origins", ("https://chat.example",))
+    assert sign_in(ledger, "ana", framed).headers["set-cookie"].endswith("SameSite=None; Partitioned; Secure")
+
+
+def test_a_post_from_elsewhere_or_beyond_ones_rights_changes_nothing(asked):
+    approval = {"permission": "p1", "decision": "approved"}
+    for account, link, headers, command, fields, status in [
+        ("ana", {}, {}, "decide_permission", approval, 403),
+        ("ana", {}, OWN | {"Sec-Fetch-Site": "same-site"}, "decide_permission", approval, 403),
+        ("ana", {"read_only": True}, OWN, "decide_permission", approval, 403),
+        ("ben", {}, OWN, "decide_permission", approval, 404),
+        ("ben", {}, OWN, "decide_permission", approval | {"actor": "ana"}, 403),
+        ("ana", {}, OWN, "issue_sign_in_link", {"account": "cho"}, 403),
+        ("ana", {}, OWN, "decide_permission", [], 422),
+        ("ana", {}, OWN, "decide_permission", approval | {"message": "x" * 300_000}, 413),
+    ]:
+        sign_in(asked, account, **link)
+        before = asked.position
+        assert asked.http.post(f"/panel/do/{command}", json=fields, headers=headers).status_code == status
+        assert asked.position == before
+
+
+def test_pages_show_only_what_their_reader_may_see(asked):
+    asked.do("request_wake", "ana", id="w1", room="ops", agent="nova", text="s3cret wake")
+    asked.do("create_card", "ana", id="c1", room="ops", title="s3cret card")
+    asked.do("post_message", "ana", id="m1", room="ops", text="s3cret message")
+    items = ["pending_permission/p1", "queued_input/nova/ops", "unread/ops", "stalled_card/c1"]
+    sign_in(asked, "eve")
+    for path in [*(f"item?id={item}" for item in items), "why?wake=w1", "cards?card=c1", "agents?agent=nova"]:
+        assert page(asked, path).status_code == 404, path
+    for path in [*(f"inbox?item={item}" for item in items), "inbox?room=ops", "why?agent=nova", "cards", "rooms"]:
+        assert not re.search("s3cret|Ops|Nova", page(asked, path).text), path
+    sign_in(asked, "ben")
+    assert page(asked, "item?id=pending_permission/p1").status_code == 404
+    assert "s3cret" not in page(asked, "item?id=queued_input/nova/ops").text
+
+
+def test_a_bad_address_gets_a_page_that_says_so(ledger):
+    sign_in(ledger, "ana")
+    bad = [
+        "inbox?cursor=x",
+        "inbox?kind=x",
+        "why?at=0001-01-01T00:00",
+        "why?at=soon",
+        "report?week=x",
+        "cards?card=%00",
+    ]
+    for path, status in [*((path, 422) for path in bad), ("nothing", 404), ("item?id=unread/%00", 404)]:
+        response = page(ledger, path)
+        assert (response.status_code, "This page cannot be shown" in response.text) == (status, True), path
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"public_url": "example.com"}, {"frame_origins": "*"}, {"cors_origins": "https://a.example/path"}],
+    ids=lambda setting: next(iter(setting)),
+)
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(ValidationError, match=f"ATTENTION_{next(iter(setting)).upper()}"):
+        PanelSettings(**setting)
+
+
+def test_an_items_url_survives_any_id():
+    assert (
+        item_url("https://a.example/x", "unread/a&b #") == "https://a.example/x/panel/inbox?item=unread%2Fa%26b%20%23"
+    )

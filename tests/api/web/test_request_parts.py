@@ -1,0 +1,64 @@
+"""Whatever a request holds, the approver is shown it."""
+
+import html
+import re
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from api.web.markup import markdown
+from api.web.request_parts import lay_out
+
+
+def layout_of(input, kind="tool"):
+    return lay_out(SimpleNamespace(input=input, kind=kind, tool="Tool", cwd=None))
+
+
+@pytest.mark.parametrize(
+    ("kind", "input"),
+    [
+        ("tool", {"command": "ls", "env": {"A": ["MARK"]}}),
+        ("tool", {"command": ["sh", "MARK"]}),
+        ("tool", {"file_path": "a", "old_string": "x", "new_string": "y", "content": "MARK"}),
+        ("tool", {"file_path": "a", "content": "\n" * 5000 + "MARK"}),
+        ("tool", {"edits": [{"old_string": "x", "new_string": "y", "MARK": True}]}),
+        ("tool", {"edits": ["MARK"]}),
+        ("tool", {**dict.fromkeys(map(str, range(500))), "last": "MARK"}),
+        ("plan", {"plan": "Do it", "allowedPrompts": [{"prompt": "MARK"}]}),
+        ("plan", {"plan": ["MARK"]}),
+        ("question", {"questions": [{"question": "?", "options": [{"label": "a", "preview": "MARK"}]}]}),
+        ("question", {"questions": [{"question": "?"}, "MARK"]}),
+        ("question", {"prompt": "MARK"}),
+    ],
+)
+def test_no_field_is_left_out(kind, input):
+    assert "MARK" in repr(layout_of(input, kind))
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(*[st.text("ab\n", max_size=30)] * 2)
+def test_a_change_shows_all_of_the_old_text_and_all_of_the_new(old, new):
+    (part,) = layout_of({"old_string": old, "new_string": new}).parts
+    assert "\n".join(line.text for line in part.lines if line.change != "added") == old
+    assert "\n".join(line.text for line in part.lines if line.change != "removed") == new
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "<!-- MARK -->",
+        "[see](MARK)",
+        "[ref]: MARK",
+        "![MARK](x)",
+        "```sh MARK\nls\n```",
+        "| a |\n|---|\n| b | MARK |",
+        ">" * 300 + " MARK",
+        "- " * 200 + "MARK",
+        "x\n" * 60_000 + "MARK",
+    ],
+    ids=range(9),
+)
+def test_formatting_a_plan_hides_none_of_its_words(plan):
+    assert "MARK" in html.unescape(re.sub("<[^>]*>", "", markdown(plan)))
