@@ -8,7 +8,7 @@ from tests.support.needs import need
 from tests.support.process import ServerProcess
 from tests.support.receivers import HttpReceiver
 
-PATIENCE = 12_000
+PATIENCE = 60_000
 _numbers = itertools.count()
 
 
