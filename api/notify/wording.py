@@ -13,15 +13,17 @@ from ledger.contract.pushes import PushView
 _LONGEST_NAME = 40
 _LINES = 5
 
-_TITLES = {
-    "tool": Words("{agent} needs your approval", "{agent} 需要你的批准"),
-    "question": Words("{agent} has a question for you", "{agent} 有问题要问你"),
-    "plan": Words("{agent} has a plan for you to review", "{agent} 有计划等你审阅"),
-    "turn_failed": Words("A turn of {agent}'s failed", "{agent} 的一轮运行失败了"),
-    "blocked_delivery": Words("{agent} may not have got a message", "{agent} 可能没有收到消息"),
-    "failed": Words("A card of {agent}'s failed", "{agent} 的一张卡片失败了"),
-    "stalled_card": Words("A card of {agent}'s has stalled", "{agent} 的一张卡片停滞了"),
-    "queued_input": Words("Input for {agent} is overdue", "发给 {agent} 的输入已超时未送达"),
+# By kind and reason. None stands for every other reason.
+_TITLES: dict[tuple[str, str | None], Words] = {
+    ("pending_permission", None): Words("{agent} needs your approval", "{agent} 需要你的批准"),
+    ("pending_permission", "question"): Words("{agent} has a question for you", "{agent} 有问题要问你"),
+    ("pending_permission", "plan"): Words("{agent} has a plan for you to review", "{agent} 有计划等你审阅"),
+    ("blocked_delivery", "turn_failed"): Words("A turn of {agent}'s failed", "{agent} 的一轮运行失败了"),
+    ("blocked_delivery", None): Words("{agent} may not have got a message", "{agent} 可能没有收到消息"),
+    ("stalled_card", "failed"): Words("A card of {agent}'s failed", "{agent} 的一张卡片失败了"),
+    ("stalled_card", "over_budget"): Words("A card of {agent}'s is over its budget", "{agent} 的一张卡片超出了预算"),
+    ("stalled_card", None): Words("A card of {agent}'s has stalled", "{agent} 的一张卡片停滞了"),
+    ("queued_input", None): Words("Input for {agent} is overdue", "发给 {agent} 的输入已超时未送达"),
 }
 _SEVERAL = Words("{count} things need you", "有 {count} 件事需要你处理")
 _REMINDER = Words("Still waiting: {title}", "仍在等你：{title}")
@@ -69,7 +71,7 @@ def compose(
         return Message(_TRIAL_TITLE.say(language), _TRIAL_BODY.say(language), link)
 
     def said(item: Item) -> tuple[str, str]:
-        words = _TITLES.get(item.reason or "") or _TITLES[item.kind]
+        words = _TITLES.get((item.kind, item.reason)) or _TITLES[item.kind, None]
         return words.say(language, agent=_name(item.agent_name or "", markup)), _name(item.room_name, markup)
 
     if len(items) == 1:

@@ -47,7 +47,7 @@ def pushable_topics(changes: Changes) -> set[str]:
         *(each for each in changes.of(Account) if each.before and each.before.owner != each.after.owner),
         *(each for each in changes.of(Member) if _rights(each.before) != _rights(each.after)),
         *(each for each in changes.of(Wake) if each.after.overdue),
-        *(each for each in changes.of(Card) if each.before and each.before.stalled != each.after.stalled),
+        *(each for each in changes.of(Card) if each.after.stalled or (each.before and each.before.stalled)),
         *(each for each in changes.of(Delivery) if each.before and each.before.reason != each.after.reason),
     ]
     return topics.topics_of(Changes(bearing)) if bearing else set()

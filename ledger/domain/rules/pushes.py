@@ -37,7 +37,7 @@ from ledger.domain.state.pushes import (
     PushTried,
 )
 from ledger.domain.state.snoozes import Snooze
-from ledger.domain.state.wakes import QUEUED_IN_LANE, Wake
+from ledger.domain.state.wakes import QUEUED_IN_LANE, WITHHELD_IN_LANE, Wake
 
 _BETWEEN_TRIALS = 5.0
 _WAKES_NAMED = 200
@@ -208,7 +208,8 @@ def _about(facts: Facts, account: str, items: Iterable[str]) -> Iterator[str]:
             yield _SUBJECTS[kind].stream(subject)
             continue
         person = existing(facts, Account, account)
-        for wake in facts.find(QUEUED_IN_LANE, subject, _WAKES_NAMED):
+        queued, withheld = (facts.find(each, subject, _WAKES_NAMED) for each in (QUEUED_IN_LANE, WITHHELD_IN_LANE))
+        for wake in (*queued, *withheld):
             if wake.overdue and (wake.made.sender == account or owns(facts, person, wake.agent)):
                 yield Wake.stream(wake.id)
 

@@ -86,7 +86,9 @@ def test_a_url_is_in_no_log_line_and_leaves_the_database_with_its_channel(team, 
     team.ask()
     team.wait(30)
     assert "refused, status 403" in caplog.text
-    assert "secret-topic" not in caplog.text
+    feed = team.fetch("/v1/events").text
+    assert "channel.added" in feed
+    assert "secret-topic" not in caplog.text + feed
 
     def tables_that_hold_it():
         database = team.service.log.database

@@ -33,6 +33,17 @@ def test_a_blocked_delivery_pushes_once_and_without_its_text(team, phone, receiv
     assert team.outcomes()[0].about == ("delivery/d1",)
 
 
+def test_a_wakes_timeline_shows_each_outcome(team, phone, receiver):
+    receiver.statuses = [503]
+    blocked_delivery(team)
+    team.wait(60)
+    wake = team.get("/v1/deliveries/d1")["wakes"][0]["id"]
+    why = team.fetch(f"/v1/wakes/{wake}/why", "ben")
+    types = [step["type"] for step in why.json()["timeline"]]
+    assert types[-2:] == ["push.failed", "push.sent"]
+    assert "secret-topic" not in why.text
+
+
 def test_a_stalled_card_pushes_once_while_it_stands_and_again_if_it_stalls_anew(team, phone, receiver):
     team.do("set_agent_policy", agent="nova", overdue_after=10**6)
     team.do("create_card", "nova", id="c", room="ops", title="Buy the rival", assignee="nova")
@@ -46,6 +57,14 @@ def test_a_stalled_card_pushes_once_while_it_stands_and_again_if_it_stalls_anew(
     team.wait(190)
     team.wait(5)
     assert len(phone()) == 2
+
+
+def test_a_card_that_passes_its_budget_pushes(team, phone):
+    team.do("create_card", "nova", id="c", room="ops", title="Ship it", assignee="nova")
+    team.do("set_card_budget", "ana", card="c", limit_usd="0.01")
+    team.do("record_usage", "nova", id="u", model="claude-sonnet-4-5", card="c", output=100_000)
+    team.wait(5)
+    assert phone() == ["A card of Nova's is over its budget"]
 
 
 def test_input_pushes_only_when_overdue_and_once_for_its_lane(team, phone):
