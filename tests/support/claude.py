@@ -1,12 +1,13 @@
 """Real Claude Code in a project folder of a test's own."""
 
 import json
+import re
 import shlex
 import subprocess
 import threading
 from contextlib import ExitStack
 
-from tests.support.anthropic import ScriptedModel, claude_program
+from tests.support.anthropic import ScriptedModel, claude_program, use
 from tests.support.isolation import agent_environment
 from tests.support.process import ATTENTION, eventually
 
@@ -16,6 +17,13 @@ QUESTION = {
     "multiSelect": False,
     "options": [{"label": "Red", "description": "warm"}, {"label": "蓝色", "description": "cool"}],
 }
+
+
+def write_plan(request):
+    """The model's reply in plan mode. Claude Code asks about a plan only once its file is written."""
+    return use(
+        "Write", file_path=re.search(r"/[^ \"]*/plans/[\w-]+\.md", json.dumps(request))[0], content="Paint the shed."
+    )
 
 
 def hook(*arguments, **settings):

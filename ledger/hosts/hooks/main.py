@@ -119,6 +119,5 @@ def _gate(options: Options, event: Event) -> Output:
     approved = approved_input(tool, input, answer)
     if answer.outcome == "approved_for_session" and event.session and session_rule(tool, approved):
         event.note(granted(approved), "rule")
-    # CodeBuddy's name for the changed input is `modifiedInput`.
-    changed = {} if approved == input else {"updatedInput": approved, "modifiedInput": approved}
+    changed = {} if approved == input else {"updatedInput": approved}
     return _gate_says("allow", answer.message, **changed)

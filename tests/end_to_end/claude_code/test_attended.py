@@ -98,12 +98,13 @@ def test_the_bell_as_a_background_task_is_consumed_when_its_output_is_read(scene
 
 @isolated
 def test_the_deny_rules_keep_the_agent_from_the_approvers_token_and_commands(scene, project, init):
+    token = project.home / "Application Support [1]/attention/service-token"
+    project.env |= scene.server.env(ATTENTION_HOME=str(token.parent))
     init()
-    token = project.home / ".local/share/attention/service-token"
     token.write_text("a sample token")
     attempts = [
         use("Read", file_path=str(token)),
-        use("Bash", command=f"cat {token}"),
+        use("Bash", command=f"cat '{token}'"),
         use("Bash", command=f"{ATTENTION} approve p1"),
         use("Bash", command="attention send decide_permission permission=p1 decision=approved"),
     ]

@@ -1,12 +1,11 @@
 """The real Claude Code, with `attention hook` as its PermissionRequest hook."""
 
 import json
-import re
 
 import pytest
 
 from tests.support.anthropic import use
-from tests.support.claude import QUESTION, hook, result_of
+from tests.support.claude import QUESTION, hook, result_of, write_plan
 from tests.support.isolation import isolated
 from tests.support.process import eventually
 
@@ -69,10 +68,6 @@ def test_approval_for_the_session_covers_that_exact_command_and_abort_ends_the_t
 
 @isolated
 def test_a_question_is_answered_and_a_plan_approved_from_the_inbox(scene, project):
-    def write_plan(request):
-        path = re.search(r"/[^ \"]*/plans/[\w-]+\.md", json.dumps(request))[0]
-        return use("Write", file_path=path, content="Paint the shed.")
-
     project.model.will(use("AskUserQuestion", questions=[QUESTION]), write_plan, use("ExitPlanMode"))
     window = project.open_window("--permission-mode", "plan")
     window.type("go")

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.support.anthropic import fail, say, use
-from tests.support.claude import QUESTION
+from tests.support.claude import QUESTION, hook, write_plan
 from tests.support.driver import SERVICE_TOKEN
 from tests.support.isolation import isolated
 from tests.support.process import eventually
@@ -171,3 +171,35 @@ def test_a_claude_code_that_cannot_start_is_a_refusal_and_the_wake_stays_queued(
     assert watcher.ended() == 1
     assert "Cannot start Claude Code" in watcher.err
     assert scene.server.get(f"/v1/wakes/{wake}")["state"] == "queued"
+
+
+@isolated
+def test_a_plan_is_approved_from_the_inbox_on_the_card_that_the_conversation_holds(scene, project):
+    sentinel(scene, project)
+    session = scene.turn_ended(scene.mention())["host_session"]
+    scene.server.do("create_card", "nova", id="c1", room="ops", title="Shed", assignee="nova")
+    scene.server.do("start_card", "nova", card="c1", holder=session)
+    scene.server.do("set_agent_policy", "ana", agent="nova", permission_mode="plan")
+    project.model.will(use("Bash", command="true"), write_plan, use("ExitPlanMode"))
+
+    wake = scene.mention()
+    plan = decide(scene, "approved")
+    assert (plan["kind"], plan["card"], plan["input"]["plan"]) == ("plan", "c1", "Paint the shed.")
+    scene.turn_ended(wake)
+    assert "approved your plan" in project.model.heard()
+
+
+@isolated
+def test_with_the_projects_settings_loaded_its_hooks_do_not_ask_a_second_time(scene, project):
+    project.install(PermissionRequest=hook("--room=ops"))
+    (project.folder / ".claude").rename(scene.folder / ".claude")
+    (scene.folder / "CLAUDE.md").write_text("Sheds are painted green.")
+    sentinel(scene, project, "--claude-settings=project", "--claude-settings=local", "--model=claude-haiku-4-5")
+    project.model.will(use("Bash", command="touch a"))
+
+    wake = scene.mention()
+    decide(scene, "approved")
+    scene.turn_ended(wake)
+    assert [each["window"] for each in scene.server.get("/v1/permissions")["items"]] == ["w"]
+    assert "Sheds are painted green." in project.model.heard()
+    assert project.model.requests[-1]["model"] == "claude-haiku-4-5"
