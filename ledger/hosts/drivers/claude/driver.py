@@ -56,7 +56,8 @@ class ClaudeDriver(Driver):
 
     def _options(self, room: str) -> ClaudeAgentOptions:
         # The SDK passes on this process's whole environment, so what is withheld has to be set to nothing.
-        env = dict.fromkeys(os.environ, "") | self.post.environment(ATTENTION_ROOM=room, **{SWITCHED_OFF: "1"})
+        wanted = dict.fromkeys(os.environ, "") | self.post.environment(ATTENTION_ROOM=room, **{SWITCHED_OFF: "1"})
+        env = dict(wanted.items() - os.environ.items())
         # Claude Code fills in the variable, which keeps the token off its command line.
         headers = {"Authorization": "Bearer ${ATTENTION_TOKEN}"}
         return ClaudeAgentOptions(
