@@ -25,12 +25,13 @@ class _Row(msgspec.Struct, gc=False):
 
 
 _decode_lines = msgspec.json.Decoder(_Row).decode_lines
+_decode_loosely = msgspec.json.Decoder(_Row, strict=False).decode
 _decode_one = json.JSONDecoder().raw_decode
 _not_blank = re.compile(r"[^\s\ufeff\x00]").search
 
 
 def _forgivingly(line: bytes) -> Iterator[_Row]:
-    """For what the fast decoder refuses: half an emoji in some text, or an odd shape in a row that tells of no call."""
+    """For what the fast decoder refuses: half an emoji, a count such as 5.0, an odd row that tells of no call."""
     text, end = line.decode(errors="replace"), 0
     while start := _not_blank(text, end):
         value: Any
@@ -38,7 +39,7 @@ def _forgivingly(line: bytes) -> Iterator[_Row]:
         if not isinstance(value, dict):
             raise BadRow("it is not a JSON object")
         if value.get("type") in _COUNTED:
-            yield from _decode_lines(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+            yield _decode_loosely(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
 def _cause(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """Each counting rule, on a small transcript in `samples` that was written for it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -127,9 +128,10 @@ def test_what_codex_forks_share_counts_once_whichever_files_are_there(sessions, 
         lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text,
         lambda text: text.rstrip(),
+        lambda text: re.sub(r'(_tokens":\d+)', r"\1.0", text),
         lambda text: text.replace('":', '" : ').replace("\n", " \n\n\t"),
     ],
-    ids=["crlf", "cr", "bom", "no final newline", "spaced"],
+    ids=["crlf", "cr", "bom", "no final newline", "5.0", "spaced"],
 )
 def test_a_transcript_saved_another_way_gives_the_same_calls(tmp_path, name, saved):
     (tmp_path / name).write_bytes(saved((SAMPLES / name).read_text("utf-8")).encode())
