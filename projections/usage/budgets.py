@@ -1,7 +1,12 @@
-"""Telling the rules what cards with a budget have cost, whenever that may have changed."""
+"""Telling the rules what cards with a budget have cost, whenever one may have been passed or cleared."""
 
 import logging
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from ledger.domain.model import World
 from ledger.domain.rules.budgets import judge_budget, with_ancestors
@@ -11,11 +16,23 @@ from ledger.store.sql import Session
 from ledger.store.views import Changes
 from projections.usage import calls, cards
 from projections.usage.meter import COST, Meter
-from projections.usage.money import dollars
+from projections.usage.money import dollars, units
 from projections.usage.prices import BadPriceFile, Prices, current_prices
 
 logger = logging.getLogger(__name__)
 
+
+@dataclass
+class _Headroom:
+    """At least how much is `left` of some budgets at a position, so that most calls need no sum of a card's history."""
+
+    position: int = 0
+    prices: Prices | None = None
+    left: dict[str, int] = field(default_factory=dict)
+
+
+# The writer makes a new world after a commit fails, and what was worked out in the old one goes with it.
+_headrooms: WeakKeyDictionary[World, _Headroom] = WeakKeyDictionary()
 _last_good = [Prices()]
 
 
@@ -28,24 +45,47 @@ def _prices() -> Prices:
     return _last_good[0]
 
 
-def _in_doubt(world: World, session: Session, changes: Changes) -> set[str]:
-    doubted = {card.id for record, _, card in changes.of(Card) if isinstance(record.event, CardBudgetSet)}
-    mirrored = {card.id for record, _, card in changes.of(Card) if isinstance(record.event, CardRecorded)}
-    used = changes.of(Usage)
-    if (used or mirrored) and world.lowest(BUDGETED, "") is not None:
-        for id in mirrored | calls.cards_of(session, (usage for _, usage in changes.net(Usage))):
-            # One that is passed stays so until a person acts, though this server's prices be lower than another's.
-            above = (card for card in with_ancestors(world, id) if not (card.finished or card.budget.passed))
-            doubted.update(card.id for card in above if card.budget.limit_usd is not None)
-        if any(isinstance(change.record.event, UsageReassigned) for change in used):
-            doubted.update(card.id for card in world.find(OVER_BUDGET, ""))
-    return doubted
+def _open_budgets(world: World, id: str) -> Iterator[str]:
+    """One that is passed stays so until a person acts, though this server's prices be lower than another's."""
+    for card in with_ancestors(world, id):
+        if card.budget.limit_usd is not None and not (card.finished or card.budget.passed):
+            yield card.id
+
+
+def _charge(world: World, session: Session, changes: Changes, meter: Meter, headroom: _Headroom) -> Iterator[str]:
+    """Gives the budgets that may be used up. A call that only grew is charged in full, which errs safely."""
+    used = {usage.id: usage for _, usage in changes.net(Usage)}
+    costs: Counter[str] = Counter()
+    for id, card in calls.cards_of(session, used.values()).items():
+        costs[card] += meter.cost_of(used[id].call)
+    for card, cost in costs.items():
+        for budget in _open_budgets(world, card):
+            headroom.left[budget] = headroom.left.get(budget, -1) - cost
+            if headroom.left[budget] < 0:
+                yield budget
 
 
 def react(world: World, session: Session, changes: Changes) -> None:
-    if doubted := _in_doubt(world, session, changes):
-        meter = Meter(session, _prices())
-        for card in world.get_all(Card, sorted(doubted)):
-            own = meter.all_time(cards.with_descendants(session, [card.id]))
-            spent = dollars(sum(amount[COST] for amount in own.values()))
-            judge_budget(world, card, spent, partial(calls.last_caller, session, own))
+    doubted = {card.id for record, _, card in changes.of(Card) if isinstance(record.event, CardBudgetSet)}
+    if not doubted and world.lowest(BUDGETED, "") is None:
+        return
+    headroom = _headrooms.setdefault(world, _Headroom())
+    mirrored = {card.id for record, _, card in changes.of(Card) if isinstance(record.event, CardRecorded)}
+    # Another server's commits, and a mirrored card's history, can move any cost anywhere.
+    if mirrored or changes.all[0].record.position != headroom.position + 1:
+        headroom.left.clear()
+    headroom.position = world.position
+    doubted.update(budget for id in mirrored for budget in _open_budgets(world, id))
+    if any(isinstance(change.record.event, UsageReassigned) for change in changes.of(Usage)):
+        doubted.update(card.id for card in world.find(OVER_BUDGET, ""))
+    if not (doubted or changes.of(Usage)):
+        return
+    if (prices := _prices()) is not headroom.prices:
+        headroom.prices, headroom.left = prices, {}
+    meter = Meter(session, prices)
+    doubted.update(_charge(world, session, changes, meter, headroom))
+    for card in world.get_all(Card, sorted(doubted)):
+        own = meter.all_time(cards.with_descendants(session, [card.id]))
+        spent = sum(amount[COST] for amount in own.values())
+        headroom.left[card.id] = units(Decimal(card.budget.limit_usd or 0)) - spent
+        judge_budget(world, card, dollars(spent), partial(calls.last_caller, session, own))

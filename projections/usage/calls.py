@@ -62,9 +62,10 @@ def _attributed(session: Session, rows: list[Row]) -> list[Row]:
     return [attributed(row) if row[_OPEN] else row for row in rows]
 
 
-def cards_of(session: Session, usages: Iterable[Usage]) -> set[str]:
+def cards_of(session: Session, usages: Iterable[Usage]) -> dict[str, str]:
+    """By the call's id, for those that have a card."""
     rows = session.query_given(_BY_KEY, [(usage.call.called_at, usage.id) for usage in usages])
-    return {row[_CARD] for row in rows if row[_CARD]}
+    return {row[_ID]: row[_CARD] for row in rows if row[_CARD]}
 
 
 def last_caller(session: Session, cards: Iterable[str]) -> str:

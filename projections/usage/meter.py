@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ledger.domain.model import Instant
+from ledger.domain.state.usage import UsageRecorded
 from ledger.store.sql import Given, Row, Session
 from projections.usage.money import dollars
 from projections.usage.prices import Prices
@@ -160,6 +161,11 @@ class Meter:
         for start, end in pairwise([since, *tariff.changes_within(since, until), until]):
             for row in self._counts(start, end, only, by, edges):
                 yield row[: n + 1], priced(self._rates(model, start, _smallest_prompt(edges, row[n + 1])), row[n + 2 :])
+
+    def cost_of(self, call: UsageRecorded) -> int:
+        counts = (1, call.input, call.output, call.cache_read, call.cache_write_5m, call.cache_write_1h, 0)
+        prompt = call.input + call.cache_read + call.cache_write_5m + call.cache_write_1h
+        return priced(self._prices.tariff(call.model).rates(call.called_at, prompt), counts)[COST]
 
     def all_time(self, cards: Iterable[str]) -> dict[str, Amount]:
         """Each card's own usage. One with none is left out."""

@@ -180,7 +180,7 @@ def card_costs(facts: StoredFacts, actor: Actor, ids: Sequence[str]) -> dict[str
 def call_view(facts: StoredFacts, actor: Actor, id: str) -> CallView:
     if usage := facts.get(Usage, id):
         call = usage.call
-        card = next(iter(facts.get_all(Card, calls.cards_of(facts.session, [usage]))), None)
+        card = facts.get(Card, calls.cards_of(facts.session, [usage]).get(id, ""))
         mine = actor is None or actor.id == call.agent or owns(facts, actor, call.agent)
         if mine or (card and sees_room(facts, actor, card.room)):
             times = {"at": as_time(call.called_at), "recorded_at": as_time(usage.at)}

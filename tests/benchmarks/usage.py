@@ -132,7 +132,7 @@ def report_times(port):
 
 
 def time_commands(port):
-    """A call's time alone, while reports are read without pause, and under a budget on a tree of cards."""
+    """A call's time alone, while reports are read without pause, and under a budget on every card."""
     watch, done = Stopwatch(port), threading.Event()
 
     def record(label):
@@ -149,7 +149,7 @@ def time_commands(port):
     record("beside reports")
     done.set()
     reading.join()
-    watch.do("set_card_budget", card="c9", limit_usd=10**9)
+    watch.do("set_card_budget", card="c0", limit_usd=10**9)
     record("under a budget")
     rows = [[label, statistics.median(times), max(times)] for label, times in watch.times.items()]
     print_table(["record_usage, ms", "median", "worst"], rows)
@@ -164,8 +164,8 @@ def time_reports(folder, database, calls, other_weeks, scattered):
         for start in range(0, cards, 1000):
             server.batch(
                 [
-                    {"command": "record_card", "card": f"c{n}", "room": "ops", "title": f"任务 {n}", "state": "done"}
-                    | {"assignee": agents[n % 10], "parent": f"c{n // 5 - 1}" if n >= 50 else None}
+                    {"command": "record_card", "card": f"c{n}", "room": "ops", "title": f"任务 {n}", "state": "queued"}
+                    | {"assignee": agents[n % 10], "parent": f"c{n // 10}" if n else None}
                     for n in range(start, min(cards, start + 1000))
                 ]
             )

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.process import ServerProcess
 from tests.support.usage import mirror, use
 
 A_DOLLAR_FIFTY = {"output": 100_000}
@@ -203,3 +204,23 @@ def test_a_mirrored_card_keeps_its_budget_and_holds_what_is_moved_under_it(ledge
 
     mirror(ledger, "m1", "done")
     assert (shown_to(ledger), due(ledger)) == (set(), ["ops"])
+
+
+def test_a_call_that_grows_is_charged_only_once(ledger):
+    given_a_budget(ledger)
+    for output in (90_000, 100_000, 130_000):
+        use(ledger, card="sub", output=output)
+    assert shown_to(ledger) == set()
+
+    use(ledger, card="sub", output=140_000)
+
+    assert shown_to(ledger) == {"ana", "ben"}
+
+
+def test_calls_through_two_servers_add_up(postgres_database, tmp_path):
+    with ServerProcess(postgres_database, tmp_path) as one, ServerProcess(postgres_database, tmp_path) as other:
+        given_a_budget(one.given_a_team())
+        use(other, "u1", card="sub", **A_DOLLAR_FIFTY)
+        use(one, "u2", card="sub", **A_DOLLAR_FIFTY)
+
+        assert shown_to(other) == {"ana", "ben"}

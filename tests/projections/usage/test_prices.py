@@ -114,3 +114,14 @@ def test_a_wrong_file_is_refused_with_its_cause(price_file, content, cause):
 
     with pytest.raises(BadPriceFile, match=cause):
         read_prices(price_file)
+
+
+def test_a_new_price_reaches_a_budget_at_its_cards_next_call(ledger, price_file):
+    ledger.do("create_card", "ana", id="c1", room="ops", title="Work")
+    ledger.do("set_card_budget", "ana", card="c1", limit_usd=1)
+    use(ledger, "u1", model="house", output=10**6, card="c1")
+    price_file.write_text(HOUSE, "utf-8")
+
+    use(ledger, "u2", model="house", card="c1")
+
+    assert ledger.get("/v1/cards/c1")["stalled"] == "over_budget"
