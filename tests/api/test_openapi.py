@@ -71,3 +71,10 @@ def test_every_field_has_a_type(document):
 def test_a_set_command_states_no_default_that_a_generated_client_would_send(document):
     for name in ("SetAccount", "SetRoom", "SetMember", "SetAgentPolicy", "BatchedSetMember"):
         assert all("default" not in field for field in document["components"]["schemas"][name]["properties"].values())
+
+
+def test_every_number_is_64_bits_wide(document):
+    numbers = re.findall(r'\{[^{}]*"type": "(?:integer|number)"[^{}]*\}', json.dumps(document))
+
+    assert len(numbers) > 100
+    assert [each for each in numbers if not re.search('"format": "(int64|double)"', each)] == []
