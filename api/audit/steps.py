@@ -41,7 +41,7 @@ CANCEL_CAUSES: dict[CancelCause, Words] = {
 }
 
 # By event type, with a suffix where `_variant` gives one. `{id}` is the id of the event's stream.
-_STEPS = {
+STEPS = {
     "wake.queued/mention": Words(
         "{sender} mentioned {agent} in message {message}.", "{sender} 在消息 {message} 中提及了 {agent}。"
     ),
@@ -193,7 +193,7 @@ def _detail(facts: Facts, record: Record, wake: Wake, language: Language) -> str
     values = {name: _worded(facts, name, value, language) for name, value in asdict(event).items()}
     if isinstance(event, PermissionRequested):
         values["preview"] = permission_preview(event)
-    words = _STEPS.get(f"{event.TYPE}/{variant}" if variant else event.TYPE)
+    words = STEPS.get(f"{event.TYPE}/{variant}" if variant else event.TYPE)
     lines = [words.say(language, **values | {"id": kind_of(record.stream)[1]}) if words else event.TYPE]
     for name, label in _QUOTED.items():
         if text := values.get(name):

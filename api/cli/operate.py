@@ -1,6 +1,7 @@
 """`attention rebuild`, `verify`, `export` and `restore`, which work on the database itself."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -50,11 +51,15 @@ def _working() -> Iterator["Progress"]:
             tasks[stage] = bars.add_task(_STAGES[stage].say(language()))
         bars.update(tasks[stage], completed=done, total=total)
 
+    # Stopped as by Ctrl-C, it still deletes its scratch files, which hold the ledger's text.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with bars:
             yield show
     except Damage as damage:
         raise Failure(str(damage)) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @app.command()

@@ -9,7 +9,6 @@ from api.audit import reading
 from api.audit.following import follow_events
 from api.http import problems
 from api.http.access import Reading, ledger_of
-from api.http.parameters import Limit
 from api.http.sse import described, event_stream
 from api.language import Language, negotiate
 from ledger.contract.audit import Events, EventView, MessageWhy, WakeHealth, WakesAround, WakeWhy
@@ -116,7 +115,7 @@ async def list_events(
     reader: Reading,
     filters: Filters,
     after: After = 0,
-    limit: Limit = 500,
+    limit: Annotated[int, Query(ge=1, le=MAX_COUNT, description="A page may hold fewer.")] = 500,
     before: Annotated[
         int | None, Query(ge=1, le=MAX_COUNT, description="Give the last events below this position instead.")
     ] = None,

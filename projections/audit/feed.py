@@ -19,7 +19,7 @@ from ledger.store.records import Record, UnreadableEvent, decode, kind_of
 from ledger.store.scan import stretch
 from projections.audit.search import position_before
 
-_SEARCHED_AT_ONCE = 2000
+_MOST_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,9 @@ def event_page(facts: StoredFacts, filters: EventFilters, limit: int, after: int
     high = position_before(facts, filters.until) if filters.until else facts.position
     high = high if before is None else min(high, before - 1)
     searching = filters.types or filters.by or filters.id or filters.agent or filters.room
-    rows = stretch(facts.session, low, high, _SEARCHED_AT_ONCE if searching else limit, backward=before is not None)
+    rows = stretch(
+        facts.session, low, high, _MOST_AT_ONCE if searching else min(limit, _MOST_AT_ONCE), backward=before is not None
+    )
     try:
         # A type that this release does not know goes on to be named as unreadable.
         found = _matching(facts, [decode(*row) for row in rows if row[3] in types or row[3] not in EVENTS], filters)

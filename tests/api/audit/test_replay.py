@@ -14,8 +14,10 @@ from ledger.domain.rules.gates import hold_of
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
 from ledger.store.log import evolved
+from ledger.store.verify import verify
 from projections.audit.findings import judge
 from projections.audit.past import as_of
+from projections.catalog import VIEWS
 from tests.api.audit.scenes import claim, consume, in_flight, join, policy, report, wake, why
 
 
@@ -71,12 +73,14 @@ class Chaos:
         room, window = pick(["ops", "ops", "lab"]), pick(["desk", "desk", "night"])
         at = {"window": window, "epoch": self.epochs.get(window, 1)}
         delivery = pick(self.deliveries[-1:] * 4 + self.deliveries[-4:] or ["none"])
-        match pick("wwwmccccccccrrrrkkfssppdoooxayttttzg"):
+        match pick("wwwmccccccccrrrrkkfssppdoooxayttttzgb"):
             case "w":
-                if "position" in self.send(
-                    "request_wake", pick(["ben", "orbit", "orbit"]), id=id, room=room, agent="nova", text=""
-                ):
-                    self.wakes.append(id)
+                card = {"card": "c1"} if room == "ops" and self.random.random() < 0.3 else {}
+                sender = pick(["ben", "orbit", "orbit"])
+                self.ledger.do("request_wake", sender, id=id, room=room, agent="nova", text="", **card)
+                self.wakes.append(id)
+            case "b":
+                self.ledger.do("set_card_budget", "ben", card="c1", limit_usd=pick(["1", "100"]))
             case "m":
                 made = self.send("post_message", "orbit", id=id, room=room, text="hi", mentions=["nova"])
                 self.wakes += [each["id"] for each in made["wakes"]]
@@ -166,6 +170,8 @@ def play(ledger, seed):
     """By moment, the live verdict on each recent wake: a position as its commit ended, or a time as it ran out."""
     join(ledger, "lab", "nova", "ben", "orbit")
     join(ledger, "ops", "orbit")
+    ledger.do("create_card", "ben", id="c1", room="ops", title="Migration")
+    ledger.do("record_usage", "nova", id="u1", model="claude-sonnet-4-0", output=100_000, card="c1")
     chaos, live = Chaos(ledger, seed), {}
     for _ in range(700):
         chaos.step()
@@ -179,17 +185,16 @@ def play(ledger, seed):
     return live
 
 
-@pytest.mark.parametrize("seed", [0, 7])
+@pytest.mark.parametrize("seed", [1, 3])
 def test_replay_gives_the_verdict_that_was_given_live(ledger, seed):
     live = play(ledger, seed)
     with ledger.service.log.database.reading(snapshot=True) as session:
         for moment, seen in live.items():
             facts = as_of(today(ledger, session), moment)
             assert {each.id: judge(facts, each).verdict for each in facts.get_all(Wake, seen)} == seen, moment
-    assert (
-        len(set(get_args(Verdict)) - {verdict for seen in live.values() for verdict in seen.values()} - {"card_budget"})
-        <= 2
-    )
+    never_given = set(get_args(Verdict)) - {verdict for seen in live.values() for verdict in seen.values()}
+    assert len(never_given) <= 2, "the commands are too tame to prove much"
+    assert verify(ledger.database, VIEWS, lambda *_: None) == ledger.position
 
     # Nobody was live amid a commit's events, so there the measure is a plain fold.
     folded, records = Folded(), ledger.events()

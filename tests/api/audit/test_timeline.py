@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from api.audit.steps import STEPS
+from ledger.domain.rules.book import EVENTS
 from tests.api.audit.scenes import ask, claim, consume, in_flight, join, open_window, policy, report, types, wake, why
 
 
@@ -169,3 +171,10 @@ def test_wakes_are_found_by_a_rough_time_the_unsettled_first(ledger):
         ["elsewhere", "w4"], ["w4"], ["elsewhere"]
     ]  # fmt: skip
     assert ledger.fetch("/v1/agents/orbit/why", "eve", around="2026-09-30T10:40:00Z").status_code == 404
+
+
+def test_every_event_that_a_timeline_can_hold_has_words():
+    never_shown = {"window.renewed", "window.reprieved", "permission.erased", "push.queued", "push.tried"}
+    families = ("wake.", "delivery.", "window.", "policy.", "switch.", "permission.", "push.")
+    shown = {name for name in EVENTS if name.startswith(families)} - never_shown
+    assert shown == {key.partition("/")[0] for key in STEPS}

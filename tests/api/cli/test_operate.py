@@ -68,6 +68,10 @@ def filled(database, exported):
     return database
 
 
+def test_a_ledger_that_was_folded_commit_by_commit_verifies(original):
+    assert "every stream is unbroken" in succeeds("verify", "--database", original)
+
+
 def test_a_restored_ledger_has_the_same_log_and_exports_the_same_file(filled, original, exported, tmp_path):
     assert query(filled) == query(original)
     assert f"Verified {len(query(original)):,} events" in succeeds("verify", "--database", filled)
@@ -213,7 +217,7 @@ def test_two_exports_in_one_file_are_refused(exported, tmp_path, sqlite_database
 def test_an_export_that_windows_or_a_json_tool_saved_again_restores_the_same(
     original, exported, tmp_path, sqlite_database
 ):
-    lines = [json.dumps(json.loads(line)) for line in exported.read_bytes().splitlines()]
+    lines = [json.dumps(dict(reversed(json.loads(line).items()))) for line in exported.read_bytes().splitlines()]
     (tmp_path / "saved").write_bytes("\r\n".join([*lines[:9], "", *lines[9:]]).encode("utf-8-sig"))
     succeeds("restore", tmp_path / "saved", "--database", sqlite_database)
     assert query(sqlite_database) == query(original)
