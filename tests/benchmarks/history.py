@@ -1,17 +1,53 @@
-"""Every command and read over HTTP, on a history and on one ten times as long; the slowest first."""
+"""Every command, read, page, MCP tool and everyday CLI command, on two lengths of history; the slowest first."""
 
 import argparse
+import secrets
+import socket
+import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
 from ledger.domain.rules.book import RULES
+from tests.benchmarks.other_tours import command_lines, mcp_tools, pages
 from tests.benchmarks.timing import Stopwatch, print_table, print_target, scratch
 from tests.benchmarks.tour import tour
 from tests.benchmarks.workload import fill
+from tests.support.driver import SERVICE_TOKEN
 from tests.support.process import ServerProcess
+from tests.support.receivers import HttpReceiver
 
-ROUNDS = 40
+ROUNDS, CLI_ROUNDS = 40, 5
+
+
+def time_everything(servers, push_address):
+    """In turns, so that both servers feel the same noise."""
+    watches = [Stopwatch(server.port) for server in servers]
+    tokens = [(server.token_for("p0"), server.token_for("a0")) for server in servers]
+    for n in range(ROUNDS):
+        for watch, (person, agent) in zip(watches, tokens, strict=True):
+            tour(watch, n, push_address)
+            pages(watch, person)
+            mcp_tools(watch, agent)
+    for _ in range(CLI_ROUNDS):
+        for watch, server in zip(watches, servers, strict=True):
+            command_lines(watch, server)
+    return watches
+
+
+def posts_beside_reports(server):
+    """Milliseconds for each post, while one client asks for report after report and another never reads its stream."""
+    poster, reporter = Stopwatch(server.port), Stopwatch(server.port)
+    with socket.create_connection(("127.0.0.1", server.port)) as deaf, ThreadPoolExecutor() as pool:
+        deaf.sendall(
+            f"GET /v1/events/stream HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {SERVICE_TOKEN}\r\n\r\n".encode()
+        )
+        reports = pool.submit(lambda: [reporter.get("/v1/reports/weekly?days=true") for _ in range(30)])
+        while not reports.done() or not poster.times:
+            poster.do("post_message", "p0", id=secrets.token_hex(8), room="r0", text="hello")
+        reports.result()
+    return poster.times["post_message"]
 
 
 def main():
@@ -20,28 +56,27 @@ def main():
     parser.add_argument("--events", type=int, default=1_000_000, help="the longer history")
     options = parser.parse_args()
     sizes = (options.events // 10, options.events)
-    with scratch(options.postgres) as (folder, new_database):
-        servers = [ServerProcess(new_database(f"{size}.db"), folder) for size in sizes]
+    with scratch(options.postgres) as (folder, new_database), HttpReceiver() as receiver:
+        allowed = {"ATTENTION_PUSH_ALLOW": receiver.address}
+        servers = [ServerProcess(new_database(f"{size}.db"), folder, **allowed) for size in sizes]
         for server, size in zip(servers, sizes, strict=True):
             fill(server.database, size)
         with servers[0]:
             start = time.perf_counter()
             with servers[1] as long:
                 ready = time.perf_counter() - start
-                watches = [Stopwatch(server.port) for server in servers]
-                # In turns, so that both feel the same noise.
-                for n in range(ROUNDS):
-                    for watch in watches:
-                        tour(watch, n)
+                watches = time_everything(servers, receiver.address)
+                beside = posts_beside_reports(long)
                 memory = psutil.Process(long.process.pid).memory_info().rss / 1e6
     short, long = (watch.medians() for watch in watches)
     rows = [[name, short[name], long[name], long[name] / short[name], watches[1].times[name][0]] for name in long]
-    headings = [f"median ms of {ROUNDS}", *(f"{size:,} events" for size in sizes), "ratio", "first, cold"]
+    headings = ["median ms", *(f"{size:,} events" for size in sizes), "ratio", "first, cold"]
     print_table(headings, sorted(rows, key=lambda row: -row[2]))
     if untimed := RULES.keys() - long.keys():
         print("Not timed here:", ", ".join(sorted(untimed)))
-    ratio, name = max((row[3], row[0]) for row in rows if "GET" not in row[0] or "inbox" in row[0])
+    ratio, name = max((row[3], row[0]) for row in rows if row[0].split()[0] in RULES or "/v1/inbox" in row[0])
     print_target(f"Worst growth of a command or inbox read ({name})", ratio, 1.5, "x")
+    print(f"A post beside reports: median {statistics.median(beside):.1f} ms, worst {max(beside):.1f} ms")
     print_target("Memory on the longer history", memory, 300, " MB")
     print_target("Ready after", ready, 3, " s")
 

@@ -29,10 +29,11 @@ class Stopwatch:
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
         self.times = defaultdict(list)
 
-    def call(self, name, path, body=None, token=SERVICE_TOKEN):
+    def call(self, name, path, body=None, token=SERVICE_TOKEN, headers=None):
+        headers = {"Authorization": f"Bearer {token}", **(headers or {})}
         payload = None if body is None else json.dumps(body).encode()
         start = time.perf_counter()
-        self.connection.request("GET" if body is None else "POST", path, payload, {"Authorization": f"Bearer {token}"})
+        self.connection.request("GET" if body is None else "POST", path, payload, headers)
         response = self.connection.getresponse()
         answer = response.read()
         self.times[name].append((time.perf_counter() - start) * 1000)

@@ -1,12 +1,13 @@
 """One round of every command and read, on a ledger that holds the workload's directory."""
 
 import secrets
+from datetime import UTC, datetime
 
-from tests.benchmarks.workload import AGENTS, TEXTS, YEAR, people_in
+from tests.benchmarks.workload import AGENTS, MODELS, TEXTS, YEAR, people_in
 
 
-def tour(watch, n):
-    """`n` picks the room."""
+def tour(watch, n, push_address):
+    """`n` picks the room. Trial pushes go to an ntfy receiver at `push_address`."""
     id, room, agent, owner, person = secrets.token_hex(8), f"r{n}", f"a{n % AGENTS}", f"p{n % AGENTS}", people_in(n)[1]
     window = {"window": f"w{n % AGENTS}", "epoch": 1}
     _directory(watch, id, room)
@@ -15,6 +16,8 @@ def tour(watch, n):
     _deliveries(watch, id, room, agent, person, window)
     _permissions(watch, id, room, agent, owner, window)
     _cards(watch, id, room, agent, person)
+    _usage(watch, id, agent, person)
+    _sessions_and_channels(watch, id, person, push_address)
     _lists(watch, room, agent, person)
 
 
@@ -66,6 +69,12 @@ def _deliveries(watch, id, room, agent, person, window):
     watch.do("finish_turn", agent, delivery=id, outcome="done")
     watch.get("/v1/wakes/{}", wake)
     watch.get("/v1/deliveries/{}", id)
+    position = watch.get("/v1/wakes/{}/why", wake)["timeline"][-2]["position"]
+    watch.get("/v1/wakes/{}/why?at={}", wake, position)
+    watch.get("/v1/messages/{}/why", post["id"])
+    watch.get("/v1/agents/{}/why?around={}", agent, datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+    watch.get("/v1/events?after={}", position // 2)
+    watch.get("/v1/reports/health")
 
 
 def _permissions(watch, id, room, agent, owner, window):
@@ -88,6 +97,27 @@ def _cards(watch, id, room, agent, person):
     watch.do("cancel_card", agent, card=f"{id}-sub")
     watch.do("finish_card", agent, card=id, epoch=1, outcome="failed")
     watch.do("dismiss_card", person, card=id)
+
+
+def _usage(watch, id, agent, person):
+    call = {"model": MODELS[0], "session": id, "input": 10, "output": 500}
+    watch.do("set_card_budget", card=f"{id}-mirror", limit_usd="100")
+    watch.do("record_usage", agent, id=id, card=f"{id}-mirror", **call)
+    watch.do("record_calls", agent, calls=[call | {"id": f"{id}-{n}"} for n in range(10)])
+    watch.do("reassign_usage", agent=agent, session=id, card=id)
+    watch.get("/v1/usage/{}", id)
+    watch.get("/v1/reports/weekly?tz=Asia/Shanghai")
+    watch.get("/v1/reports/weekly?format=csv&actor={}", person)
+
+
+def _sessions_and_channels(watch, id, person, push_address):
+    link = watch.do("issue_sign_in_link", account=person)
+    watch.do("redeem_sign_in_link", secret=link["path"].partition("#")[2])
+    watch.do("sign_out", account=person)
+    watch.do("add_channel", person, id=id, url=f"ntfy://{push_address}/topic")
+    watch.do("test_channel", person, channel=id)
+    watch.get("/v1/channels?actor={}", person)
+    watch.do("remove_channel", person, channel=id)
 
 
 def _lists(watch, room, agent, person):
