@@ -16,12 +16,12 @@ def _text(message):
 
 class ChatModel(ThreadingHTTPServer):
     """It answers "ok". A message with `RUN(command)` first gets a shell call, one with `FAIL` an error, and one with
-    `WAIT` nothing until `go` is set."""
+    `WAIT` nothing until `go` is set. Any (tool, arguments) in `calls` are made first."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1/chat/completions"
-        self.requests, self.go = [], threading.Event()
+        self.requests, self.calls, self.go = [], [], threading.Event()
 
     def heard(self):
         """The users' messages in the newest request of a turn."""
@@ -51,7 +51,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.go.wait()
         delta, reason = {"role": "assistant", "content": "ok"}, "stop"
         if run := re.search(r"RUN\((.*?)\)", said):
-            function = {"name": "Bash", "arguments": json.dumps({"command": run[1], "description": "scripted"})}
+            self.server.calls.append(("Bash", {"command": run[1], "description": "scripted"}))
+        if self.server.calls and request.get("tools"):
+            tool, arguments = self.server.calls.pop(0)
+            function = {"name": tool, "arguments": json.dumps(arguments)}
             call = {"index": 0, "id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
             delta, reason = {"role": "assistant", "tool_calls": [call]}, "tool_calls"
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "object": "chat.completion.chunk", "model": request["model"]}

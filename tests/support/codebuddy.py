@@ -58,13 +58,16 @@ class CodeBuddy(ExitStack):
         self.for_gatekeeper = {"CODEBUDDY_GATEWAY_PASSWORD": PASSWORD, "CODEBUDDY_CONFIG_DIR": str(self.config)}
         headers = {"X-CodeBuddy-Request": "1", "Authorization": f"Bearer {PASSWORD}"}
         self.http = self.enter_context(httpx2.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60))
+
+    def serve(self):
         with (self.home / "gateway.log").open("w") as log:
             command = [PROGRAM, "--serve", "--port", str(self.port)]
             self.process = subprocess.Popen(
-                command, env=self.env, cwd=home, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                command, env=self.env, cwd=self.home, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         self.callback(self._end)
         eventually(self._is_ready, 120)
+        return self
 
     def _is_ready(self):
         assert self.process.poll() is None, (self.home / "gateway.log").read_text()

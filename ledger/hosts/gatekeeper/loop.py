@@ -81,7 +81,7 @@ class Gatekeeper:
     async def _watch(self) -> Ending:
         me, card = await self._look(reads.me()), self._orders.until_done
         if me.kind != "agent" or me.id is None or me.read_only:
-            raise CannotWatch("The gatekeeper needs an agent's own token, one that is not read-only.")
+            raise CannotWatch("This needs an agent's own token, not read-only. Set ATTENTION_TOKEN or --token-file.")
         self._post.agent = me.id
         if card and await tree_is_finished(self._post.ledger, card):
             return "card_finished"

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from ledger.client import AsyncClient, local
 
+_is_withheld = re.compile("ATTENTION_(?!HOME$|CARD$)|CODEBUDDY_GATEWAY_PASSWORD$").match
+
 
 def file_name(*ids: str) -> str:
     """A name that shows the last id, and that no id can turn into a path or make collide with another's."""
@@ -39,7 +41,6 @@ class Post:
 
     def environment(self, **more: str) -> dict[str, str]:
         """For a program that works as the agent: it gets the agent's token, and no stronger secret of ours."""
-        withheld = ("ATTENTION_SERVICE_TOKEN", "ATTENTION_DATABASE", "CODEBUDDY_GATEWAY_PASSWORD")
-        inherited = {name: value for name, value in os.environ.items() if name not in withheld}
+        inherited = {name: value for name, value in os.environ.items() if not _is_withheld(name)}
         ours = {"ATTENTION_URL": self.ledger.url, "ATTENTION_TOKEN": self.token, "ATTENTION_WINDOW": self.window}
         return inherited | ours | more

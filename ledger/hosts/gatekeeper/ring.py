@@ -17,6 +17,8 @@ from ledger.hosts.gatekeeper.prompt import prompt_for
 log = logging.getLogger(__name__)
 
 _DETAIL_LIMIT = 2000
+_PAUSES_AFTER_A_FAULT = (1, 2, 5, 15, 60, 0)
+"""The client waits out an outage by itself. These are for a 500, which may or may not pass."""
 
 
 class Ring:
@@ -126,10 +128,15 @@ class Ring:
 
     async def send_until_closed(self) -> None:
         while command := await self._outbox.get():
-            try:
-                await self._post.ledger.send(command)
-            except Refusal as refusal:
-                log.warning("Delivery %s: the ledger refused %s: %s", self.id, command.NAME, refusal.detail)
+            for pause in _PAUSES_AFTER_A_FAULT:
+                try:
+                    await self._post.ledger.send(command)
+                    break
+                except Refusal as refusal:
+                    log.warning("Delivery %s: the ledger refused %s: %s", self.id, command.NAME, refusal.detail)
+                    if refusal.status < 500:
+                        break
+                await asyncio.sleep(pause)
 
 
 def _brief(detail: str | None) -> str | None:

@@ -1,22 +1,23 @@
 """The workers that a gatekeeper started: each has a file, which its hook reads, and which lasts until it is stopped."""
 
-import json
 import logging
 import shlex
 import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import filelock
 from pydantic import BaseModel
 
-from ledger.client import local
 from ledger.hosts.drivers import CannotWatch
 from ledger.hosts.drivers.codebuddy.gateway import Gateway, GatewayError
 from ledger.hosts.gatekeeper.post import Post, file_name
+from ledger.hosts.hooks.options import BadHook
+from ledger.hosts.hooks.settings import as_bytes, parse, replace_file
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +34,6 @@ class Gate(BaseModel):
     arguments: list[str] = []
 
 
-def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".{uuid.uuid4().hex}")
-    with local.create_private(draft) as file:
-        file.write(text)
-    if path.exists():
-        draft.chmod(path.stat().st_mode)
-    draft.replace(path)
-
-
 class Workers:
     def __init__(self, post: Post, gateway: Gateway) -> None:
         self._post, self._gateway = post, gateway
@@ -54,13 +46,16 @@ class Workers:
         self._projects = {gate.cwd for gate in self.all().values()}
 
     def take_charge(self) -> None:
-        _replace(self._keeper, self._me)
-        _replace(self._token, self._post.token)
+        replace_file(self._keeper, self._me.encode())
+        replace_file(self._token, self._post.token.encode())
 
     @property
     def in_charge(self) -> bool:
         """False once a newer process of this window has taken the workers over."""
         return self._keeper.exists() and self._keeper.read_text() == self._me
+
+    def _file(self, job: str) -> Path:
+        return self._folder / f"{Path(job).name}.json"
 
     def all(self) -> dict[str, Gate]:
         return {file.stem: Gate.model_validate_json(file.read_bytes()) for file in self._folder.glob("*.json")}
@@ -78,7 +73,7 @@ class Workers:
         named = {"room": gate.room, "url": post.ledger.url, "window": post.window, "epoch": post.epoch}
         named |= {"token-file": self._token, "timeout": _TIME_TO_ANSWER}
         gate.arguments = ["--gate", *(f"--{name}={value}" for name, value in named.items())]
-        _replace(self._folder / f"{Path(job).name}.json", gate.model_dump_json())
+        replace_file(self._file(job), gate.model_dump_json().encode())
 
     def install_hook(self, cwd: str) -> None:
         """Before a worker starts, since it reads its hooks only then."""
@@ -92,8 +87,8 @@ class Workers:
         path = (Path(cwd) / ".codebuddy" / "settings.local.json").resolve()
         try:
             with filelock.FileLock(self._post.folder.parent / f"{file_name(str(path))}.lock"):
-                before = (path.read_text("utf-8-sig") if path.exists() else "").strip() or "{}"
-                settings = json.loads(before)
+                before = parse(path.read_bytes() if path.exists() else None, path)
+                settings = deepcopy(before)
                 hooks = settings.setdefault("hooks", {})
                 mine = shlex.quote(str(self._folder))
                 entries = hooks["PreToolUse"] = [
@@ -108,16 +103,18 @@ class Workers:
                     del settings["hooks"]
                 if not settings:
                     path.unlink(missing_ok=True)
-                elif settings != json.loads(before):
+                elif settings != before:
                     path.parent.mkdir(exist_ok=True)
-                    _replace(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
-        except (OSError, ValueError, AttributeError, TypeError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
+                    replace_file(path, as_bytes(settings))
+        except BadHook as error:
+            raise CannotWatch(str(error)) from None
+        except (OSError, AttributeError, TypeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "its hooks are not laid out as CodeBuddy's are"
             raise CannotWatch(f"Cannot put the permission hook in {path}: {cause}. Mend that file.") from None
 
     async def stop(self, job: str) -> None:
         await self._gateway.stop(job)
-        (self._folder / f"{job}.json").unlink(missing_ok=True)
+        self._file(job).unlink(missing_ok=True)
 
     async def stop_all(self) -> None:
         if not self.in_charge:

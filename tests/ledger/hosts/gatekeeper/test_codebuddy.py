@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 
 import pytest
@@ -19,9 +20,14 @@ def installed():
 
 
 @pytest.fixture
-def gateway(tmp_path):
-    with codebuddy.CodeBuddy(tmp_path) as running:
-        yield running
+def program(tmp_path):
+    with codebuddy.CodeBuddy(tmp_path) as installed:
+        yield installed
+
+
+@pytest.fixture
+def gateway(program):
+    return program.serve()
 
 
 def watch(scene, gateway, *options):
@@ -84,8 +90,14 @@ def test_a_rooms_own_conversation_runs_only_what_a_person_approved(gateway, scen
 
 @isolated
 def test_a_reply_that_is_accepted_and_never_consumed_is_blocked_after_one_send(gateway, scene):
+    bearer = {"Authorization": f"Bearer {scene.token}"}
+    ledger = {"type": "http", "url": f"{scene.server.url}/mcp", "headers": bearer}
+    (gateway.config / ".mcp.json").write_text(json.dumps({"mcpServers": {"attention": ledger}}))
+    (gateway.config / "settings.json").write_text('{"permissions": {"allow": ["mcp__attention"]}}')
+    gateway.model.calls.append(("mcp__attention__post_message", {"room": "ops", "text": "I am here"}))
     watcher = watch(scene, gateway, "--consume-within=3")
     conversation = scene.turn_ended(scene.mention())["host_session"]
+    assert scene.server.get("/v1/rooms/ops/messages")["items"][0]["text"] == "I am here"
     (worker,) = gateway.workers()
     os.kill(worker, signal.SIGSTOP)
 
@@ -142,3 +154,14 @@ def test_a_conversation_that_needs_resuming_is_refused_until_the_owner_opts_in(g
     assert watcher.stop() == 0
     eventually(lambda: not is_running(worker) and not gateway.workers())
     assert not (scene.folder / ".codebuddy" / "settings.local.json").exists()
+
+
+@isolated
+def test_as_an_acp_agent_it_wants_a_login_which_is_a_refusal_with_that_reason(program, scene):
+    wake = scene.mention()
+
+    watcher = scene.watch("--acp", shlex.join([str(codebuddy.PROGRAM), "--acp"]), "--once", **program.env)
+
+    assert (watcher.ended(), watcher.out) == (1, "")
+    assert "Authentication required" in watcher.err
+    assert scene.server.get(f"/v1/wakes/{wake}")["state"] == "queued"
