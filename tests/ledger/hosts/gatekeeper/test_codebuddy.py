@@ -91,7 +91,7 @@ def test_a_rooms_own_conversation_runs_only_what_a_person_approved(gateway, scen
 @isolated
 def test_a_reply_that_is_accepted_and_never_consumed_is_blocked_after_one_send(gateway, scene):
     bearer = {"Authorization": f"Bearer {scene.token}"}
-    ledger = {"type": "http", "url": f"{scene.server.url}/mcp", "headers": bearer}
+    ledger = {"type": "http", "url": f"{scene.server.url}/mcp", "headers": bearer, "defer_loading": False}
     (gateway.config / ".mcp.json").write_text(json.dumps({"mcpServers": {"attention": ledger}}))
     (gateway.config / "settings.json").write_text('{"permissions": {"allow": ["mcp__attention"]}}')
     gateway.model.calls.append(("mcp__attention__post_message", {"room": "ops", "text": "I am here"}))
