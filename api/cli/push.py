@@ -81,8 +81,10 @@ def add(
     from ledger.contract.pushes import AddChannel
 
     with connect_as_person(actor) as client:
+        if url is None and sys.stdin.isatty():
+            url = typer.prompt(_ASK_URL.say(language()), hide_input=True)
         if url is None:
-            url = typer.prompt(_ASK_URL.say(language()), hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
+            url = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
         id = f"ch-{secrets.token_hex(4)}"
         client.send(AddChannel(id=id, url=url, label=label, language=lang or language()))
         console().print(_ADDED.say(language(), id=id))

@@ -71,7 +71,7 @@ def test_the_command_line_adds_tries_lists_and_removes_a_channel(sqlite_database
             assert "secret-topic" not in done.stdout + done.stderr
             return done
 
-        url = f"ntfy://{receiver.address}/secret-topic\r\n"
+        url = f"\ufeffntfy://{receiver.address}/secret-topic\r\n"
         added = push("add", "--label", "phone", input=url, LANG="zh_CN.UTF-8")
         assert (added.returncode, receiver.received[0].json["title"]) == (0, "推送正常")
         assert push("list").stdout.split()[-1] == "Sent"
