@@ -22,7 +22,7 @@ from ledger.hosts.hooks.settings import as_bytes, parse, replace_file
 log = logging.getLogger(__name__)
 
 _TIME_TO_ANSWER = 3600
-_NEED_NO_APPROVAL = "TodoWrite|Task(Create|Get|List|Update)|ToolSearch|mcp__attention__.+"
+_NEED_NO_APPROVAL = "TodoWrite|Task(Create|Get|List|Update)|ToolSearch|WaitForMcpServers|mcp__attention__.+"
 _READING = "Read|Grep|Glob"
 """Left to CodeBuddy only in `default` mode, where it confines them to the project."""
 

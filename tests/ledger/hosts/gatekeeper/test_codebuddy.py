@@ -44,6 +44,8 @@ def test_a_rooms_own_conversation_runs_only_what_a_person_approved(gateway, scen
     settings.parent.mkdir()
     settings.write_text('{"language": "中文"}')
     (scene.folder / "private.txt").write_text("PRIVATE-WORDS")
+    (outside := scene.folder.parent / "outside.txt").write_text("PRIVATE-WORDS")
+    gateway.model.calls.append(("Read", {"file_path": str(outside)}))
     watcher = watch(scene, gateway)
 
     approved = scene.mention("RUN(touch approved) @private.txt")
@@ -75,7 +77,7 @@ def test_a_rooms_own_conversation_runs_only_what_a_person_approved(gateway, scen
     eventually(lambda: not is_running(worker) and not gateway.workers())
     assert json.loads(settings.read_text()) == {"language": "中文"}
     assert {name: scene.usage()[name] for name in ("calls", "input", "cache_read", "output")} == {
-        "calls": 6, "input": 6 * 20, "cache_read": 6 * 100, "output": 6 * 7
+        "calls": 7, "input": 7 * 20, "cache_read": 7 * 100, "output": 7 * 7
     }  # fmt: skip
 
     watcher = watch(scene, gateway)
