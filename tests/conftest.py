@@ -1,14 +1,9 @@
-import freezegun
-import freezegun.api
 import pytest
 
-from tests.support.in_process import InProcess, shared_app
+from tests.support.in_process import InProcess, frozen_clock
 from tests.support.needs import need
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.process import ServerProcess
-
-# freezegun gives real time to any caller with `threading` a few frames up, which the writer's thread has.
-freezegun.api.call_stack_inspection_limit = 1
 
 
 @pytest.fixture(scope="session")
@@ -37,10 +32,7 @@ def database(request):
 
 @pytest.fixture
 def clock():
-    shared_app()
-    ignored = ["psycopg", "psycopg_pool", "eventsourcing", "filelock", "pytest_timeout", "_pytest", "pydantic"]
-    ignored.append("ledger.store.pump")  # it times the writer's thread, and would take a jump for a stall
-    with freezegun.freeze_time("2026-09-30T09:00:00Z", ignore=ignored, real_asyncio=True) as frozen:
+    with frozen_clock() as frozen:
         yield frozen
 
 

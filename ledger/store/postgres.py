@@ -200,6 +200,7 @@ class PostgresDatabase(Database):
             self.snapshots._create_table(cursor)
         for table in ("stored_events", "snapshots"):
             session.execute(f'ALTER TABLE {table} ALTER originator_id TYPE text COLLATE "C"')
+        session.execute(f"DROP FUNCTION {self.events.pg_function_name_insert_events}")  # it appends without the lock
         session.execute(log_view("notification_id"))
 
     @contextmanager

@@ -4,6 +4,8 @@ import threading
 import time
 from datetime import UTC, datetime
 
+import freezegun
+import freezegun.api
 from starlette.testclient import TestClient
 
 from api.settings import Settings
@@ -13,6 +15,17 @@ from projections.catalog import VIEWS
 from tests.support.driver import SERVICE_TOKEN, Driver
 
 _APP = []
+_ON_REAL_TIME = [
+    "psycopg", "psycopg_pool", "eventsourcing", "filelock", "pytest_timeout", "_pytest", "pydantic",
+    "ledger.store.pump",  # it times the writer's thread, and would take a jump for a stall
+]  # fmt: skip
+# freezegun gives real time to any caller with `threading` a few frames up, which the writer's thread has.
+freezegun.api.call_stack_inspection_limit = 1
+
+
+def frozen_clock():
+    shared_app()
+    return freezegun.freeze_time("2026-09-30T09:00:00Z", ignore=_ON_REAL_TIME, real_asyncio=True)
 
 
 class InProcess(Driver):

@@ -1,0 +1,149 @@
+"""A morning in which every type of event happens at least once, with an item of each kind left open at its end."""
+
+from ledger.contract.errors import Refusal
+from ledger.contract.permissions import ErasePermissionInputs
+from ledger.domain.rules.book import RULES
+from ledger.domain.rules.pushes import Fate, GiveNotice, PushTerms, ReportPush, TryPush
+from ledger.domain.rules.rule import SERVICE
+from ledger.domain.state.pushes import PushQueued
+from ledger.store.writer import Writer
+from projections.catalog import VIEWS
+
+PEOPLE = ("ana", "ben", "梅")
+_DEPLOY = {"room": "ops", "tool": "Bash", "input": {"command": "make deploy"}}
+_LONG = 10**6
+
+
+class Story:
+    def __init__(self, log, clock):
+        self.clock, self.records = clock, []
+        self.writer = Writer(log, VIEWS, lambda changes: changes and self.records.extend(c.record for c in changes.all))
+
+    def send(self, command):
+        (outcome,) = self.writer.commit([(SERVICE, command)])
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
+
+    def do(self, name, actor=None, /, **fields):
+        return self.send(RULES[name].command(actor=actor, **fields))
+
+    def wait(self, seconds):
+        for _ in range(seconds):
+            self.clock.tick(1)
+            self.writer.look()
+
+    def ring(self, id, room="ops"):
+        self.do("request_wake", "ben", id=id, room=room, agent="nova", text=f"wake {id}")
+        self.claim(id, room)
+
+    def claim(self, id, room="ops"):
+        self.do("claim_wakes", "nova", id=id, window="w", epoch=1, room=room)
+
+    def tell(self):
+        for part in (self.team, self.windows, self.deliveries, self.permissions, self.cards, self.usage, self.pushes):
+            part()
+        self.loose_ends()
+
+    def team(self):
+        for person in PEOPLE:
+            self.do("set_account", account=person, kind="person", name=person.title())
+        self.do("set_account", account="nova", kind="agent", owner="ana")
+        for room in ("ops", "设计"):
+            self.do("set_room", room=room, mentions_only=True)
+            for account in (*PEOPLE, "nova"):
+                self.do("set_member", room=room, account=account)
+        self.do("set_member", room="ops", account="ben", can_approve=True)
+        self.do("remove_member", room="ops", account="梅")
+        self.do("issue_token", id="t1", account="nova")
+        self.do("revoke_token", id="t1")
+        self.do("redeem_sign_in_link", secret=self.do("issue_sign_in_link", account="ana").path.partition("#")[2])
+        self.do("sign_out", account="ana")
+        self.do("post_message", "ana", id="m1", room="ops", text="by mistake", mentions=["nova", "ben"])
+        self.do("retract_message", "ana", message="m1")
+        self.do("mark_read", "ben", room="ops")
+        self.do("mute_room", "ben", room="设计", muted=True)
+        self.do("set_agent_policy", agent="nova", overdue_after=10, backoff=0, allowed_senders=["ben", "梅"])
+        for paused in (True, False):
+            self.do("pause_all", paused=paused)
+
+    def windows(self):
+        self.do("open_window", "nova", id="brief", lease=2)
+        self.do("open_window", "nova", id="w", kind="sentinel", lease=_LONG, consume_within=20)
+        self.do("assign_window", agent="nova", window="w", revision=0)
+        for _ in range(70):  # enough for a snapshot
+            self.do("renew_window", "nova", window="w", epoch=1)
+        self.clock.tick(60)
+        self.wait(4)
+        self.do("open_window", "nova", id="brief")
+        self.do("close_window", "nova", window="brief", epoch=2)
+
+    def deliveries(self):
+        self.ring("d1")
+        self.do("report_delivery", "nova", delivery="d1", outcome="refused", detail="not running")
+        self.claim("d2")
+        self.do("report_delivery", "nova", delivery="d2", outcome="uncertain")
+        self.do("resolve_delivery", "ana", delivery="d2", action="resend")
+        self.claim("d3")
+        self.do("check_consumption", "nova", delivery="d2", consumed=True, evidence="marker seen")
+        self.do("request_wake", "ben", id="behind", room="ops", agent="nova", text="one more")
+        self.wait(11)
+        self.do("finish_turn", "nova", delivery="d3", outcome="done")
+        self.claim("d4")
+
+    def permissions(self):
+        self.do("request_permission", "nova", id="p1", window="w", epoch=1, **_DEPLOY)
+        self.do("request_permission", "nova", id="p2", expires_in=5, **_DEPLOY)
+        self.wait(21)
+        self.send(ErasePermissionInputs(older_than=1))
+        self.do("decide_permission", "ana", permission="p1", decision="approved", updated_input={"command": "ls"})
+        self.do("finish_turn", "nova", delivery="d4", outcome="done")
+        self.do("request_permission", "nova", id="p3", **_DEPLOY)
+        self.do("withdraw_permission", "nova", permission="p3")
+
+    def cards(self):
+        self.do("create_card", "ben", id="c1", room="ops", title="修复支付回调", assignee="nova")
+        self.claim("d5")
+        self.do("finish_turn", "nova", delivery="d5", outcome="done")
+        self.wait(11)
+        self.do("dismiss_card", "ben", card="c1")
+        self.do("start_card", "nova", card="c1", holder="s1", lease=4, lost_after=2)
+        self.do("heartbeat_card", "nova", card="c1", epoch=1)
+        self.do("create_card", "nova", id="c2", room="ops", title="Review it", assignee="ben", parent="c1")
+        self.wait(3)
+        self.do("cancel_card", "nova", card="c2")
+        self.wait(5)
+        self.do("record_card", card="mirrored", room="设计", title="On the board", state="working", assignee="nova")
+
+    def usage(self):
+        call = {"model": "claude-sonnet-4-5-20250929", "session": "s2", "input": 100, "output": 20_000}
+        self.do("set_card_budget", "ben", card="c1", limit_usd="0.10")
+        self.do("record_usage", "nova", id="u1", card="c1", cache_read=5000, cache_write_1h=700, **call)
+        self.do("set_card_budget", "ben", card="c1", limit_usd="5")
+        self.do("record_usage", "nova", id="u2", partial=True, **call | {"session": "s3"})
+        self.do("reassign_usage", "ana", agent="nova", session="s3", card="mirrored")
+        self.do("record_usage", "nova", id="u3", **call | {"model": "unpriced"})
+
+    def pushes(self):
+        self.do("add_channel", "ana", id="phone", url="ntfy://127.0.0.1/sample")
+        self.do("request_permission", "nova", id="p4", expires_in=_LONG, **_DEPLOY)
+        terms, item = PushTerms(webhook=False, gap=0, remind_after=2), ("pending_permission/p4",)
+        for fates in ([Fate("refused", 500), Fate()], [Fate("settled")]):
+            self.send(GiveNotice(account="ana", seen=self.records[-1].position, standing=item, terms=terms))
+            assert isinstance(self.records[-1].event, PushQueued)
+            push = self.records[-1].stream.partition("/")[2]
+            for n, fate in enumerate(fates):
+                self.send(TryPush(push=push, claim=f"try{n}"))
+                self.send(ReportPush(push=push, claim=f"try{n}", fate=fate, told=item, retry_in=1))
+                self.wait(2)
+        self.do("remove_channel", "ana", channel="phone")
+        self.send(GiveNotice(account="ana", seen=self.records[-1].position, standing=(), terms=terms))
+
+    def loose_ends(self):
+        self.ring("d6", "设计")
+        self.do("report_delivery", "nova", delivery="d6", outcome="accepted", route="reply", host_session="s4")
+        self.do("check_consumption", "nova", delivery="d6", consumed=False, evidence="no marker")
+        self.wait(21)
+        self.do("post_message", "梅", id="m2", room="设计", text="请看一下新图标", mentions=["nova", "ben"])
+        self.do("post_message", "ana", id="m3", room="ops", text="Lunch?")
+        self.do("snooze_item", "ben", item="unread/ops", seconds=_LONG)
