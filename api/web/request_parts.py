@@ -12,6 +12,7 @@ from ledger.contract.permissions import PermissionView
 # Past these, a comparison would be slow and a page of single lines heavy.
 _MOST_COMPARED = 600
 _MOST_FIELDS = 200
+_MOST_CHOICES = 1000
 _FIRST = ("command", "file_path", "notebook_path", "path", "url")
 
 
@@ -96,7 +97,9 @@ def _has_hidden(value: Any) -> bool:
 def lay_out(request: PermissionView) -> Layout:
     fields, lead = dict(request.input), []
     questions = questions_of(fields) if request.kind == "question" else []
-    if questions and _is_all_shown(fields.get("questions")):
+    if sum(1 + len(each.options) for each in questions) > _MOST_CHOICES:
+        questions = questions_of({})  # the request as it came, and one field for the answer
+    elif questions and _is_all_shown(fields.get("questions")):
         del fields["questions"]
     elif questions and _is_all_shown([fields]):
         fields = {}

@@ -30,6 +30,7 @@ def layout_of(input, kind="tool"):
         ("plan", {"plan": ["MARK"]}),
         ("question", {"questions": [{"question": "?", "options": [{"label": "a", "preview": "MARK"}]}]}),
         ("question", {"questions": [{"question": "?"}, "MARK"]}),
+        ("question", {"questions": [{"question": "?", "options": ["a"] * 2000 + ["MARK"]}]}),
         ("question", {"prompt": "MARK"}),
     ],
 )
