@@ -49,7 +49,7 @@ STALLS = {
     "failed": Words("Failed", "已失败"),
     "over_budget": Words("Over budget", "超出预算"),
 }
-VERDICTS = {"card_budget": STALLS["over_budget"], **LABELS}
+VERDICTS = LABELS
 MEANINGS = {
     "uncertain": Words(
         "The host gave no clear answer, so {agent} may or may not have this.",

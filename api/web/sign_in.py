@@ -6,6 +6,7 @@ from fastapi.responses import JSONResponse
 from api.http.access import ledger_of
 from api.http.commands import parse_command
 from api.service import Reader
+from api.visible import visible
 from api.web import cookies
 from api.web.visit import Posted, Viewer, Visiting
 from ledger.contract.sign_in import RedeemSignInLink, SignOut
@@ -35,7 +36,7 @@ def sign_in_page(request: Request) -> Response:
 async def whose_link(request: Request, fields: Posted) -> Response:
     """So that nobody is lured into someone else's account unawares."""
     _, person = await _check(request, fields)
-    return JSONResponse({"name": person.display_name})
+    return JSONResponse({"name": visible(person.display_name[:200])})
 
 
 @router.post("/sign-in")

@@ -55,6 +55,7 @@ async function run(button) {
     for (const each of [fields].flat()) await post(path, each);
     const undo = button.dataset.undo && (() => post(path, { ...fields, ...JSON.parse(button.dataset.undo) }));
     toast(button.dataset.done, { undo });
+    openMenu()?.removeAttribute("open");
     tell("done");
   } catch (error) {
     complain(error);
@@ -64,8 +65,18 @@ async function run(button) {
   }
 }
 
+const openMenu = () => $("details.menu[open], details.confirm[open]");
+
+// A tap beside a menu only closes it, even when it lands on Approve.
+document.addEventListener("click", (event) => {
+  const menu = openMenu();
+  if (!menu || menu.contains(event.target)) return;
+  menu.open = false;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
 document.addEventListener("click", ({ target }) => {
-  for (const menu of $$("details.menu[open]")) if (!menu.contains(target)) menu.open = false;
   const button = target.closest("button");
   if (button?.dataset.command) run(button);
   if (button?.dataset.post) post(button.dataset.post, JSON.parse(button.dataset.fields)).then(() => location.reload(), complain);
@@ -79,7 +90,7 @@ document.addEventListener("keydown", (event) => {
   const form = event.target.closest("form[data-fields]");
   const buttons = form ? $$("button[data-command]", form) : [];
   if (event.key === "Enter" && !event.isComposing && event.target.matches("input") && buttons.length === 1) run(buttons[0]);
-  const menu = $("details.menu[open], details.confirm[open]");
+  const menu = openMenu();
   if (event.key === "Escape" && menu) {
     menu.open = false;
     $("summary", menu).focus();
@@ -117,7 +128,7 @@ async function refreshParts(actedOn) {
   const fresh = partsOf(parse(await request(location.href)));
   if (turn !== refreshes && !actedOn) return;
   for (const part of fresh) served.set(part, part.outerHTML);
-  const inUse = (part) => part !== actedOn && (isEdited(part) || part.ariaBusy || $("details.confirm[open], select:focus", part));
+  const inUse = (part) => part !== actedOn && (isEdited(part) || part.ariaBusy || $("select:focus", part));
   const present = new Map(partsOf(document).map((part) => [part.dataset.part, part]));
   for (const [key, part] of present) if (!fresh.some((each) => each.dataset.part === key)) part.remove();
   fresh.forEach((part, n) => {

@@ -150,7 +150,7 @@ document.addEventListener("done", ({ target: row, detail: button }) => {
   if (!row.matches?.(".row")) return;
   if (row.id === "linked" || button.matches(".stays")) return void load(row).catch(() => {});
   row.classList.add("over");
-  if (row.contains(document.activeElement)) headOf(row).focus({ preventScroll: true });
+  if (document.activeElement === document.body || row.contains(document.activeElement)) headOf(row).focus({ preventScroll: true });
   hold(Math.min(Math.max(0, pointer.until - Date.now()), 500));
   // Some actions leave the item in the inbox, as muting a room that mentions you does.
   setTimeout(() => {

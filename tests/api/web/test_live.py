@@ -62,6 +62,16 @@ def test_new_items_above_an_open_one_wait_behind_a_button(team, signed_in):
     expect(page.locator(".head").first).to_be_focused()
 
 
+def test_a_tap_that_closes_a_menu_approves_nothing(team, signed_in):
+    id = team.ask()
+    page = signed_in(team, size="phone")
+    press(page, "Snooze")
+    page.get_by_role("button", name="Approve", exact=True).tap(position={"x": 20, "y": 20})
+    expect(page.get_by_role("button", name="1 hour")).to_be_hidden()
+    press(page, "Deny")
+    assert team.answer_to(id)["decision"] == "denied"
+
+
 def test_of_two_browsers_racing_one_wins_and_the_other_is_told_who(team, signed_in):
     id = team.ask()
     pages = {"Approve": signed_in(team, size="phone"), "Deny": signed_in(team, team.cho)}
