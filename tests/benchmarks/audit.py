@@ -1,6 +1,7 @@
 """Times `why`, replay, health and the feed over HTTP, and rebuild, verify, export and restore as commands.
 
-The commands also run on a log a fifth of the size, to show whether their memory grows with the log.
+The commands also run on a log a fifth of the size, to show whether their memory grows with the log. Their
+caches take about 200,000 events to fill, so below 1,000,000 the smaller log uses less and that line says MISSED.
 """
 
 import argparse
