@@ -27,5 +27,6 @@ def configure() -> None:
     handler.setFormatter(JsonLines())
     # Libraries stay at warnings: below that they log whole requests.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     for package in ("api", "ledger", "projections"):
         logging.getLogger(package).setLevel(logging.INFO)

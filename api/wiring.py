@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from api import housekeeping
-from api.http import audit, channels, commands, operations, problems, reads, reports, streams
+from api.http import audit, channels, commands, openapi, operations, problems, reads, reports, streams
 from api.mcp import site as mcp
 from api.notify import site as notify
 from api.service import Ledger
@@ -39,6 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     problems.install(app)
+    openapi.install(app)
     commands.install(app)
     for router in (reads.router, streams.router, audit.router, reports.router, channels.router, operations.router):
         app.include_router(router)

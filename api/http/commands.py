@@ -80,7 +80,6 @@ class _LeanRoute(APIRoute):
         async def signature(command: body) -> None:
             """Never called."""
 
-        body.model_rebuild()  # FastAPI misreads a model whose build is still deferred
         name = path.rpartition("/")[2]
         super().__init__(
             path,

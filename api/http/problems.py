@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from ledger.contract.errors import Code, Problem, Refusal
+from ledger.contract.errors import Code, Refusal
 from ledger.contract.values import clean_text
 from ledger.store.writer import internal
 
@@ -38,26 +38,6 @@ async def _answer(request: Request, error: Exception) -> Response:
     return response(internal())
 
 
-def _widen_numbers(node: object) -> None:
-    """Generators take a number with no format for 32 bits, which a week's tokens overflow."""
-    if isinstance(node, dict):
-        if node.get("type") in ("integer", "number"):
-            node.setdefault("format", "int64" if node["type"] == "integer" else "double")
-        node = list(node.values())
-    if isinstance(node, list):
-        for child in node:
-            _widen_numbers(child)
-
-
 def install(app: FastAPI) -> None:
     for kind in (Refusal, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _answer)
-    describe = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = describe()
-        document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-        _widen_numbers(document)
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]
