@@ -3,13 +3,19 @@
 from typing import Annotated
 
 from fastapi import Depends, Query
+from pydantic import AfterValidator
 
 from ledger.contract.inbox import ItemKind
 from ledger.contract.values import MAX_WAIT, Id, Time
 from projections.inbox.query import InboxQuery
 from projections.lists import Filters, Paging
 
-Limit = Annotated[int, Query(ge=1, le=1000)]
+_LARGEST_PAGE = 1000
+Limit = Annotated[
+    int,
+    Query(ge=1, description=f"A page holds at most {_LARGEST_PAGE}, whatever is asked."),
+    AfterValidator(lambda limit: min(limit, _LARGEST_PAGE)),
+]
 Cursor = Annotated[str | None, Query(max_length=200, description="The `next` of the page before.")]
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT, description="Seconds to wait for an answer worth giving.")]
 

@@ -124,5 +124,15 @@ def test_an_agents_page_has_its_windows_and_each_lane(worked):
 
 @pytest.mark.parametrize("path", ["/v1/inbox", "/v1/wakes"])
 def test_a_bad_cursor_or_limit_is_refused(ledger, path):
-    for params in ({"cursor": "nonsense"}, {"cursor": "大"}, {"cursor": "MWU5OTk"}, {"limit": 0}, {"limit": 1001}):
+    for params in ({"cursor": "nonsense"}, {"cursor": "大"}, {"cursor": "MWU5OTk"}, {"limit": 0}):
         assert ledger.fetch(path, "ana", **params).json()["code"] == "invalid"
+
+
+def test_asking_for_more_than_a_page_holds_gives_a_full_page_and_its_cursor(ledger):
+    for start in (0, 600):
+        ledger.batch([{"command": "set_room", "room": f"r{n}"} for n in range(start, start + 600)])
+
+    page = ledger.get("/v1/rooms", limit=5000)
+
+    assert len(page["items"]) == 1000
+    assert len(ledger.get("/v1/rooms", limit=5000, cursor=page["next"])["items"]) == 201
