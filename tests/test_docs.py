@@ -28,6 +28,12 @@ def examples(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
+def test_every_command_is_named_on_some_page():
+    everything = "".join(page(path.stem) for path in DOCS.glob("*.md"))
+
+    assert [name for name in RULES if not re.search(rf"\b{name}\b", everything)] == []
+
+
 def test_the_api_page_gives_each_of_its_commands_fields_and_defaults():
     rows = [row for row in re.findall(r"^\| `(\w+)` \| (.*?) \|", page("api"), re.MULTILINE) if row[0] in RULES]
 
