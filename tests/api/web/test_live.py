@@ -32,6 +32,7 @@ def test_nothing_moves_under_a_finger(team, signed_in):
     team.do("cancel_wake", team.ana, wake=team.id("w"))
     team.ask("urgent")
     expect(page.locator("#fresh")).to_have_text("1 new")
+    page.wait_for_timeout(1500)  # longer than rows wait after a finger has lifted
     assert row.bounding_box() == box
     touch("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
     expect(page.locator(".head")).to_have_text([re.compile("make urgent"), re.compile("hello")])
@@ -125,7 +126,9 @@ def test_it_says_while_the_server_is_away_and_catches_up_after_a_restart(make_te
 def test_a_revoked_session_leaves_nothing_on_screen(team, signed_in):
     team.ask("private")
     page = signed_in(team)
-    team.do("sign_out", account=team.ana)
+    other = signed_in(team, size="phone")
+    other.goto(f"{team.server.url}/panel/settings")
+    press(other, "Sign out everywhere")
     expect(page.get_by_role("heading", name="Sign in to go on")).to_be_visible()
     assert "private" not in page.content()
 

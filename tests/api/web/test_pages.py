@@ -53,6 +53,14 @@ def test_every_page_is_served_in_both_languages_under_a_strict_policy(empty):
     assert "unsafe" not in policy
 
 
+def test_a_dear_day_is_rounded_to_fit_its_column(ledger):
+    ledger.do("record_usage", "nova", id="u1", model="claude-opus-4-1", input=100_000_000)
+    sign_in(ledger, "ana")
+    report = page(ledger, "report").text
+    assert "$1.5K" in report
+    assert "$1,500.00" in report
+
+
 def test_every_reason_has_its_words():
     assert set(get_args(Verdict)) <= phrases.VERDICTS.keys()
     assert set(get_args(Stall)) == phrases.STALLS.keys()
