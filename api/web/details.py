@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 from api import reading
 from api.web.request_parts import lay_out
-from ledger.contract.errors import not_found
+from ledger.contract.errors import Refusal, not_found
 from ledger.contract.inbox import ItemKind
+from ledger.contract.wakes import Resolution
 from ledger.domain.rules import present
+from ledger.domain.rules.deliveries import check_may_resolve
 from ledger.domain.rules.rights import (
-    is_admin,
     member_of,
     membership,
     owns,
@@ -57,15 +58,22 @@ def _permission(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
     return Detail(item, "pending_permission", request.room, request.agent, stands, gist, more)
 
 
+def _may_resolve(facts: StoredFacts, me: Account, delivery: Delivery, action: Resolution) -> bool:
+    try:
+        check_may_resolve(facts, me, delivery, action)
+    except Refusal:
+        return False
+    return True
+
+
 def _delivery(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
     delivery = visible(facts, me, Delivery, id)
     wakes = present.wake_views(facts, facts.get_all(Wake, delivery.claim.wakes[:_LISTED]))
-    in_charge = owns(facts, me, delivery.agent) or is_admin(facts, me, delivery.room)
     more = {
         "delivery": delivery,
         "wakes": wakes,
-        "may_resend": in_charge or me.id in delivery.claim.senders,
-        "may_dismiss": in_charge or list(delivery.claim.senders) == [me.id],
+        "may_resend": _may_resolve(facts, me, delivery, "resend"),
+        "may_dismiss": _may_resolve(facts, me, delivery, "dismiss"),
     }
     stands = delivery.state == "blocked"
     return Detail(item, "blocked_delivery", delivery.room, delivery.agent, stands, preview(wakes[0].text), more)

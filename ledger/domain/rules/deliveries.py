@@ -1,7 +1,7 @@
 """What becomes of a delivery. Accepted is not consumed, and only a person sends again what may have arrived."""
 
 from ledger.contract.errors import Refusal
-from ledger.contract.wakes import BlockReason, CheckConsumption, FinishTurn, ReportDelivery, ResolveDelivery
+from ledger.contract.wakes import BlockReason, CheckConsumption, FinishTurn, ReportDelivery, Resolution, ResolveDelivery
 from ledger.domain.model import Facts, World
 from ledger.domain.rules.budgets import review_wake
 from ledger.domain.rules.rights import existing, is_admin, owns, require, visible
@@ -132,14 +132,14 @@ def finish_turn(world: World, actor: Account, command: FinishTurn) -> None:
         _block(world, delivery, "turn_failed")
 
 
-def _check_may_resolve(facts: Facts, actor: Account, delivery: Delivery, command: ResolveDelivery) -> None:
+def check_may_resolve(facts: Facts, actor: Account, delivery: Delivery, action: Resolution) -> None:
     require(not actor.is_agent, "An agent never resolves a delivery. Ask a person.")
     if owns(facts, actor, delivery.agent) or is_admin(facts, actor, delivery.room):
         return
     senders = delivery.claim.senders
     require(actor.id in senders, "Only the agent's owner, a room admin or a sender may resolve a delivery.")
     require(
-        command.action == "resend" or len(senders) == 1,
+        action == "resend" or len(senders) == 1,
         "It holds others' wakes too, so only the agent's owner or a room admin may dismiss it.",
     )
 
@@ -147,7 +147,7 @@ def _check_may_resolve(facts: Facts, actor: Account, delivery: Delivery, command
 def resolve_delivery(world: World, actor: Actor, command: ResolveDelivery) -> None:
     delivery = visible(world, actor, Delivery, command.delivery)
     if actor:
-        _check_may_resolve(world, actor, delivery, command)
+        check_may_resolve(world, actor, delivery, command.action)
     wanted = "resent" if command.action == "resend" else "dismissed"
     if delivery.state == wanted and delivery.resolved_by == (actor and actor.id):
         return

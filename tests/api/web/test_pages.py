@@ -121,6 +121,17 @@ def test_pages_show_only_what_their_reader_may_see(asked):
     assert "s3cret" not in page(asked, "item?id=queued_input/nova/ops").text
 
 
+def test_a_blocked_delivery_offers_each_reader_only_what_they_may_do(ledger):
+    for sender in ("ana", "ben"):
+        ledger.do("request_wake", sender, id=sender, room="ops", agent="nova", text="go")
+    ledger.do("open_window", "nova", id="desk")
+    ledger.do("claim_wakes", "nova", id="d1", window="desk", epoch=1)
+    ledger.do("report_delivery", "nova", delivery="d1", outcome="uncertain")
+    for reader, offered in {"ana": ["Dismiss", "Resend anyway"], "ben": ["Resend anyway"], "vic": []}.items():
+        sign_in(ledger, reader)
+        assert re.findall(">(Dismiss|Resend anyway)<", page(ledger, "item?id=blocked_delivery/d1").text) == offered
+
+
 def test_a_bad_address_gets_a_page_that_says_so(ledger):
     sign_in(ledger, "ana")
     bad = [
