@@ -66,7 +66,7 @@ def main():
         with sync_playwright() as playwright:
             browser = launch(playwright)
             pages = [sign_in(browser.new_page(**SIZES["phone"]), server, person) for person in ("few", "many")]
-            opened = in_turns(lambda page: in_browser(server, page), pages, 21)
+            opened = in_turns(lambda page: in_browser(server, page), pages, 101)
             cookies = ["; ".join("{name}={value}".format(**c) for c in page.context.cookies()) for page in pages]
         served = in_turns(lambda cookie: over_http(server, cookie), cookies, 101)
     rows = [["The page over HTTP", *served], ["Loaded in Chromium", *opened]]
