@@ -59,7 +59,7 @@ def judge_budget(world: World, card: Card, spent_usd: str, last_caller: Callable
         _review_below(world, world.record(Card, card.id, CardBudgetCleared()))
 
 
-def _may_budget(facts: Facts, actor: Account, card: Card) -> bool:
+def may_budget(facts: Facts, actor: Account, card: Card) -> bool:
     named = actor.id in (card.creator, card.budget.set_by)
     return not actor.is_agent and (named or owns(facts, actor, card.assignee) or is_admin(facts, actor, card.room))
 
@@ -70,7 +70,7 @@ def set_card_budget(world: World, actor: Actor, command: SetCardBudget) -> None:
     if not (card and card.over_budget and actor and owns(world, actor, card.spender)):
         card = visible(world, actor, Card, command.card)
         detail = "Only a person sets a budget: the card's creator, its assignee's owner or a room admin."
-        require(actor is None or _may_budget(world, actor, card), detail)
+        require(actor is None or may_budget(world, actor, card), detail)
     if command.limit_usd != card.budget.limit_usd:
         world.record(Card, card.id, CardBudgetSet(command.limit_usd))
 
