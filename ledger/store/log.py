@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ledger.domain.model import Aggregate, Instant
 from ledger.store.database import CannotOpen, Database
 from ledger.store.records import Record, RecordMapper, decode, encode, kind_of
-from ledger.store.sql import Given, Session
+from ledger.store.sql import HEAD, Given, Session
 
 SNAPSHOT_EVERY = 64
 
@@ -86,7 +86,7 @@ class Log(Application[str]):
         return EventStore(self.mapper, self.database.snapshots)
 
     def head(self, session: Session) -> int:
-        return int(session.query("SELECT max(position) FROM log")[0][0] or 0)
+        return int(session.query(HEAD)[0][0] or 0)
 
     def last_time(self, session: Session) -> Instant:
         rows = session.query("SELECT * FROM log ORDER BY position DESC LIMIT 1")

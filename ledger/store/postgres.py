@@ -1,9 +1,7 @@
 """PostgreSQL, for production and for several servers on one log."""
 
-import secrets
-import selectors
-import socket
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import zip_longest
@@ -17,11 +15,11 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 
 from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Database, Pin, append_statement, log_view
+from ledger.store.postgres_peers import Peers
 from ledger.store.postgres_session import PostgresSession
-from ledger.store.sql import Outage, Row, Session
+from ledger.store.sql import HEAD, Outage, Row, Session
 
-_CHANNEL = "attention"
-_SETTING_UP, _SERVING = 0x41544E31, 0x41544E32
+_SETTING_UP = 0x41544E31
 _OUTAGES = (
     psycopg.OperationalError,
     psycopg.InterfaceError,
@@ -40,10 +38,19 @@ SET plan_cache_mode = force_generic_plan; SET max_parallel_workers_per_gather = 
 SET default_transaction_isolation = 'read committed'; SET lock_timeout = '{LOCK_TIMEOUT}s';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
-# A server that freezes while it holds the lock loses it after this long.
-_BEGIN_WRITING = (
-    "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '8s'; LOCK TABLE stored_events IN EXCLUSIVE MODE"
-)
+# A server that freezes while it holds the lock loses it. PostgreSQL sees to that between statements; amid a pipeline
+# or a large message it has no timeout, so whoever gives up waiting for the lock does.
+_FROZEN_AFTER = "8s"
+_BEGIN_WRITING = f"""
+BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{_FROZEN_AFTER}'; LOCK TABLE stored_events IN EXCLUSIVE MODE;
+{HEAD}
+"""
+_END_FROZEN_WRITER = f"""
+SELECT pg_terminate_backend(a.pid) FROM pg_locks l JOIN pg_stat_activity a ON a.pid = l.pid AND a.datid = l.database
+WHERE l.relation = 'stored_events'::regclass AND l.mode = 'ExclusiveLock' AND l.granted
+  AND a.datname = current_database() AND a.state = 'active' AND a.wait_event IN ('ClientRead', 'ClientWrite')
+  AND a.query_start < now() - interval '{_FROZEN_AFTER}'
+"""
 
 
 def _parameters(url: str) -> dict[str, Any]:
@@ -102,9 +109,6 @@ class PostgresDatabase(Database):
         self._parameters = _parameters(url)
         self.name = _name(self._parameters)
         self._in_doubt, self._probing = False, threading.Lock()
-        self._closing = threading.Event()
-        self._listener: threading.Thread | None = None
-        self._id = secrets.token_hex(8)
         try:
             with self._connect() as connection:
                 ((schema, encoding),) = connection.execute("SELECT current_schema(), getdatabaseencoding()")
@@ -113,7 +117,8 @@ class PostgresDatabase(Database):
             raise CannotOpen(f"Cannot reach {self.name}: {str(error).splitlines()[0]}") from None
         if encoding != "UTF8" or schema is None:
             raise CannotOpen(f"{self.name} needs the encoding UTF8 and a schema that exists. Make one that has both.")
-        self._lock_key = f"hashtext('{schema.encode().hex()}')"
+        self._lock_key = zlib.crc32(schema.encode()) >> 1
+        self._peers = Peers(self._connect, self._lock_key)
         self._datastore = _Datastore(self._parameters, schema)
         try:
             self.events = _Events(self._datastore)
@@ -160,12 +165,17 @@ class PostgresDatabase(Database):
         try:
             session = PostgresSession(connection)
             if begin:
-                session.execute(begin)
+                session.begin(begin)
             yield session
             if begin:
-                session.execute(f"NOTIFY {_CHANNEL}, '{self._id}'; COMMIT" if session.wrote else "COMMIT")
+                session.commit(self._peers.hint)
         except psycopg.errors.ProgramLimitExceeded:
             raise  # one command's fault, though the driver files it with the outages
+        except psycopg.errors.LockNotAvailable as error:
+            with suppress(psycopg.Error):
+                connection.rollback()
+                connection.execute(_END_FROZEN_WRITER)
+            raise Outage("another session has held the write lock too long") from error
         except _OUTAGES as error:
             if connection.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                 self._in_doubt = True
@@ -179,7 +189,7 @@ class PostgresDatabase(Database):
             pool.putconn(connection)
 
     def reading(self, *, snapshot: bool = False) -> AbstractContextManager[Session]:
-        return self._session("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if snapshot else None)
+        return self._session(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {HEAD}" if snapshot else None)
 
     def writing(self) -> AbstractContextManager[Session]:
         return self._session(_BEGIN_WRITING)
@@ -205,38 +215,14 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        with self._connect() as connection:
-            ((free,),) = connection.execute(f"SELECT pg_try_advisory_lock({_SERVING}, {self._lock_key})")
+        with self._peers.kept_away() as free:
             if not free:
                 raise CannotOpen(f"Another server is running on {self.name}. Stop every server on it, then try again.")
             yield
 
     def serve(self, on_hint: Callable[[], None]) -> None:
-        first = self._listen()
-        self._close, self._closed = socket.socketpair()
-        self._listener = threading.Thread(target=self._pass_hints, args=(first, on_hint), name="hints", daemon=True)
-        self._listener.start()
-
-    def _listen(self) -> psycopg.Connection[Any]:
-        connection = self._connect()
-        connection.execute(f"SELECT pg_advisory_lock_shared({_SERVING}, {self._lock_key}); LISTEN {_CHANNEL}")
-        return connection
-
-    def _pass_hints(self, first: psycopg.Connection[Any] | None, on_hint: Callable[[], None]) -> None:
-        while first or not self._closing.wait(0.5):
-            with suppress(psycopg.Error), first or self._listen() as connection:
-                first = None
-                with selectors.DefaultSelector() as selector:
-                    selector.register(connection.fileno(), selectors.EVENT_READ)
-                    selector.register(self._closed, selectors.EVENT_READ)
-                    while selector.select() and not self._closing.is_set():
-                        if {hint.payload for hint in connection.notifies(timeout=0)} - {self._id}:
-                            on_hint()
+        self._peers.join(on_hint)
 
     def close(self) -> None:
-        self._closing.set()
         self._datastore.close()
-        if self._listener:
-            self._close.close()
-            self._listener.join(1)
-            self._closed.close()
+        self._peers.leave()

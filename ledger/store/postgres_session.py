@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +10,7 @@ import msgspec
 import psycopg
 from psycopg.rows import tuple_row
 
-from ledger.store.sql import Given, Row, Table
+from ledger.store.sql import HEAD, Given, Row, Table
 
 _to_json = msgspec.json.Encoder().encode
 
@@ -35,16 +36,31 @@ class PostgresSession:
         self.connection = connection
         self._cursor = connection.cursor(row_factory=tuple_row)
         self._held: list[tuple[str, Any]] = []
-        self.wrote = False
+        self._wrote = False
+        self._head: list[Row] | None = None
 
-    def send_held(self) -> None:
-        if self._held:
+    def begin(self, sql: str) -> None:
+        """Nearly every transaction first asks for the log's head, so `sql` may end with that to save a round trip."""
+        self._cursor.execute(sql, prepare=False)
+        if sql.rstrip().endswith(HEAD):
+            self._head = self._cursor.set_result(-1).fetchall()
+
+    def commit(self, if_it_wrote: Sequence[str]) -> None:
+        self.send_held(*(if_it_wrote if self._wrote else ()), "COMMIT")
+
+    def send_held(self, *then: str) -> None:
+        self._head = None
+        if self._held or then:
             held, self._held = self._held, []
-            with self.connection.pipeline():
+            with self.connection.pipeline() if held else nullcontext():
                 for sql, params in held:
-                    self.connection.execute(sql, params, prepare=True)
+                    self._cursor.execute(sql, params, prepare=True)
+                for sql in then:
+                    self._cursor.execute(sql, prepare=False)
 
     def query(self, sql: str, params: Mapping[str, Any] | None = None) -> list[Row]:
+        if sql == HEAD and self._head and not self._held:
+            return self._head
         self.send_held()
         return self._cursor.execute(_with_placeholders(sql), params or {}, prepare=True).fetchall()
 
@@ -60,7 +76,7 @@ class PostgresSession:
 
     def write(self, statement: Given, rows: Sequence[Row]) -> None:
         if rows:
-            self.wrote = True
+            self._wrote = True
             self._held.append((_with_json_rows(statement), [_to_json(rows).decode()]))
 
     def create(self, table: Table) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 Row = tuple[Any, ...]
+HEAD = "SELECT max(position) FROM log"
 
 
 class Outage(Exception):

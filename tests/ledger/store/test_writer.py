@@ -132,6 +132,32 @@ def test_nothing_is_decided_while_another_holds_the_write_lock(postgres_database
         assert query(log, "SELECT id FROM rooms") == [("ops",)]
 
 
+def test_a_writer_that_froze_amid_a_pipeline_loses_the_lock(postgres_database):
+    with closing(open_log(postgres_database, VIEWS)) as log, closing(psycopg.connect(postgres_database)) as frozen:
+        frozen.execute("LOCK TABLE stored_events IN EXCLUSIVE MODE")
+        frozen.pgconn.enter_pipeline_mode()
+        frozen.pgconn.send_query_params(b"SELECT 1", None)
+        frozen.pgconn.send_flush_request()
+        frozen.pgconn.flush()
+        writer = writer_on(log)
+
+        assert commit(writer, SetRoom(room="ops"))[0].code == "unavailable"
+        assert commit(writer, SetRoom(room="ops"))[0].position == 1
+
+
+def test_each_server_hears_of_the_others_commits_whichever_came_first(postgres_database):
+    with closing(open_log(postgres_database, VIEWS)) as one, closing(open_log(postgres_database, VIEWS)) as other:
+        hints = {one: threading.Semaphore(0), other: threading.Semaphore(0)}
+        for log in (one, other):
+            log.database.serve(hints[log].release)
+        assert hints[one].acquire(timeout=30)  # the newcomer's greeting
+
+        for n, (speaker, listener) in enumerate([(one, other), (other, one)]):
+            commit(writer_on(speaker), SetRoom(room=f"r{n}"))
+
+            assert hints[listener].acquire(timeout=30)
+
+
 def test_a_urls_options_reach_postgresql(postgres_database):
     with pytest.raises(CannotOpen, match="SSL"):
         open_log(f"{postgres_database}?sslmode=require", VIEWS)
