@@ -8,6 +8,7 @@ from fastapi.security import HTTPBearer
 from api.service import Ledger, Reader
 from ledger.contract.values import Id
 from ledger.domain.rules.rule import Caller
+from ledger.domain.rules.sign_in import SESSION_PREFIX
 from ledger.domain.rules.tokens import unauthenticated
 
 
@@ -18,9 +19,10 @@ def ledger_of(request: Request) -> Ledger:
 
 async def authenticate(ledger: Ledger, authorization: str) -> Caller:
     scheme, _, secret = authorization.partition(" ")
-    if scheme.lower() != "bearer":
+    secret = secret.strip()
+    if scheme.lower() != "bearer" or secret.startswith(SESSION_PREFIX):
         raise unauthenticated()
-    return await ledger.authenticate(secret.strip())
+    return await ledger.authenticate(secret)
 
 
 class _Bearer(HTTPBearer):

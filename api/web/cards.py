@@ -9,7 +9,7 @@ from api.http.parameters import Cursor
 from api.web.details import answers_for
 from api.web.visit import OptionalId, Values, Visiting
 from ledger.contract.cards import CardState
-from ledger.domain.rules.budgets import may_budget as may_budget
+from ledger.domain.rules.budgets import may_budget
 from ledger.domain.rules.rights import sees_work, visible
 from ledger.domain.state.cards import CHILDREN, Card
 from ledger.domain.state.directory import Account

@@ -1,7 +1,10 @@
 """The panel's cookies. None names a path, so each goes only to the folder that the browser sees the panel in."""
 
+import hmac
+
 from fastapi import Request, Response
 
+from api.settings import Settings
 from api.web.settings import PanelSettings
 
 SESSION = "session"
@@ -15,6 +18,13 @@ def _name(request: Request, purpose: str) -> str:
 
 def read(request: Request, purpose: str) -> str:
     return request.cookies.get(_name(request, purpose), "")
+
+
+def action_key(request: Request, session: str) -> str:
+    """Browsers hand a cookie to every port of a host, so it must not be enough to act. The page keeps this beside it,
+    in storage that belongs to one origin."""
+    settings: Settings = request.app.state.settings
+    return hmac.digest(settings.service_token.get_secret_value().encode(), session.encode(), "sha256").hex()
 
 
 def write(request: Request, response: Response, purpose: str, value: str, seconds: int) -> None:

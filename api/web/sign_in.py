@@ -41,8 +41,9 @@ async def whose_link(request: Request, fields: Posted) -> Response:
 
 @router.post("/sign-in")
 async def sign_in(request: Request, fields: Posted) -> Response:
-    ledger, response = ledger_of(request), JSONResponse({})
+    ledger = ledger_of(request)
     session = await ledger.run(SERVICE, (await _check(request, fields))[0])
+    response = JSONResponse({"key": cookies.action_key(request, session.token)})
     lasts = int(session.expires_at.timestamp() - ledger.now()) + 1
     cookies.write(request, response, cookies.SESSION, session.token, lasts)
     return response

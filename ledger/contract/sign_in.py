@@ -28,7 +28,7 @@ class IssueSignInLink(Command[SignInLink]):
 
 
 class PanelSession(Done):
-    """`token` is an account token, and `session` is its id."""
+    """`token` is the panel's cookie, which the API refuses. `session` is its id."""
 
     session: str
     account: str

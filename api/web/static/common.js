@@ -25,8 +25,12 @@ async function request(path, options = {}) {
   throw new Refused(await response.json().catch(() => ({})));
 }
 
+// By folder, since a proxy may serve several ledgers on one origin.
+const keyName = `attention-key ${new URL(".", location).pathname}`;
+
 async function post(path, fields) {
   const headers = { "Content-Type": "application/json", "X-Attention-Panel": top === self ? "top" : "framed" };
+  if (path.startsWith("do/")) headers["X-Attention-Key"] = localStorage.getItem(keyName) ?? "";
   return JSON.parse(await request(path, { method: "POST", headers, body: JSON.stringify(fields) }));
 }
 

@@ -18,7 +18,8 @@ $("#enter").addEventListener("click", async (event) => {
   if (!event.isTrusted) return;
   $("#enter").disabled = true;
   try {
-    await Promise.all([zoneSaved, post("sign-in", { secret })]);
+    const [, { key }] = await Promise.all([zoneSaved, post("sign-in", { secret })]);
+    localStorage.setItem(keyName, key);
     location.replace("inbox");
   } catch (error) {
     $("#enter").disabled = false;

@@ -14,6 +14,9 @@ from ledger.domain.state.directory import Account
 from ledger.domain.state.sign_in import OPEN_SIGN_INS, SignIn, SignInEnded, SignInOffered, SignInRedeemed
 from ledger.domain.state.tokens import digest_of
 
+SESSION_PREFIX = "ses_"
+"""Marks a token that serves only as the panel's cookie."""
+
 
 def issue_sign_in_link(world: World, command: IssueSignInLink) -> SignInLink:
     if existing(world, Account, command.account).is_agent:
@@ -37,7 +40,8 @@ def usable_link(facts: Facts, secret: str) -> SignIn:
 def redeem_sign_in_link(world: World, command: RedeemSignInLink) -> PanelSession:
     link = world.record(SignIn, usable_link(world, command.secret).id, SignInRedeemed())
     account, read_only, lasts = link.offer.account, link.offer.read_only, link.offer.session_expires_in
-    token = issue_token(world, IssueToken(id=link.id, account=account, read_only=read_only, expires_in=lasts)).token
+    issue = IssueToken(id=link.id, account=account, read_only=read_only, expires_in=lasts)
+    token = issue_token(world, issue, SESSION_PREFIX).token
     expires_at = as_time(link.ends_at)
     return PanelSession(position=world.position, session=link.id, account=account, token=token, expires_at=expires_at)
 

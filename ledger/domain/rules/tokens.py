@@ -13,11 +13,11 @@ def unauthenticated() -> Refusal:
     return Refusal("unauthenticated", "The token is missing, unknown, expired or revoked. Send a valid Bearer token.")
 
 
-def issue_token(world: World, command: IssueToken) -> IssuedToken:
+def issue_token(world: World, command: IssueToken, prefix: str = "att_") -> IssuedToken:
     existing(world, Account, command.account)
     if world.get(Token, command.id):
         raise Refusal("id_conflict", f"Token '{command.id}' was issued and cannot be shown again. Choose a new id.")
-    secret = f"att_{world.new_secret()}"
+    secret = f"{prefix}{world.new_secret()}"
     expires_at = None if command.expires_in is None else world.now + command.expires_in
     world.record(Token, command.id, TokenIssued(command.account, digest_of(secret), command.read_only, expires_at))
     return IssuedToken(position=world.position, token=secret)

@@ -1,10 +1,13 @@
 """Every route, tried as every kind of caller."""
 
+import hmac
+
 import pytest
 
 from api.web.site import _panel
 from tests.api.surface.scene import ACCOUNTS, Scene
 from tests.api.surface.table import COMMANDS, EVERYONE, PAGES, READS, SERVICE
+from tests.support.driver import SERVICE_TOKEN
 from tests.support.in_process import shared_app
 
 NOBODIES = ("none", "bad", "revoked")
@@ -41,7 +44,8 @@ def in_a_batch(server, scene, name, token, body):
 def session(server, scene, token):
     """What the panel's own pages send. A session is an account token in a cookie."""
     cookie = {} if token == "none" else {"Cookie": f"attention-session-{server.port}={scene.tokens[token]}"}
-    return {"X-Attention-Panel": "1", **cookie}
+    key = hmac.digest(SERVICE_TOKEN.encode(), scene.tokens.get(token, "").encode(), "sha256").hex()
+    return {"X-Attention-Panel": "1", "X-Attention-Key": key, **cookie}
 
 
 def from_the_panel(server, scene, name, token, body):

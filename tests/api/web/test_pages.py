@@ -100,10 +100,27 @@ def test_a_post_from_elsewhere_or_beyond_ones_rights_changes_nothing(asked):
         ("ana", {}, OWN, "decide_permission", [], 422),
         ("ana", {}, OWN, "decide_permission", approval | {"message": "x" * 300_000}, 413),
     ]:
-        sign_in(asked, account, **link)
+        key = {"X-Attention-Key": sign_in(asked, account, **link).json()["key"]}
         before = asked.position
-        assert asked.http.post(f"/panel/do/{command}", json=fields, headers=headers).status_code == status
+        assert asked.http.post(f"/panel/do/{command}", json=fields, headers=headers | key).status_code == status
         assert asked.position == before
+
+
+def test_a_cookie_that_another_port_was_handed_cannot_act(asked):
+    others_key = sign_in(asked, "ben").json()["key"]
+    signed_in = sign_in(asked, "ana")
+    approval = {"permission": "p1", "decision": "approved"}
+
+    def approve(key):
+        return asked.http.post("/panel/do/decide_permission", json=approval, headers=OWN | {"X-Attention-Key": key})
+
+    assert [approve(key).status_code for key in ("", others_key)] == [403, 403]
+    assert "sign-in link" in approve("").json()["message"]
+    assert (
+        asked.refused("decide_permission", token=signed_in.cookies["attention-session"], **approval)
+        == "unauthenticated"
+    )
+    assert approve(signed_in.json()["key"]).status_code == 200
 
 
 def test_pages_show_only_what_their_reader_may_see(asked):

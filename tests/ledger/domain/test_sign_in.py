@@ -11,13 +11,14 @@ def session_for(ledger, account="ana", **fields):
 
 
 def is_signed_in(ledger, session):
-    return ledger.fetch("/v1/me", token=session["token"]).status_code == 200
+    return ledger.http.get("/panel/session", headers={"Cookie": f"attention-session={session['token']}"}).is_success
 
 
 def test_a_link_becomes_a_session_of_its_person_once(ledger):
     _, secret = link_for(ledger)
     session = ledger.do("redeem_sign_in_link", secret=secret)
-    assert ledger.get("/v1/me", token=session["token"])["id"] == "ana"
+    assert session["account"] == "ana"
+    assert is_signed_in(ledger, session)
     assert ledger.refused("redeem_sign_in_link", secret=secret) == "not_found"
 
 
@@ -55,7 +56,7 @@ def test_only_a_person_signs_in(ledger, account, code):
 
 
 def test_a_session_cannot_make_more_links(ledger):
-    assert ledger.refused("issue_sign_in_link", account="ana", token=session_for(ledger)["token"]) == "forbidden"
+    assert ledger.refused("issue_sign_in_link", account="ana", token=ledger.token_for("ana")) == "forbidden"
 
 
 def test_signing_out_ends_one_session(ledger):
