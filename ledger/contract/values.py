@@ -35,12 +35,11 @@ def _id(value: object) -> str:
 
 def clean_text(text: str) -> str:
     """Replaces the characters that a database or UTF-8 cannot hold."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def _check_size(text: str, limit: int) -> None:
-    size = len(text.encode(errors="surrogatepass"))
-    if size > limit:
+    if 4 * len(text) > limit and (size := len(text.encode(errors="surrogatepass"))) > limit:
         raise PydanticCustomError("too_large", f"{size} bytes is over the limit of {limit}; send less")
 
 
