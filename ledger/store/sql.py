@@ -56,9 +56,11 @@ class Table:
         updates = ", ".join(f"{column} = excluded.{column}" for column, _ in self.columns[key:])
         self.upsert = self.merging(updates)
         key_columns = ", ".join(" ".join(column) for column in self.columns[:key])
-        # Without the casts, SQLite searches only by the key's leading text columns, and scans the rest.
-        typed = ", ".join(f"CAST({column} AS {kind})" for column, kind in self.columns[:key])
-        self.delete = Given(key_columns, f"DELETE FROM {name} WHERE ({self.key_names}) IN (SELECT {typed} FROM given)")
+        # SQLite searches by the whole key only if it is compared with casts, and with a text column first.
+        compared = sorted(self.columns[:key], key=lambda column: column[1] != "TEXT")
+        names = ", ".join(column for column, _ in compared)
+        typed = ", ".join(f"CAST({column} AS {kind})" for column, kind in compared)
+        self.delete = Given(key_columns, f"DELETE FROM {name} WHERE ({names}) IN (SELECT {typed} FROM given)")
 
     def merging(self, updates: str) -> Given:
         """An insert that applies `updates` to a row that is already there."""
