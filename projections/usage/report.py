@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec.structs import asdict
 
 from ledger.contract.errors import Refusal, not_found
-from ledger.contract.reports import Totals, WeeklyReport
+from ledger.contract.reports import CardUsage, Totals, WeeklyReport
 from ledger.contract.usage import CallView
 from ledger.contract.values import as_time
 from ledger.domain.rules.rights import owns, sees_room, visible_room
@@ -69,6 +69,10 @@ def _readable(facts: StoredFacts, actor: Actor) -> Callable[[CardRow], bool]:
     return lambda card: card.room in rooms or card.assignee in agents
 
 
+def _totals(amount: Amount) -> Totals:
+    return Totals.model_validate(as_totals(amount))
+
+
 def _dearest_first(amounts: Mapping[K, Amount], keys: Iterable[K] | None = None) -> list[K]:
     order = amounts if keys is None else keys
     return sorted(order, key=lambda key: (-amounts[key][COST], -amounts[key][CALLS], key))
@@ -96,7 +100,8 @@ def _with_children(children: Mapping[str | None, list[str]], own: Mapping[str, A
     return sums
 
 
-def _card_tree(facts: StoredFacts, actor: Actor, room: str | None, own: Mapping[str, Amount]) -> list[dict[str, Any]]:
+def _card_tree(facts: StoredFacts, actor: Actor, room: str | None, own: Mapping[str, Amount]) -> list[CardUsage]:
+    """Built card by card: one call that checked them all would hold the interpreter, and so every command."""
     found = cards.with_ancestors(facts.session, own)
     children = _children({id: card.parent for id, card in found.items() if room in (None, card.room)})
     sums, readable = _with_children(children, own), _readable(facts, actor)
@@ -104,12 +109,13 @@ def _card_tree(facts: StoredFacts, actor: Actor, room: str | None, own: Mapping[
     stack = [(id, 0) for id in reversed(_dearest_first(sums, children[None]))]
     while stack:
         id, depth = stack.pop()
-        card, shown = found[id], as_totals(own.get(id, NOTHING))
+        card, shown = found[id], _totals(own.get(id, NOTHING))
         line = {"card": id, "title": card.title if readable(card) else None, "room": card.room, "depth": depth}
         line |= {"assignee": card.assignee, "parent": card.parent, "state": card.state}
         if id in children:
             stack += [(child, depth + 1) for child in reversed(_dearest_first(sums, children[id]))]
-        lines.append(line | {"own": shown, "with_children": as_totals(sums[id]) if id in children else shown})
+        whole = _totals(sums[id]) if id in children else shown
+        lines.append(CardUsage.model_validate(line | {"own": shown, "with_children": whole}))
     return lines
 
 
@@ -170,11 +176,7 @@ def card_costs(facts: StoredFacts, actor: Actor, ids: Sequence[str]) -> dict[str
     seen = {card.id for card in cards.by_id(facts.session, parents) if readable(card)}
     own = Meter(facts.session, _prices()).all_time(seen)
     sums = _with_children(_children(parents), own)
-    return {
-        id: CardCost(*(Totals.model_validate(as_totals(amount)) for amount in (own.get(id, NOTHING), sums[id])))
-        for id in ids
-        if id in seen
-    }
+    return {id: CardCost(_totals(own.get(id, NOTHING)), _totals(sums[id])) for id in ids if id in seen}
 
 
 def call_view(facts: StoredFacts, actor: Actor, id: str) -> CallView:
