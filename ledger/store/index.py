@@ -8,6 +8,7 @@ from ledger.store.sql import Session, Table
 
 LOOKUP = Table("lookup", "name TEXT, rank DOUBLE PRECISION, stream TEXT", key=3)
 
+_FIRST_FETCHED = 4
 _KEPT_PER_KEY = 32
 _KEYS_KEPT = 20_000
 _EVERYTHING = 2**31 - 1
@@ -76,11 +77,12 @@ class Index:
         if front is not None and (front.whole or (limit is not None and len(front.entries) >= limit)):
             return front.entries[:limit]
         self.write(session)
-        wanted = _EVERYTHING if limit is None else max(limit, _KEPT_PER_KEY + 1)
+        # Most keys are asked only for their first entry. One that comes back for more is worth a longer front.
+        wanted = _EVERYTHING if limit is None else max(limit, _FIRST_FETCHED if front is None else _KEPT_PER_KEY)
         entries: list[tuple[float, str]] = session.query(_FIND, {"name": name, "limit": wanted})
         if len(self._fronts) >= _KEYS_KEPT:
             self._fronts.clear()
-        self._fronts[name] = _Front(entries[:_KEPT_PER_KEY], whole=len(entries) <= _KEPT_PER_KEY)
+        self._fronts[name] = _Front(entries[:_KEPT_PER_KEY], whole=len(entries) < min(wanted, _KEPT_PER_KEY))
         return entries[:limit]
 
     def branches(self, session: Session, name: str) -> list[str]:

@@ -14,7 +14,8 @@ from ledger.store.database import CannotOpen, Database
 from ledger.store.records import Record, RecordMapper, decode, encode, kind_of
 from ledger.store.sql import HEAD, Given, Session
 
-SNAPSHOT_EVERY = 64
+SNAPSHOT_EVERY = 16
+"""A stream's events lie far apart in a long log, so a cold load reads a page for each."""
 
 Versioned = tuple[int, Aggregate | None]
 ABSENT: Versioned = (0, None)

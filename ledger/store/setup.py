@@ -9,7 +9,7 @@ import msgspec
 from ledger.domain.rules.book import AGGREGATES
 from ledger.store.database import CannotOpen
 from ledger.store.index import LOOKUP
-from ledger.store.log import Log, open_database
+from ledger.store.log import SNAPSHOT_EVERY, Log, open_database
 from ledger.store.records import UnreadableEvent
 from ledger.store.scan import fitting
 from ledger.store.schema import FORMAT, META, check_ours, read_meta, write_meta
@@ -34,6 +34,7 @@ def derived_tables(views: Sequence[View]) -> list[Table]:
 def _signature(views: Sequence[View]) -> str:
     shapes = (
         STATE_VERSION,
+        SNAPSHOT_EVERY,
         [(kind.KIND, kind.__struct_fields__) for kind in AGGREGATES.values()],
         [(view.name, view.version) for view in views],
         [(table.name, table.columns, table.key, table.indexes) for table in derived_tables(views)],

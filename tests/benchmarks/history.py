@@ -38,15 +38,16 @@ def time_everything(servers, push_address):
 
 def posts_beside_reports(server):
     """Milliseconds for each post, while one client asks for report after report and another never reads its stream."""
-    poster, reporter = Stopwatch(server.port), Stopwatch(server.port)
+    poster = Stopwatch(server.port)
     with socket.create_connection(("127.0.0.1", server.port)) as deaf, ThreadPoolExecutor() as pool:
         deaf.sendall(
             f"GET /v1/events/stream HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {SERVICE_TOKEN}\r\n\r\n".encode()
         )
-        reports = pool.submit(lambda: [reporter.get("/v1/reports/weekly?days=true") for _ in range(30)])
+        # Unparsed, since parsing would hold up the poster in this process.
+        reports = pool.submit(lambda: [server.fetch("/v1/reports/weekly", days=True).status_code for _ in range(30)])
         while not reports.done() or not poster.times:
             poster.do("post_message", "p0", id=secrets.token_hex(8), room="r0", text="hello")
-        reports.result()
+        assert set(reports.result()) == {200}
     return poster.times["post_message"]
 
 

@@ -85,7 +85,7 @@ def test_a_long_stream_is_loaded_from_a_snapshot_at_any_position(log, clock):
         assert {at: StoredFacts(log, session, at, 0).get(Window, "w").expires_at for at in expiries} == expiries
         _, near_a_snapshot = log.load(session, ["window/w"], max(expiries))
         _, far_from_one = log.load(session, ["window/w"], max(expiries) - 2)
-    assert near_a_snapshot * 5 < far_from_one
+    assert near_a_snapshot * 2 < far_from_one
 
 
 @pytest.mark.parametrize("damage", ["DROP TABLE rooms", "UPDATE attention_meta SET value = '' WHERE name = 'derived'"])
