@@ -28,7 +28,11 @@ LANE_SHARES = Table(
 )
 # Aggregates as JSON. An empty room means that it bears on all of the agent's lanes; an empty agent, on all agents.
 GATE_FACTS = Table("gate_facts", "agent TEXT, room TEXT, kind TEXT, id TEXT, state TEXT", key=4, hot=True)
+# Deliveries that count toward the daily budget, by the hour, so that a gate need count only one hour's singly.
+SPENT_HOURS = Table("spent_hours", "agent TEXT, start BIGINT, deliveries BIGINT", key=2, hot=True)
 
+_HOUR = 3600
+_ADD_TO_HOURS = SPENT_HOURS.merging("deliveries = spent_hours.deliveries + excluded.deliveries")
 _ADD_TO_SHARES = LANE_SHARES.merging("""
     waiting = lane_shares.waiting + excluded.waiting, queued = lane_shares.queued + excluded.queued,
     overdue = lane_shares.overdue + excluded.overdue, withheld = lane_shares.withheld + excluded.withheld
@@ -74,6 +78,18 @@ def _fold_shares(session: Session, changes: Changes) -> None:
     session.write(_FIND_OLDEST, list(reordered))
 
 
+def _hour_of(at: Instant) -> int:
+    return int(at // _HOUR) * _HOUR
+
+
+def _fold_spent(session: Session, changes: Changes) -> None:
+    hours: dict[Row, int] = defaultdict(int)
+    for before, delivery in changes.net(Delivery):
+        if before is None or before.is_spent != delivery.is_spent:
+            hours[delivery.agent, _hour_of(delivery.at)] += delivery.is_spent - (before is not None and before.is_spent)
+    session.write(_ADD_TO_HOURS, [(*key, added) for key, added in hours.items()])
+
+
 def _fact(agent: str, room: str, aggregate: Aggregate, bears: object = True) -> list[Row]:
     # A lane's id only repeats its agent and room, and four long ids would not fit in a key on PostgreSQL.
     id = "" if isinstance(aggregate, Lane) else aggregate.id
@@ -89,6 +105,7 @@ def _delivery_fact(delivery: Delivery) -> list[Row]:
 
 def fold(session: Session, changes: Changes) -> None:
     _fold_shares(session, changes)
+    _fold_spent(session, changes)
     changes.mirror(session, Switch, GATE_FACTS, lambda switch: _fact("", "", switch))
     changes.mirror(session, Policy, GATE_FACTS, lambda policy: _fact(policy.id, "", policy))
     changes.mirror(session, Window, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.state == "online"))
@@ -97,19 +114,27 @@ def fold(session: Session, changes: Changes) -> None:
     changes.mirror(session, Delivery, GATE_FACTS, _delivery_fact)
 
 
-VIEW = View("lanes", 2, (LANE_SHARES, GATE_FACTS), fold)
+VIEW = View("lanes", 2, (LANE_SHARES, GATE_FACTS, SPENT_HOURS), fold)
 
+_SPENT = f"FROM lookup l WHERE l.name = '{SPENT_BY_AGENT.key('')}' || g.agent AND l.rank > :day_ago"
 GATE_ROWS = f"""
     SELECT f.kind AS kind, f.agent AS agent, f.room AS room, f.state AS state, CAST(0 AS BIGINT) AS size,
            CAST(NULL AS DOUBLE PRECISION) AS lowest
     FROM (SELECT agent, room FROM gated UNION ALL SELECT DISTINCT agent, '' FROM gated UNION ALL SELECT '', '') g
     CROSS JOIN gate_facts f WHERE f.agent = g.agent AND f.room = g.room
     UNION ALL
-    SELECT 'spent', g.agent, '', NULL, count(*), min(l.rank) FROM (SELECT DISTINCT agent FROM gated) g
-    CROSS JOIN lookup l WHERE l.name = '{SPENT_BY_AGENT.key("")}' || g.agent AND l.rank > :now - {BUDGET_PERIOD}
-    GROUP BY g.agent
+    SELECT 'spent', g.agent, '', NULL,
+           (SELECT count(*) {_SPENT} AND l.rank < :first_hour) + (
+               SELECT CAST(coalesce(sum(deliveries), 0) AS BIGINT) FROM spent_hours h
+               WHERE h.agent = g.agent AND h.start >= :first_hour),
+           (SELECT min(l.rank) {_SPENT})
+    FROM (SELECT DISTINCT agent FROM gated) g
 """
-"""The gates' facts for the lanes in a CTE `gated(agent, room)`, at time `:now`. `Gates` reads its rows."""
+"""The gates' facts for the lanes in a CTE `gated(agent, room)`, given `gate_params`. `Gates` reads its rows."""
+
+
+def gate_params(now: Instant) -> dict[str, float]:
+    return {"day_ago": now - BUDGET_PERIOD, "first_hour": _hour_of(now - BUDGET_PERIOD) + _HOUR}
 
 
 _ONLY_WITHHELD, _AN_AGENTS, _A_PERSONS = 1, 2, 3
@@ -180,7 +205,7 @@ def agent_lanes(session: Session, agent: str, now: Instant, *, queued_only: bool
         SELECT *, 0 FROM ({GATE_ROWS}) facts
         UNION ALL SELECT 'queue', agent, room, NULL, queued, oldest, ringers FROM lanes
     """
-    rows = session.query(sql, {"agent": agent, "now": now})
+    rows = session.query(sql, {"agent": agent, **gate_params(now)})
     gates = Gates([row[:6] for row in rows if row[0] != "queue"], now)
     queues = sorted((row[5], row[2], row[4], row[6]) for row in rows if row[0] == "queue")
     return gates, [AgentLane(gates.lane(agent, room, ringers), queued) for _, room, queued, ringers in queues]

@@ -60,7 +60,7 @@ def _delivery_steps(changes: Changes) -> Iterator[Row]:
     for record, before, after in changes.of(Delivery):
         step = after.reason or after.state
         if step not in ("accepted", "resent", "dismissed") and not (before and step == (before.reason or before.state)):
-            spent = (after.state != "refused") - (before is not None and before.state != "refused")
+            spent = after.is_spent - (before is not None and before.is_spent)
             claim = after.claim
             yield (
                 claim.agent,

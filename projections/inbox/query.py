@@ -12,7 +12,7 @@ from ledger.domain.model import Instant
 from ledger.store.sql import Session
 from projections.cursors import Ordinal, from_cursor, to_cursor
 from projections.inbox.statement import INBOX
-from projections.lanes import Gates
+from projections.lanes import Gates, gate_params
 
 _SORT_KEY = msgspec.json.Decoder(tuple[Ordinal, float, Ordinal])
 
@@ -80,7 +80,7 @@ def read_inbox(session: Session, me: str, now: Instant, query: InboxQuery, *, re
     band, sort, ordinal = from_cursor(query.cursor, _SORT_KEY) if query.cursor else (-1, 0.0, 0)
     params = {"me": me, "now": now, "band": band, "sort": sort, "ordinal": ordinal}
     params |= {"room": query.room or "", "kind": ITEM_KINDS.index(query.kind) if query.kind else -1}
-    rows = session.query(INBOX, params | {"limit": query.limit + 1})
+    rows = session.query(INBOX, params | gate_params(now) | {"limit": query.limit + 1})
 
     head = next((row for row in rows if row[0] == "head"), None)
     if head is None:

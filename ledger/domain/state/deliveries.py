@@ -130,6 +130,11 @@ class Delivery(Aggregate, frozen=True):
         return self.state in ("claimed", "accepted")
 
     @property
+    def is_spent(self) -> bool:
+        """Whether it counts toward the agent's daily budget."""
+        return self.state != "refused"
+
+    @property
     def bars_its_window(self) -> bool:
         """A host that swallowed one delivery would swallow the next. One whose turn failed is still listening."""
         return self.state == "blocked" and self.reason != "turn_failed"
@@ -166,7 +171,7 @@ class Delivery(Aggregate, frozen=True):
                 assert_never(event)
 
     def entries(self) -> Iterator[Entry]:
-        if self.state != "refused":
+        if self.is_spent:
             yield SPENT_BY_AGENT.entry(self.agent, self.at)
         if self.in_flight or self.bars_its_window:
             yield HOLDING_LANE.entry(lane_id(self.agent, self.room), self.position)

@@ -150,6 +150,23 @@ def test_the_budget_counts_all_the_agents_rooms_over_the_last_24_hours(ledger):
     assert hold(ledger) is None
 
 
+def test_deliveries_of_one_hour_leave_the_budget_one_by_one(ledger):
+    set_policy(ledger, daily_deliveries=3)
+    open_window(ledger)
+    for id, pause in (("d1", 600), ("d2", 3600), ("d3", 0)):
+        ledger.advance(600)
+        ring(ledger, id)
+        ledger.advance(pause)
+    wake(ledger)
+
+    ledger.advance(24 * 3600 - 5400 - 1)
+    assert hold(ledger) == "over_budget"
+    ledger.advance(1)
+    assert hold(ledger) is None
+    set_policy(ledger, daily_deliveries=2)
+    assert hold(ledger) == "over_budget"
+
+
 def test_backoff_doubles_with_each_refusal_up_to_900_seconds(ledger):
     set_policy(ledger, backoff=200)
     open_window(ledger)
