@@ -56,8 +56,9 @@ class Index:
         row = (name, rank, stream)
         if self._unwritten.pop(row, None) is None:
             self._unwritten[row] = present
-        if self._tallies:
-            self._tallies.pop(name, None)
+        if self._tallies and (known := self._tallies.pop(name, None)) and present and rank > known[0]:
+            above, (size, lowest) = known
+            self._tallies[name] = (above, Tally(size + 1, rank if lowest is None else min(rank, lowest)))
         front = self._fronts.get(name)
         if front is None:
             return
@@ -92,7 +93,10 @@ class Index:
 
     def tally(self, session: Session, name: str, above: float) -> Tally:
         known = self._tallies.get(name)
-        if known is None or known[0] != above:
+        # An earlier count still holds until its lowest entry is left behind.
+        if known is None or above < known[0] or (known[1].lowest is not None and known[1].lowest <= above):
+            if len(self._tallies) >= _KEYS_KEPT:
+                self._tallies.clear()
             self.write(session)
             known = self._tallies[name] = (above, Tally(*session.query(_TALLY, {"name": name, "above": above})[0]))
         return known[1]
@@ -106,4 +110,3 @@ class Index:
     def end_transaction(self) -> None:
         """What is still unwritten came from another server's events, and is in the table already."""
         self._unwritten.clear()
-        self._tallies.clear()

@@ -20,8 +20,9 @@ def test_the_index_agrees_with_a_plain_set_through_any_changes(database):
                     name, limit = chance.choice(names), chance.choice([1, 1, 5, 40, None])
                     expected = sorted(entry[1:] for entry in entries if entry[0] == name)
                     assert index.find(session, name, limit) == expected[:limit]
-                    above = [rank for rank, _ in expected if rank > 3]
-                    assert index.tally(session, name, 3.0) == (len(above), min(above, default=None))
+                    floor = chance.choice([3.0, 3.0, 3.5, 8.0])
+                    above = [rank for rank, _ in expected if rank > floor]
+                    assert index.tally(session, name, floor) == (len(above), min(above, default=None))
                 assert sorted(index.branches(session, "lane/a")) == ["x", "y", "运维"]
                 index.write(session)
                 index.end_transaction()
