@@ -2,7 +2,6 @@
 
 import gc
 import socket
-import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -31,8 +30,6 @@ class Server(uvicorn.Server):
         if self.started:
             gc.freeze()  # what start-up made is never garbage, so no collection need look at it again
             gc.set_threshold(20_000, 20, 20)  # a batch's objects then die before a collection has to trace them
-            # A commit gives up the interpreter at each statement, and beside a report waits this long to get it back.
-            sys.setswitchinterval(0.0005)
             self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
