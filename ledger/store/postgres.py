@@ -194,9 +194,13 @@ class PostgresDatabase(Database):
     def writing(self) -> AbstractContextManager[Session]:
         return self._session(_BEGIN_WRITING)
 
-    def setting_up(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def setting_up(self) -> Iterator[Session]:
         lock = f"SELECT pg_advisory_xact_lock({_SETTING_UP}, {self._lock_key})"
-        return self._session(f"BEGIN; SET LOCAL lock_timeout = 0; {lock}")
+        with self._session(f"BEGIN; SET LOCAL lock_timeout = 0; {lock}") as session:
+            # Another server may have made the recorders' type since they looked for it.
+            self._datastore.register_type_adapters()
+            yield session
 
     def table_names(self, session: Session) -> set[str]:
         return {

@@ -50,7 +50,7 @@ def test_the_connection_to_postgres_is_cut_in_the_middle_of_a_commit(postgres, p
             with Load([server.port]) as load:
                 for delivered in [True, False] * 6:
                     before = proxy.cuts
-                    proxy.cut_at(b"; COMMIT", delivered=delivered)
+                    proxy.cut_at(b"\0COMMIT", delivered=delivered)  # as a pipeline of writes sends it
                     load.until(lambda before=before: proxy.cuts > before)
                     load.goes_on(30)
             assert (load.failures[503] > 0, load.failures[None]) == (True, 0)

@@ -14,7 +14,7 @@ from ledger.domain.state.directory import Room, RoomSet
 from ledger.domain.state.windows import Window
 from ledger.store.database import CannotOpen
 from ledger.store.facts import StoredFacts
-from ledger.store.log import SNAPSHOT_EVERY
+from ledger.store.log import SNAPSHOT_EVERY, open_database
 from ledger.store.pump import Pump
 from ledger.store.setup import open_log
 from ledger.store.writer import Writer
@@ -156,6 +156,17 @@ def test_each_server_hears_of_the_others_commits_whichever_came_first(postgres_d
             commit(writer_on(speaker), SetRoom(room=f"r{n}"))
 
             assert hints[listener].acquire(timeout=30)
+
+
+def test_a_server_that_lost_the_race_to_set_up_can_keep_snapshots(postgres_database, monkeypatch):
+    late = open_database(postgres_database)
+    open_log(postgres_database, VIEWS).close()
+    monkeypatch.setattr("ledger.store.setup.open_database", lambda where: late)
+
+    with closing(open_log(postgres_database, VIEWS)) as log:
+        outcomes = commit(writer_on(log), *(SetRoom(room="ops", name=str(n)) for n in range(SNAPSHOT_EVERY)))
+
+    assert outcomes[-1].position == SNAPSHOT_EVERY
 
 
 def test_a_urls_options_reach_postgresql(postgres_database):
