@@ -51,7 +51,9 @@ class Proxy:
                     if source is near and (trap := self._spring(data)):
                         if trap[1]:
                             far.sendall(data)
-                            far.recv(1)
+                            # A pipeline is answered only once its last part has arrived.
+                            while far not in select.select([near, far], [], [])[0] and (more := near.recv(65536)):
+                                far.sendall(more)
                         self.cuts += 1
                         return
                     (far if source is near else near).sendall(data)
