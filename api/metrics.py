@@ -14,6 +14,7 @@ _GAUGES = {
     "blocked_deliveries": "Deliveries that need a person.",
     "write_queue_depth": "Commands that this server has taken and not yet answered.",
     "open_waits": "Streams and long polls that are open on this server.",
+    "parked_deadlines": "Deadlines that failed, and wait for another try.",
 }
 
 
@@ -25,8 +26,8 @@ class Metrics:
         self.commit_seconds = Histogram("attention_commit_seconds", about, buckets=_BUCKETS, registry=registry)
         self._gauges = [Gauge(f"attention_{name}", about, registry=registry) for name, about in _GAUGES.items()]
 
-    def render(self, backlog: Backlog, limits: Limits) -> bytes:
-        values = (*backlog, limits.totals["commands waiting"], limits.totals["open streams and waits"])
+    def render(self, backlog: Backlog, limits: Limits, parked: int) -> bytes:
+        values = (*backlog, limits.totals["commands waiting"], limits.totals["open streams and waits"], parked)
         for gauge, value in zip(self._gauges, values, strict=True):
             gauge.set(value)
         return generate_latest(self._registry)

@@ -19,11 +19,12 @@ from ledger.domain.rules.rule import SERVICE, Actor, Caller
 from ledger.domain.state.directory import Account
 from ledger.domain.state.tokens import Token, digest_of
 from ledger.store.facts import StoredFacts
+from ledger.store.jobs import Outcome
 from ledger.store.log import Log
 from ledger.store.pump import Pump
 from ledger.store.sql import Outage, Session
 from ledger.store.views import Changes
-from ledger.store.writer import Listener, Outcome, Writer, unavailable
+from ledger.store.writer import Listener, Writer, unavailable
 from projections.catalog import VIEWS
 from projections.directory import check_token, token_holder
 

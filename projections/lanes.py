@@ -63,12 +63,13 @@ def _fold_shares(session: Session, changes: Changes) -> None:
     reordered: set[Row] = set()
     for before, wake in changes.net(Wake):
         old, new = _counts(before), _counts(wake)
-        if old == new:
+        redated = before is not None and before.at != wake.at and new[0]
+        if old == new and not redated:
             continue
         made = wake.made
         key = (made.agent, made.room, made.sender)
         # A new wake is the oldest only of a new share. Any other coming or going may change which one is.
-        if before is not None and old[0] != new[0]:
+        if redated or (before is not None and old[0] != new[0]):
             reordered.add(key)
         share = shares.setdefault(key, [made.sender_kind == "person", 0, 0, 0, 0, wake.position, wake.at])
         for n in range(4):
@@ -84,9 +85,11 @@ def _hour_of(at: Instant) -> int:
 
 def _fold_spent(session: Session, changes: Changes) -> None:
     hours: dict[Row, int] = defaultdict(int)
-    for before, delivery in changes.net(Delivery):
-        if before is None or before.is_spent != delivery.is_spent:
-            hours[delivery.agent, _hour_of(delivery.at)] += delivery.is_spent - (before is not None and before.is_spent)
+    for _, before, delivery in changes.of(Delivery):
+        if before is None:
+            hours[delivery.agent, _hour_of(delivery.at)] += 1
+        elif before.is_spent != delivery.is_spent:
+            hours[delivery.agent, _hour_of(before.at)] += delivery.is_spent - before.is_spent
     session.write(_ADD_TO_HOURS, [(*key, added) for key, added in hours.items()])
 
 
@@ -114,7 +117,7 @@ def fold(session: Session, changes: Changes) -> None:
     changes.mirror(session, Delivery, GATE_FACTS, _delivery_fact)
 
 
-VIEW = View("lanes", 2, (LANE_SHARES, GATE_FACTS, SPENT_HOURS), fold)
+VIEW = View("lanes", 3, (LANE_SHARES, GATE_FACTS, SPENT_HOURS), fold)
 
 _SPENT = f"FROM lookup l WHERE l.name = '{SPENT_BY_AGENT.key('')}' || g.agent AND l.rank > :day_ago"
 GATE_ROWS = f"""

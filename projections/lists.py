@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from ledger.contract.values import as_time
 from ledger.domain.model import A, Aggregate, Instant
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
@@ -19,6 +20,7 @@ from ledger.store.sql import Row, Session, Table
 from ledger.store.views import Changes, View
 from projections.cursors import Ordinal, from_cursor, to_cursor
 from projections.previews import preview
+from projections.times import position_before
 
 _COLUMNS = "position BIGINT, id TEXT, agent TEXT, room TEXT, state TEXT, at DOUBLE PRECISION"
 WAITING = "state IN ('queued', 'delivering')"
@@ -28,7 +30,7 @@ _USUAL_ENDS = {"wakes": "consumed", "deliveries": "consumed", "permissions": "de
 
 def _table(name: str, columns: str = _COLUMNS, *indexes: str) -> Table:
     unusual = f"(state, position) WHERE state <> '{_USUAL_ENDS[name]}'"
-    return Table(name, columns, indexes=["(agent, position)", "(room, position)", "(at, position)", unusual, *indexes])
+    return Table(name, columns, indexes=["(agent, position)", "(room, position)", unusual, *indexes])
 
 
 WAKES = _table(
@@ -82,12 +84,6 @@ class Filters:
     until: Instant | None = None
 
 
-def _first_from(session: Session, table: str, time: Instant) -> int:
-    """The position of the first one made at or after a time. Times never fall along the log."""
-    sql = f"SELECT position FROM {table} WHERE at >= :time ORDER BY at, position LIMIT 1"
-    return next((position for (position,) in session.query(sql, {"time": time})), _NEWEST)
-
-
 def _sources(kind: type[Aggregate]) -> list[tuple[str, str]]:
     """Through which rooms and agents an account sees things: the SQL form of `sees_work` and `sees_permission`."""
     rooms, agents = "SELECT room AS id FROM members WHERE account = :me", "SELECT id FROM accounts WHERE owner = :me"
@@ -122,8 +118,8 @@ def work_page(
     table = _TABLES[kind].name
     equal = {name: value for name in ("agent", "room", "state") if (value := asdict(filters)[name]) is not None}
     params = equal | {
-        "first": 0 if filters.since is None else _first_from(facts.session, table, filters.since),
-        "before": _NEWEST if filters.until is None else _first_from(facts.session, table, filters.until),
+        "first": 0 if filters.since is None else position_before(facts, as_time(filters.since)) + 1,
+        "before": _NEWEST if filters.until is None else position_before(facts, as_time(filters.until)) + 1,
         "me": reader and reader.id,
     }
 

@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+
+import freezegun.api
 import pytest
 
 from tests.support.in_process import InProcess, frozen_clock
@@ -34,6 +37,12 @@ def database(request):
 def clock():
     with frozen_clock() as frozen:
         yield frozen
+
+
+@pytest.fixture
+def steady_rate_limits(monkeypatch):
+    """freezegun sets the monotonic clock back with the other, which no real machine does."""
+    monkeypatch.setattr("api.limits.time", SimpleNamespace(monotonic=freezegun.api.real_monotonic))
 
 
 @pytest.fixture

@@ -26,5 +26,6 @@ LABELS = {
     "silent": Words("Loaded as history", "作为历史导入"),
     "not_mentioned": Words("Not mentioned", "未被提及"),
     "sender_not_allowed": Words("Sender not allowed", "发送者无权唤醒"),
+    "lane_full": Words("Its queue was full", "队列已满"),
     "stood_in": Words("Went to its stand-in", "已交给替班"),
 }

@@ -90,6 +90,10 @@ STEPS = {
     "delivery.timer_restarted": Words(
         "No permission is pending, so the deadline restarts.", "已无待处理的授权，期限重新计时。"
     ),
+    "delivery.reprieved": Words(
+        "The deadline passed while the ledger was away, so it restarts.", "期限在账本离线期间到期，因此重新计时。"
+    ),
+    "timers.set_back": Words("The clock was set back, so its timer restarts.", "时钟被回拨，因此重新计时。"),
     "window.opened": Words(
         "Window {id} came online ({kind}, epoch {epoch}).", "窗口 {id} 上线（{kind}，第 {epoch} 代）。"
     ),

@@ -33,6 +33,10 @@ _UNWOKEN: dict[Unwoken, Advice] = {
             "请其所有者把发送者加入 allowed_senders，然后再发一次。",
         ),
     ),
+    "lane_full": Advice(
+        Words("{agent} had as many wakes queued in this room as it may.", "{agent} 在此房间排队的唤醒当时已达上限。"),
+        Words("Let it take its wakes, or cancel some. Then send it again.", "请让它处理或取消一些唤醒，然后再发一次。"),
+    ),
     "stood_in": Advice(
         Words(
             "{agent} had no window online, so the wake went to its stand-in.",

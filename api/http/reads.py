@@ -1,7 +1,7 @@
 """The routes that read."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
@@ -10,10 +10,8 @@ from api.http import problems
 from api.http.access import Reading, ledger_of
 from api.http.parameters import Filtered, InboxAsked, Paged, Wait
 from ledger.contract.agents import AgentView
-from ledger.contract.base import Model
 from ledger.contract.cards import CardGate, CardPage, CardState, CardView
 from ledger.contract.directory import AccountPage, Me, RoomDetail, RoomPage
-from ledger.contract.errors import Refusal
 from ledger.contract.inbox import Inbox
 from ledger.contract.messages import MessagePage
 from ledger.contract.permissions import PermissionPage, PermissionState, PermissionView
@@ -25,22 +23,10 @@ from projections.agents import agent_view
 router = APIRouter(responses=problems.RESPONSES, tags=["reads"])
 
 
-class Health(Model):
-    status: Literal["ok"] = "ok"
-
-
 @router.get("/v1/inbox")
 async def get_inbox(request: Request, reader: Reading, query: InboxAsked) -> Inbox:
     """What needs one account, across all its rooms."""
     return await waiting.inbox_of(ledger_of(request), reader, query)
-
-
-@router.get("/healthz")
-async def get_health(request: Request) -> Health:
-    """200 while the server can take commands. It needs no token."""
-    if not ledger_of(request).pump.healthy:
-        raise Refusal("unavailable", "The ledger cannot take commands. Its log has the cause.")
-    return Health()
 
 
 @router.get("/v1/me")

@@ -10,7 +10,9 @@ from ledger.contract.values import Position
 from ledger.contract.wakes import BlockReason, WakeState
 
 Verdict = Literal["consumed", "cancelled", "due", "waiting_on_permission", Hold, BlockReason]
-Unwoken = Literal["own_message", "not_a_member", "silent", "not_mentioned", "sender_not_allowed", "stood_in"]
+Unwoken = Literal[
+    "own_message", "not_a_member", "silent", "not_mentioned", "sender_not_allowed", "stood_in", "lane_full"
+]
 
 ALARM_CLOCK = 300
 """The seconds between the turns of an agent that polls instead of being woken."""

@@ -1,6 +1,6 @@
 """The vocabulary of the domain: events, aggregates, and the world that rules read and add to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from msgspec import Struct
@@ -10,6 +10,9 @@ Instant = float
 
 Entry = tuple[str, float]
 """A key under which an aggregate can be found, and its rank there."""
+
+Place = tuple[float, str]
+"""Where an aggregate stands under a key: its rank, and its stream to break ties."""
 
 
 class Event(Struct, frozen=True, gc=False):
@@ -70,14 +73,15 @@ class Lookup(Generic[A]):
         return f"{self.name}/{part}", rank
 
 
-DEADLINES: Lookup[Aggregate] = Lookup("deadline")
+DEADLINE = "deadline"
 
 LEDGER_AWAY_AFTER = 5.0
-"""A lease found this late could not be renewed because the ledger itself was away."""
+"""A deadline found this late passed while the ledger itself was away, so nobody could have reported in time."""
 
 
 def deadline(at: Instant) -> Entry:
-    return DEADLINES.entry("", at)
+    """An aggregate has at most one. When it comes, the rulebook calls the function that the subject names for it."""
+    return DEADLINE, at
 
 
 class Tally(NamedTuple):
@@ -112,7 +116,33 @@ class Facts(Protocol):
 class World(Facts, Protocol):
     """Facts that a rule can add to. It sees its own events at once; if it then refuses, they are undone."""
 
+    work: int
+    """What the commit has cost so far: one for each event, and one for each 2 KB read or recorded."""
+    cascades: list[str]
+    """The cascades that the command in hand has left unfinished. It is answered once they end."""
+
     def record(self, kind: type[A], id: str, event: Event) -> A: ...
+
+    def postpone(self, aggregate: Aggregate, until: Instant) -> None:
+        """Puts off its deadline with no event, since being alive or waiting is not history.
+
+        This lasts until an event changes that deadline. A rebuild or a restore forgets it.
+        """
+
+    def prefetch(self, streams: Iterable[str]) -> None:
+        """Loads those that are small in one go. A large one is loaded when it is asked for."""
+
+    def walk(self, lookup: Lookup[A], part: str, after: Place | None, limit: int) -> Iterator[tuple[Place, A]]:
+        """The next few under a key. Each is loaded as it is reached, so the caller can stop when they are large."""
+
+    def size(self, lookup: Lookup[A], part: str) -> int:
+        """How many are under a key."""
+
+    def count(self, lookup: Lookup[A], part: str, ranks: tuple[float, float], limit: int) -> int:
+        """How many rank from the first value up to, but not including, the second. It stops at `limit`."""
+
+    def history(self, upto: int, limit: int) -> Iterator[tuple[int, Instant, str]]:
+        """The position, time and stream of the last few events up to a position, newest first."""
 
     def new_id(self, kind: type[A]) -> str:
         """An id that no aggregate of this type has, and that no caller can guess."""

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from ledger.domain.model import Entry, Tally
+from ledger.domain.model import DEADLINE, Entry, Place, Tally
+from ledger.store.deadlines import Deadlines
 from ledger.store.sql import Session, Table
 
 LOOKUP = Table("lookup", "name TEXT, rank DOUBLE PRECISION, stream TEXT", key=3)
@@ -13,6 +14,14 @@ _KEPT_PER_KEY = 32
 _KEYS_KEPT = 20_000
 _EVERYTHING = 2**31 - 1
 _FIND = "SELECT rank, stream FROM lookup WHERE name = :name ORDER BY rank, stream LIMIT :limit"
+_FOLLOWING = """
+SELECT rank, stream FROM lookup WHERE name = :name AND (rank, stream) > (:rank, :stream)
+ORDER BY rank, stream LIMIT :limit
+"""
+_SIZE = "SELECT count(*) FROM lookup WHERE name = :name"
+_COUNT = """
+SELECT count(*) FROM (SELECT 1 FROM lookup WHERE name = :name AND rank >= :low AND rank < :high LIMIT :limit) found
+"""
 _TALLY = "SELECT count(*), min(rank) FROM lookup WHERE name = :name AND rank > :above"
 # Steps from key to key, so that a long key costs no more than a short one.
 _KEYS_BETWEEN = """
@@ -40,19 +49,28 @@ class Index:
         self._fronts: dict[str, _Front] = {}
         self._unwritten: dict[tuple[str, float, str], bool] = {}
         self._tallies: dict[str, tuple[float, Tally]] = {}
+        self._sizes: dict[str, int] = {}
+        self.deadlines = Deadlines()
 
     def move(self, stream: str, before: Iterable[Entry], after: Iterable[Entry]) -> None:
-        old = set(before)
+        old, new = set(before), []
         for entry in after:
             if entry in old:
                 old.remove(entry)
             else:
-                self._change(entry, stream, True)
+                new.append(entry)
         for entry in old:
             self._change(entry, stream, False)
+        for entry in new:
+            self._change(entry, stream, True)
 
     def _change(self, entry: Entry, stream: str, present: bool) -> None:
         name, rank = entry
+        if name == DEADLINE:
+            self.deadlines.move(stream, *((None, rank) if present else (rank, None)))
+            return
+        if name in self._sizes:
+            self._sizes[name] += 1 if present else -1
         row = (name, rank, stream)
         if self._unwritten.pop(row, None) is None:
             self._unwritten[row] = present
@@ -86,6 +104,22 @@ class Index:
         self._fronts[name] = _Front(entries[:_KEPT_PER_KEY], whole=len(entries) < min(wanted, _KEPT_PER_KEY))
         return entries[:limit]
 
+    def following(self, session: Session, name: str, after: Place, limit: int) -> list[Place]:
+        self.write(session)
+        return session.query(_FOLLOWING, {"name": name, "rank": after[0], "stream": after[1], "limit": limit})
+
+    def size(self, session: Session, name: str) -> int:
+        if name not in self._sizes:
+            if len(self._sizes) >= _KEYS_KEPT:
+                self._sizes.clear()
+            self.write(session)
+            self._sizes[name] = session.query(_SIZE, {"name": name})[0][0]
+        return self._sizes[name]
+
+    def count(self, session: Session, name: str, ranks: tuple[float, float], limit: int) -> int:
+        self.write(session)
+        return int(session.query(_COUNT, {"name": name, "low": ranks[0], "high": ranks[1], "limit": limit})[0][0])
+
     def branches(self, session: Session, name: str) -> list[str]:
         self.write(session)
         keys = session.query(_KEYS_BETWEEN, {"low": f"{name}/", "high": f"{name}0"})  # '0' follows '/'
@@ -110,3 +144,4 @@ class Index:
     def end_transaction(self) -> None:
         """What is still unwritten came from another server's events, and is in the table already."""
         self._unwritten.clear()
+        self.deadlines.end_transaction()

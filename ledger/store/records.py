@@ -29,6 +29,10 @@ class _Body(msgspec.Struct, Generic[T], gc=False):
     data: T
 
 
+class _Dated(msgspec.Struct, gc=False):
+    at: float
+
+
 def _snapshot_topic(kind: type[Aggregate]) -> str:
     return f"snapshot.{kind.KIND}"
 
@@ -50,6 +54,11 @@ def decode(position: int, stream: str, version: int, topic: str, state: bytes) -
         cause = "its type is unknown" if isinstance(error, KeyError) else error
         raise UnreadableEvent(f"The event at position {position} ({topic}) cannot be read: {cause}.") from error
     return Record(position, body.at, body.actor, stream, version, body.data)
+
+
+def time_in(state: bytes) -> float:
+    """An event's time, without building the rest of it."""
+    return msgspec.json.decode(state, type=_Dated).at
 
 
 def kind_of(stream: str) -> tuple[type[Aggregate], str]:

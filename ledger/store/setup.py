@@ -8,6 +8,7 @@ import msgspec
 
 from ledger.domain.rules.book import AGGREGATES
 from ledger.store.database import CannotOpen
+from ledger.store.deadlines import DEADLINES
 from ledger.store.index import LOOKUP
 from ledger.store.log import SNAPSHOT_EVERY, Log, open_database
 from ledger.store.records import UnreadableEvent
@@ -17,7 +18,7 @@ from ledger.store.sql import Session, Table
 from ledger.store.views import View
 from ledger.store.world import StoredWorld
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 """Raise it when an `evolve` or `entries` changes its meaning, so that snapshots and the index are made again."""
 
 # Each part updates the hot rows once more, and PostgreSQL keeps every old version of them until the transaction ends.
@@ -28,7 +29,7 @@ Progress = Callable[[int, int], None]
 
 
 def derived_tables(views: Sequence[View]) -> list[Table]:
-    return [LOOKUP, *(table for view in views for table in view.tables)]
+    return [LOOKUP, DEADLINES, *(table for view in views for table in view.tables)]
 
 
 def _signature(views: Sequence[View]) -> str:

@@ -43,15 +43,24 @@ class Table:
     """A table that is derived from the log. Its first `key` columns are its primary key.
 
     An index is `(columns)`, with an optional `WHERE`. `hot` says that rows are updated far more often than added.
+    With `derived`, only that many columns follow from the log.
     """
 
     def __init__(
-        self, name: str, columns: str, *, key: int = 1, indexes: Sequence[str] = (), hot: bool = False
+        self,
+        name: str,
+        columns: str,
+        *,
+        key: int = 1,
+        indexes: Sequence[str] = (),
+        hot: bool = False,
+        derived: int | None = None,
     ) -> None:
         self.name, self.key, self.hot = name, key, hot
         self.indexes = [f"CREATE INDEX {name}_{n} ON {name} {index}" for n, index in enumerate(indexes, 1)]
         self.insert = Given(columns, f"INSERT INTO {name} SELECT * FROM given")
         self.columns = self.insert.columns
+        self.derived = [column for column, _ in self.columns[:derived]]
         self.key_names = ", ".join(column for column, _ in self.columns[:key])
         updates = ", ".join(f"{column} = excluded.{column}" for column, _ in self.columns[key:])
         self.upsert = self.merging(updates)

@@ -19,8 +19,8 @@ Stage = Literal["reading", "folding", "comparing"]
 Progress = Callable[[Stage, int, int], None]
 """Told how much of a stage is done, and of how much."""
 
-_KIND_OF_TYPE = {
-    event.TYPE: name for name, kind in AGGREGATES.items() for event in get_args(kind.EVENTS) or [kind.EVENTS]
+_TYPES_BY_KIND = {
+    (name, event.TYPE) for name, kind in AGGREGATES.items() for event in get_args(kind.EVENTS) or [kind.EVENTS]
 }
 _FIRST_BREAK = """
     SELECT position, stream, version FROM log e
@@ -62,7 +62,7 @@ def all_or_nothing(where: str, views: Sequence[View]) -> Iterator[tuple[Log, Ses
 def check_event(row: Row) -> None:
     position, stream, _, topic, _ = row
     decode(*row)
-    if _KIND_OF_TYPE.get(topic) != stream.partition("/")[0]:
+    if (stream.partition("/")[0], topic) not in _TYPES_BY_KIND:
         raise UnreadableEvent(f"The event at position {position} ({topic}) cannot be read: it is on stream {stream}.")
 
 

@@ -41,7 +41,7 @@ def verify(where: str, views: Sequence[View], progress: Progress) -> int:
 def _rows(session: Session, table: Table) -> Iterator[Row]:
     """In the order of its key, which is the same in both databases."""
     select, order = (
-        f"SELECT {table.insert.names} FROM {table.name}",
+        f"SELECT {', '.join(table.derived)} FROM {table.name}",
         f"ORDER BY {table.key_names} LIMIT {_ROWS_AT_ONCE}",
     )
     names = [f"k{n}" for n in range(table.key)]
@@ -61,7 +61,7 @@ def _difference(table: Table, found: Row | None, wanted: Row | None) -> str:
         )
 
     if found and wanted and found[: table.key] == wanted[: table.key]:
-        column = next(name for (name, _), a, b in zip(table.columns, found, wanted, strict=True) if a != b)
+        column = next(name for name, a, b in zip(table.derived, found, wanted, strict=True) if a != b)
         return f"differs from the log in column {column} of the row with {key(found)}"
     if found and (wanted is None or found[: table.key] < wanted[: table.key]):
         return f"has a row that the log does not explain, with {key(found)}"

@@ -1,17 +1,36 @@
 """The world that rules decide in: the stored facts, plus the events of the commit that is being made."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from ledger.domain.model import A, Aggregate, Event, Instant
+from ledger.domain.model import DEADLINE, A, Aggregate, Event, Instant, Lookup, Place
+from ledger.store.deadlines import PutOff
 from ledger.store.facts import StoredFacts
 from ledger.store.log import ABSENT, SNAPSHOT_EVERY, Log, evolved
-from ledger.store.records import Record
-from ledger.store.sql import Session
+from ledger.store.records import Record, time_in
+from ledger.store.scan import stretch
+from ledger.store.sql import Given, Session
 from ledger.store.views import Change, Changes, View
+
+_BYTES_PER_WORK = 2000
+_PREFETCHED_BYTES = 1_000_000
+_LARGE = 32_000
+"""An aggregate of more bytes is loaded only when needed, and not kept: parsed, JSON can take 25 times its size."""
+# About what loading each stream would read.
+_SIZES = Given(
+    "stream TEXT",
+    f"""SELECT f.stream, length(f.state) + coalesce((
+        SELECT sum(size) FROM (
+            SELECT length(e.state) AS size FROM log e WHERE e.stream = f.stream AND e.version > 1
+            ORDER BY e.version DESC LIMIT {SNAPSHOT_EVERY}) newest), 0)
+    FROM given CROSS JOIN log f WHERE f.stream = given.stream AND f.version = 1""",
+)
+_encode = msgspec.json.Encoder().encode
 
 
 class StoredWorld(StoredFacts):
@@ -21,7 +40,52 @@ class StoredWorld(StoredFacts):
         super().__init__(log, session, position, now)
         self.actor: str | None = None
         self.changes: list[Change[Any]] = []
+        self.cascades: list[str] = []
+        self.deadlines = self.index.deadlines
+        self.work = 0
+        self.bytes_recorded = 0
         self._bytes_mapped = log.mapper.bytes_mapped
+        self._large: set[str] = set()
+
+    def fetch(self, streams: Iterable[str]) -> None:
+        streams, before = list(streams), self._young_bytes
+        super().fetch(streams)
+        size = self._young_bytes - before
+        self.work += size // _BYTES_PER_WORK
+        if size > _LARGE * len(streams):
+            self._large.update(streams)
+
+    def prefetch(self, streams: Iterable[str]) -> None:
+        missing = {stream for stream in streams if stream not in self._young and stream not in self._old}
+        sizes: dict[str, int] = dict(self.session.query_given(_SIZES, [(stream,) for stream in missing]))
+        self._young.update(dict.fromkeys(missing - sizes.keys(), ABSENT))
+        small = {stream: size for stream, size in sizes.items() if size <= _LARGE}
+        totals = accumulate(small.values())
+        self.fetch([stream for stream, total in zip(small, totals, strict=True) if total <= _PREFETCHED_BYTES])
+
+    def aggregate(self, stream: str) -> Any:
+        return self._versioned(stream)[1]
+
+    def walk(self, lookup: Lookup[A], part: str, after: Place | None, limit: int) -> Iterator[tuple[Place, A]]:
+        index, session, key = self.index, self.session, lookup.key(part)
+        places = index.following(session, key, after, limit) if after else index.find(session, key, limit)
+        self.prefetch([stream for _, stream in places])
+        return ((place, self.aggregate(place[1])) for place in places)
+
+    def size(self, lookup: Lookup[A], part: str) -> int:
+        return self.index.size(self.session, lookup.key(part))
+
+    def count(self, lookup: Lookup[A], part: str, ranks: tuple[float, float], limit: int) -> int:
+        return self.index.count(self.session, lookup.key(part), ranks, limit)
+
+    def history(self, upto: int, limit: int) -> Iterator[tuple[int, Instant, str]]:
+        for position, stream, _, _, state in stretch(self.session, 0, upto, limit, backward=True):
+            yield position, time_in(state), stream
+
+    def postpone(self, aggregate: Aggregate, until: Instant) -> None:
+        for name, due in aggregate.entries():
+            if name == DEADLINE:
+                self.deadlines.put_off.append(PutOff(aggregate.stream(aggregate.id), due, until, self.now))
 
     def record(self, kind: type[A], id: str, event: Event) -> A:
         stream = f"{kind.KIND}/{id}"
@@ -29,6 +93,11 @@ class StoredWorld(StoredFacts):
         record = Record(self.position + 1, self.now, self.actor, stream, version + 1, event)
         after: Any = (before or kind(id)).evolve(event, record)
         self._apply(record, before, after)
+        size = len(_encode(event))
+        self.bytes_recorded += size
+        self.work += 1 + size // _BYTES_PER_WORK
+        if size > _LARGE:
+            self._large.add(stream)
         return after  # type: ignore[no-any-return]
 
     def new_id(self, kind: type[A]) -> str:
@@ -54,7 +123,13 @@ class StoredWorld(StoredFacts):
         self.position = record.position
         self.changes.append(Change(record, before, after))
 
-    def undo_after(self, position: int) -> None:
+    def mark(self) -> tuple[int, int]:
+        """A point to undo to."""
+        return self.position, len(self.deadlines.put_off)
+
+    def undo(self, mark: tuple[int, int]) -> None:
+        position, put_off = mark
+        del self.deadlines.put_off[put_off:]
         while self.position > position:
             record, before, after = self.changes.pop()
             self.index.move(record.stream, after.entries(), before.entries() if before else ())
@@ -64,6 +139,7 @@ class StoredWorld(StoredFacts):
     def write_derived(self, views: Sequence[View]) -> Changes:
         """Writes all that follows from the changes so far, and ends them."""
         self.index.write(self.session)
+        self.deadlines.write(self.session)
         changes = self.take_changes()
         if changes.all:
             for view in views:
@@ -75,6 +151,8 @@ class StoredWorld(StoredFacts):
     def take_changes(self) -> Changes:
         changes, self.changes = Changes(self.changes), []
         self.index.end_transaction()
+        while self._large:
+            self._young.pop(self._large.pop(), None)
         mapped, self._bytes_mapped = self._bytes_mapped, self.log.mapper.bytes_mapped
         self._age(self._bytes_mapped - mapped)
         return changes

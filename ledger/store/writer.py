@@ -1,16 +1,27 @@
-"""The write path: a group of commands is decided under the one lock, and committed with its views."""
+"""The write path: a group of commands or deadlines is decided under the one lock, and committed with its views.
+
+Each such commit is a turn, and is cut short once it has done enough work. What throws is undone, and fails alone.
+"""
 
 import logging
 import time
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
 
-from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
-from ledger.domain.model import DEADLINES, Instant
+from ledger.domain.model import DEADLINE, Instant
 from ledger.domain.rules import book
-from ledger.domain.rules.rule import Caller
+from ledger.domain.rules.cascades import ContinueCascades
+from ledger.domain.rules.clock import set_back
+from ledger.domain.rules.rule import SERVICE
+from ledger.domain.state.clock import ClockSetBack
+from ledger.store.allowance import DailyAllowance
+from ledger.store.clock import LedgerClock
+from ledger.store.deadlines import Due, PutOff
+from ledger.store.jobs import Job, Outcome, Request, Unfinished
 from ledger.store.log import Log
+from ledger.store.scan import fitting
 from ledger.store.schema import write_meta
 from ledger.store.sql import Outage, Session
 from ledger.store.views import Changes, View
@@ -18,13 +29,17 @@ from ledger.store.world import StoredWorld
 
 logger = logging.getLogger(__name__)
 
-Request = tuple[Caller, Command[Any]]
-Outcome = Done | Refusal
+T = TypeVar("T")
 Listener = Callable[[Changes | None], None]
 """Told of every commit, by any server, once it is durable. None means that anything may have changed."""
 
-_DEADLINES_AT_ONCE = 1000
 _FOREIGN_EVENTS_AT_ONCE = 5000
+_STREAMS_PREFETCHED = 1000
+_DEADLINES_AT_ONCE = 250
+_TURN_WORK = 2000
+_TURN_SECONDS = 0.025
+"""For deciding. Work stands for the saving that follows, which cannot be cut short."""
+_PARKED_FOR = 60.0
 
 
 def unavailable() -> Refusal:
@@ -41,54 +56,70 @@ class Writer:
     def __init__(self, log: Log, views: Sequence[View], listener: Listener) -> None:
         self._log, self._views, self._listener = log, views, listener
         self._world: StoredWorld | None = None
-        self.next_deadline: Instant | None = None
-        self.last_time: Instant = 0.0
+        self._allowance = DailyAllowance()
+        self.clock = LedgerClock()
+        self.now = self.clock.now
         self.healthy = True
+        self.parked = 0
+        """How many deadlines have failed, and wait for another try."""
         self._written = 0
         """The log's head after this server's last commit that wrote, and so waited for any synchronous standby."""
 
-    def now(self) -> Instant:
-        """The clock, but never behind the last event. In whole microseconds, as times are shown."""
-        return max(round(time.time(), 6), self.last_time)
+    @property
+    def next_deadline(self) -> Instant:
+        """No deadline comes before this."""
+        return self._world.deadlines.next if self._world else 0.0
 
     def commit(self, requests: Sequence[Request]) -> list[Outcome]:
-        """Meets the deadlines that are due, then decides the requests in order. It never raises."""
+        """Decides requests in order, in as many turns as they take, for a caller who shares the writer with nobody."""
+        job = Job(requests)
+        while job.waiting:
+            for outcome in self.take_turn(list(job.waiting)):
+                if job.waiting:
+                    job.take(outcome)
+        return job.outcomes
+
+    def take_turn(self, requests: Sequence[Request]) -> Sequence[Outcome | Unfinished]:
+        """Meets some deadlines that are due, then decides at least the first request. It never raises."""
         try:
-            while (outcomes := self._try_commit(requests)) is None:
-                pass
+            if (outcomes := self._decide_some(requests, deadlines_first=True)) is None:
+                self._meet_deadlines()
+                return self._decide_some(requests, deadlines_first=False) or ()
         except Exception as error:
-            self._failed(error, alone=not requests)
+            self._failed(error)
             if isinstance(error, Outage):
                 return [unavailable() for _ in requests]
-            # One bad command must not fail the others.
-            return [self.commit([each])[0] for each in requests] if len(requests) > 1 else [internal()] * len(requests)
-        if not self.healthy:
-            logger.info("The ledger takes commands again")
-        self.healthy = True
+            # Saving failed, and that does not say for whose command. One bad command must not fail the others.
+            return self.take_turn(requests[: len(requests) // 2]) if len(requests) > 1 else [internal()]
         return outcomes
 
     def look(self) -> None:
-        """Takes in other servers' commits, and meets the deadlines that are due. It takes the lock only for those."""
-        if self._log.database.shared and self.healthy:
-            try:
+        """Takes in other servers' commits, and meets some deadlines that are due. It takes the lock only for those."""
+        try:
+            if self.healthy:
                 with self._log.database.reading(snapshot=True) as session:
-                    self.next_deadline = self._enter(session).lowest(DEADLINES, "")
-            except Exception as error:
-                self._failed(error, alone=True)
-        if not self.healthy or self._world is None or self._deadline_is_due(self.now()):
-            self.commit([])
+                    self._look_ahead(self._enter(session))
+            if not self.healthy or self._is_behind():
+                self._meet_deadlines()
+        except Exception as error:
+            self._failed(error)
+            self.healthy = False
         self._log.clear_erased()
 
-    def _deadline_is_due(self, now: Instant) -> bool:
-        return self.next_deadline is not None and self.next_deadline <= now
+    def _is_behind(self) -> bool:
+        return self.next_deadline <= self.now() or self.clock.went_back
 
-    def _failed(self, error: Exception, alone: bool) -> None:
+    def _look_ahead(self, world: StoredWorld) -> None:
+        world.deadlines.look_ahead(world.session)
+        self.parked = world.deadlines.parked
+
+    def _failed(self, error: Exception) -> None:
         if not isinstance(error, Outage):
             logger.error("A commit failed", exc_info=error)
         elif self.healthy:
             logger.warning("The database is unavailable: %s", error)
         self._world = None
-        self.healthy = self.healthy and not (alone or isinstance(error, Outage))
+        self.healthy = self.healthy and not isinstance(error, Outage)
 
     def _enter(self, session: Session) -> StoredWorld:
         """The cached world, brought up to the log's head."""
@@ -99,25 +130,32 @@ class Writer:
         head = log.head(session)
         if world is None or not 0 <= head - world.position <= _FOREIGN_EVENTS_AT_ONCE:
             world = self._world = StoredWorld(log, session, head, 0.0)
-            self.last_time = max(self.last_time, log.last_time(session))
+            self.clock.latest = max(log.last_time(session), world.deadlines.last_put_off(session))
+            self._look_ahead(world)
             self._listener(None)
         world.session = session
-        if head > world.position:
-            records = log.read(world.position, head - world.position)
+        while head > world.position:
+            records = log.read(world.position, fitting(session, world.position, head, head - world.position))
             world.replay(records)
-            self.last_time = max(self.last_time, records[-1].at)
+            for record in records:
+                if isinstance(record.event, ClockSetBack):
+                    self.clock.follow(record.at)
+            self.clock.latest = max(self.clock.latest, records[-1].at)
             self._listener(world.take_changes())
         return world
 
-    def _try_commit(self, requests: Sequence[Request]) -> list[Outcome] | None:
-        """None means that deadlines filled this commit, and the requests have yet to be decided."""
+    @contextmanager
+    def _turn(self, *, answers: bool) -> Iterator[StoredWorld]:
+        """A transaction under the lock. Leaving it saves what was recorded, commits, and tells the listener."""
         with self._log.database.writing() as session:
             world = self._enter(session)
-            world.now = self.now()
-            outcomes = None
-            if self._meet_deadlines(world):
-                world.fetch([stream for _, command in requests for stream in book.needs(command)])
-                outcomes = [self._decide(world, caller, command) for caller, command in requests]
+            world.now, world.actor, world.work = self.now(), None, 0
+            if world.now < self.clock.latest:
+                logger.warning("The clock went back by %.0f seconds. Timers start over.", self.clock.latest - world.now)
+                set_back(world, self.clock.latest)
+                world.deadlines.set_back(session, world.now)
+            yield world
+            put_off = bool(world.deadlines.put_off)
             changes = self._save(world)
             world.actor = None
             for view in self._views:
@@ -125,40 +163,121 @@ class Writer:
                     view.react(world, session, changes)
             if world.changes:
                 changes = Changes([*changes.all, *self._save(world).all])
+            if not answers:
+                self._look_ahead(world)
             # A commit that writes nothing succeeds even on a full disk. Nor does it wait for a standby, so it could
             # acknowledge the repeat of a command that only the primary has.
-            unproven = self._log.database.shared and requests and world.position != self._written
+            unproven = self._log.database.shared and answers and world.position != self._written
             proving = not self.healthy or (unproven and not changes.all)
             if proving:
                 write_meta(session, recovered_at=str(world.now))
         if proving or changes.all:
             self._written = world.position
+        if put_off or changes.all:
+            self.clock.latest = world.now
+        if not self.healthy:
+            logger.info("The ledger takes commands again")
+        self.healthy = True
         if changes.all:
-            self.last_time = world.now
             self._listener(changes)
-        return outcomes
 
     def _save(self, world: StoredWorld) -> Changes:
-        self.next_deadline = world.lowest(DEADLINES, "")
         self._log.append(world.session, [change.record for change in world.changes])
         return world.write_derived(self._views)
 
-    def _meet_deadlines(self, world: StoredWorld) -> bool:
-        """Whether all that are due were met."""
-        world.actor = None
-        for _ in range(_DEADLINES_AT_ONCE):
-            self.next_deadline = world.lowest(DEADLINES, "")
-            if not self._deadline_is_due(world.now):
-                return True
-            book.meet_deadline(world, world.find(DEADLINES, "", 1)[0])
-        return False
+    def _meet_deadlines(self, limit: int = _DEADLINES_AT_ONCE) -> None:
+        taken: list[Due] = []
+        try:
+            with self._turn(answers=False) as world:
+                taken = world.deadlines.due(world.session, world.now, limit)
+                world.prefetch([each.stream for each in taken])
+                for each in _within_turn(world, taken):
+                    _meet(world, each)
+        except Exception as error:
+            if isinstance(error, Outage) or not taken:
+                raise
+            self._failed(error)
+            if len(taken) > 1:
+                self._meet_deadlines(len(taken) // 2)
+            else:
+                with self._turn(answers=False) as world:
+                    _park(world, taken[0])
 
-    def _decide(self, world: StoredWorld, caller: Caller, command: Command[Any]) -> Outcome:
-        position = world.position
+    def _decide_some(self, requests: Sequence[Request], *, deadlines_first: bool) -> list[Outcome | Unfinished] | None:
+        """None means that deadlines are due, and nothing was decided."""
+        if deadlines_first and self._world and self._is_behind():
+            return None
+        outcomes: list[Outcome | Unfinished] = []
+        with self._turn(answers=True) as world:
+            if deadlines_first and self.next_deadline <= world.now:
+                return None
+            for request in _within_turn(world, _prefetched(world, requests)):
+                outcomes.append(self._decide(world, request))
+                if isinstance(outcomes[-1], Unfinished):
+                    break  # its caller's next command must wait for the rest
+        return outcomes
+
+    def _decide(self, world: StoredWorld, request: Request) -> Outcome | Unfinished:
+        caller, command = request
+        mark, recorded, world.cascades = world.mark(), world.bytes_recorded, []
         try:
             actor = book.admit(world, caller, command)
             world.actor = actor.id if actor else None
-            return book.decide(world, actor, command)
+            result = book.decide(world, actor, command)
+            if caller.account:
+                self._allowance.spend(caller.account, world.bytes_recorded - recorded, world.now)
         except Refusal as refusal:
-            world.undo_after(position)
+            world.undo(mark)
             return refusal.with_traceback(None)
+        except Outage:
+            raise
+        except Exception:
+            logger.exception("The command %s failed", command.NAME)
+            world.undo(mark)
+            return internal()
+        if world.cascades:
+            return Unfinished(result, (SERVICE, ContinueCascades(actor=world.actor, cascades=tuple(world.cascades))))
+        return result
+
+
+def _within_turn(world: StoredWorld, tasks: Iterable[T]) -> Iterator[T]:
+    """The first, and then more while the turn lasts."""
+    end = time.perf_counter() + _TURN_SECONDS
+    for task in tasks:
+        yield task
+        if world.work >= _TURN_WORK or time.perf_counter() >= end:
+            return
+
+
+def _prefetched(world: StoredWorld, requests: Sequence[Request]) -> Iterator[Request]:
+    """Loads the streams that they name ahead of them, many at a time."""
+    streams: list[str] = []
+    start = 0
+    for end, (_, command) in enumerate(requests, 1):
+        streams += book.needs(command)
+        if len(streams) >= _STREAMS_PREFETCHED or end == len(requests):
+            world.prefetch(streams)
+            yield from requests[start:end]
+            streams, start = [], end
+
+
+def _meet(world: StoredWorld, deadline: Due) -> None:
+    mark = world.mark()
+    try:
+        aggregate = world.aggregate(deadline.stream)
+        # One that was met earlier in this turn may have ended or moved it.
+        if (DEADLINE, deadline.due) in aggregate.entries():
+            book.meet_deadline(world, aggregate, deadline.at)
+            if world.mark() == mark:
+                raise RuntimeError("A deadline was left as it was.")
+    except Outage:
+        raise
+    except Exception:
+        logger.exception("A deadline failed")
+        world.undo(mark)
+        _park(world, deadline)
+
+
+def _park(world: StoredWorld, deadline: Due) -> None:
+    logger.error("The deadline of %s is parked, and is tried again each minute", deadline.stream)
+    world.deadlines.put_off.append(PutOff(deadline.stream, deadline.due, world.now + _PARKED_FOR, world.now, True))

@@ -17,7 +17,7 @@ from ledger.domain.state.messages import Message
 from ledger.store.facts import StoredFacts
 from ledger.store.records import Record, UnreadableEvent, decode, kind_of
 from ledger.store.scan import stretch
-from projections.audit.search import position_before
+from projections.times import position_before
 
 _MOST_AT_ONCE = 2000
 

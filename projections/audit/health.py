@@ -14,8 +14,8 @@ from ledger.domain.rules.rights import known_agent
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.directory import Account
 from ledger.store.facts import StoredFacts
-from projections.audit.past import time_of
-from projections.audit.search import IN_SIGHT, position_before, sight
+from projections.audit.search import IN_SIGHT, sight
+from projections.times import position_before, time_of
 
 DEFAULT_PERIOD = timedelta(days=7)
 

@@ -1,19 +1,17 @@
 """The facts as they stood at an earlier position, so that the rules which decide today can answer for then."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from ledger.contract.errors import Refusal
-from ledger.contract.values import as_time
 from ledger.domain.model import A, Instant, Lookup, Tally
 from ledger.domain.state.deliveries import SPENT_BY_AGENT
 from ledger.domain.state.windows import ASSIGNMENTS
 from ledger.store.facts import StoredFacts
-from ledger.store.records import decode
-from ledger.store.sql import Given, Session
+from ledger.store.sql import Given
 from projections.audit.views import REMEMBERED, SCALE_BITS
+from projections.times import position_at, time_of
 
 Moment = int | datetime
 """A position, or a time."""
@@ -81,17 +79,6 @@ class PastFacts(StoredFacts):
 
 def _not_kept(lookup: Lookup[Any]) -> LookupError:
     return LookupError(f"The past of lookup '{lookup.name}' is not kept. See projections.audit.views.")
-
-
-def time_of(session: Session, position: int) -> Instant:
-    rows = session.query("SELECT * FROM log WHERE position = :position", {"position": position})
-    return decode(*rows[0]).at if rows else 0.0
-
-
-def position_at(facts: StoredFacts, time: datetime) -> int:
-    """The last position at or before a time. Times never fall along the log, and compare as they are shown."""
-    positions = range(1, facts.position + 1)
-    return bisect_right(positions, time, key=lambda position: as_time(time_of(facts.session, position)))
 
 
 def back_to(facts: StoredFacts, position: int, now: Instant) -> PastFacts:

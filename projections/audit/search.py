@@ -8,7 +8,7 @@ from ledger.domain.rules.rule import Actor
 from ledger.domain.state.directory import Account
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
-from projections.audit.past import position_at
+from projections.times import position_at, position_before
 
 IN_SIGHT = "(:everything OR room IN (SELECT m.room FROM members m WHERE m.account = :me))"
 """The SQL form of `sees_work` for one agent's rows, with the parameters of `sight`."""
@@ -18,7 +18,6 @@ _WAKES = f"""
 """
 # A blocked wake is often the cause of the queued ones.
 _URGENCY = {"blocked": 0, "delivering": 1, "queued": 1, "cancelled": 2, "consumed": 2}
-_TICK = timedelta(microseconds=1)
 
 
 def sight(reader: Actor, agent: Account) -> dict[str, Any]:
@@ -27,10 +26,6 @@ def sight(reader: Actor, agent: Account) -> dict[str, Any]:
         "everything": reader is None or reader.id == agent.owner,
         "me": reader.id if reader else "",
     }
-
-
-def position_before(facts: StoredFacts, time: datetime) -> int:
-    return position_at(facts, time - _TICK)
 
 
 def wakes_near(

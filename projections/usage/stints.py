@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ledger.contract.usage import MAX_LABEL
 from ledger.domain.model import Instant
 from ledger.domain.state.cards import Card, CardRecorded
+from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.usage import session_id
 from ledger.store.sql import Given, Session, Table
 from ledger.store.views import Changes
@@ -67,18 +68,31 @@ def _worker(work: Card | CardRecorded | None) -> str | None:
     return None
 
 
+def _timed_by_ledger(card: Card) -> bool:
+    return card.present_record is None or card.present_record.happened_at is None
+
+
 def _transitions(changes: Changes) -> Iterator[Stint]:
     for record, before, card in changes.of(Card):
         event = record.event
         if isinstance(event, CardRecorded):
             since = (record.at, record.position) if event.happened_at is None else (event.happened_at, 0)
             yield Stint(card.id, record.position, _worker(event), *since)
-        elif _worker(before) != _worker(card):
+        elif _worker(before) != _worker(card) or (isinstance(event, TimersSetBack) and _timed_by_ledger(card)):
             yield Stint(card.id, record.position, _worker(card), record.at, record.position)
 
 
+def _in_log_order(stints: list[Stint]) -> Iterator[Stint]:
+    """After the clock was set back, one that the ledger timed may seem to begin after a later one. It did not."""
+    latest = _FOR_EVER
+    for stint in sorted(stints, key=lambda stint: -stint.position):
+        if stint.since_order:
+            latest = min(latest, stint.since)
+        yield stint._replace(since=latest) if stint.since_order else stint
+
+
 def _end_to_end(stints: list[Stint]) -> Iterator[Stint]:
-    stints.sort(key=lambda stint: (stint.since, stint.since_order, stint.position))
+    stints = sorted(_in_log_order(stints), key=lambda stint: (stint.since, stint.since_order, stint.position))
     for stint, following in pairwise(stints):
         yield stint._replace(until=following.since, until_order=following.since_order)
     yield stints[-1]

@@ -7,6 +7,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from api.logs import JsonLines
+from ledger.contract.directory import SetRoom
+from ledger.domain.rules.rule import SERVICE
 from ledger.domain.state.messages import Message
 from projections import unread
 from tests.support.driver import SERVICE_TOKEN
@@ -46,7 +48,7 @@ def test_metrics_are_for_the_service_token_alone(ledger):
 def test_health_fails_and_commands_are_refused_once_the_writer_has_died(ledger):
     assert ledger.http.get("/healthz").status_code == 200
 
-    ledger.service.pump.submit([], lambda outcomes: 1 / 0)
+    ledger.service.pump.submit([(SERVICE, SetRoom(room="last"))], lambda outcomes: 1 / 0)
     ledger.service.pump._thread.join()
 
     assert ledger.http.get("/healthz").status_code == 503

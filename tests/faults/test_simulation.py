@@ -1,4 +1,4 @@
-"""Random commands, batches, repeats, restarts and clock jumps, with six invariants checked throughout.
+"""Random commands, repeats, restarts, clock jumps, throwing deadlines and a greedy account, under eight invariants.
 
 By default it makes a few runs, the same each time. For a long search with fresh seeds, which also shrinks a failure:
 
@@ -7,22 +7,24 @@ By default it makes a few runs, the same each time. For a long search with fresh
 
 import os
 import time
-from collections import Counter
+from collections import Counter, deque
 from contextlib import ExitStack, nullcontext
 from itertools import count
-from types import SimpleNamespace
 
-import freezegun.api
 import pytest
 from hypothesis import HealthCheck, Phase, note, settings, strategies
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from ledger.domain.rules import deliveries, permissions, rights, wakes
+from ledger.domain.rules import cascades, deliveries, permissions, rights, wakes
 from ledger.domain.state.wakes import WakeCancelled
+from ledger.store import clock as ledger_clock
+from ledger.store import jobs, writer
 from projections.inbox import items
-from tests.faults.simulation import witness
+from tests.faults.simulation import greed, witness
 from tests.faults.simulation.run import Run
 from tests.support.in_process import InProcess
+
+pytestmark = pytest.mark.usefixtures("steady_rate_limits")
 
 LONG_RUNS = int(os.environ.get("ATTENTION_SIMULATION_RUNS", "0"))
 
@@ -74,9 +76,9 @@ def simulate(new_database, clock, options):
 
 
 @pytest.fixture(autouse=True)
-def steady_rate_limits(monkeypatch):
-    """freezegun sets the monotonic clock back with the other, which no real machine does."""
-    monkeypatch.setattr("api.limits.time", SimpleNamespace(monotonic=freezegun.api.real_monotonic))
+def short_turns(monkeypatch):
+    monkeypatch.setattr(writer, "_TURN_WORK", greed.TURN)
+    monkeypatch.setattr(cascades, "WORK_AT_ONCE", greed.TURN)
 
 
 @pytest.fixture
@@ -127,6 +129,14 @@ def fold_by_the_clock(patch):
     patch(items, "preview", lambda _: str(time.time()))
 
 
+def serve_in_order_of_arrival(patch):
+    patch(jobs.FairQueue, "add", lambda queue, job: queue._places.setdefault("all", deque()).append(job))
+
+
+def wait_for_the_latest_time(patch):
+    patch(ledger_clock, "TOLERANCE", 10**9)
+
+
 @pytest.mark.parametrize(
     ("fault", "invariant"),
     [
@@ -136,6 +146,8 @@ def fold_by_the_clock(patch):
         (hide_blocked_deliveries, witness.STALLS_SHOWN),
         (never_time_out, witness.STALLS_SHOWN),
         (open_every_room, witness.NOTHING_LEAKS),
+        (serve_in_order_of_arrival, witness.BYSTANDER_SERVED),
+        (wait_for_the_latest_time, witness.TIMERS_RUN),
         (fold_by_the_clock, witness.VIEWS_REBUILD),
     ],
     ids=lambda value: getattr(value, "__name__", "caught"),

@@ -4,9 +4,8 @@ import random
 import time
 from itertools import count, product
 
-from ledger.domain.rules.gates import hold_of
 from ledger.store.facts import StoredFacts
-from tests.support.steps import join
+from tests.support.steps import hold_of, join
 
 ROOMS = ["ops", "dev"]
 HOLDS = {"paused", "in_flight", "no_window", "behind_blocked", "agent_loop", "over_budget", "backoff", "debounce"}

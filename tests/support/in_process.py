@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import Future
 from datetime import UTC, datetime
 
 import freezegun
@@ -10,17 +11,25 @@ from starlette.testclient import TestClient
 
 from api.settings import Settings
 from api.wiring import create_app
+from ledger.contract.directory import RevokeToken
+from ledger.domain.rules.book import RULES
+from ledger.domain.rules.rule import SERVICE
 from ledger.store.setup import open_log
 from projections.catalog import VIEWS
 from tests.support.driver import SERVICE_TOKEN, Driver
 
 _APP = []
+_NOTHING = RevokeToken(id="no such token")
 _ON_REAL_TIME = [
     "psycopg", "psycopg_pool", "eventsourcing", "filelock", "pytest_timeout", "_pytest", "pydantic",
     "ledger.store.pump",  # it times the writer's thread, and would take a jump for a stall
 ]  # fmt: skip
 # freezegun gives real time to any caller with `threading` a few frames up, which the writer's thread has.
 freezegun.api.call_stack_inspection_limit = 1
+
+
+def _parsed(command, **fields):
+    return RULES[command].command(**fields)
 
 
 def frozen_clock():
@@ -51,15 +60,33 @@ class InProcess(Driver):
 
     def settle(self):
         """Waits until the writer has met the deadlines that are due."""
-        done = threading.Event()
-        self.service.pump.submit([], lambda _: done.set())
-        done.wait()
+        writer = self.service.writer
+        while True:
+            done = threading.Event()
+            self.service.pump.submit([(SERVICE, _NOTHING)], lambda _, done=done: done.set())
+            done.wait()
+            if writer.next_deadline > writer.now() or not writer.healthy:
+                return
+
+    def arrive_together(self, *batches, meanwhile=lambda: None):
+        """The outcomes of (caller, commands) pairs that came, in this order, while the writer was busy."""
+        pump, busy, release = self.service.pump, threading.Event(), threading.Event()
+        pump.submit([(SERVICE, _NOTHING)], lambda _: (busy.set(), release.wait()))
+        busy.wait()
+        answers = [Future() for _ in batches]
+        try:
+            for (caller, commands), answer in zip(batches, answers, strict=True):
+                pump.submit([(caller, _parsed(**fields)) for fields in commands], answer.set_result)
+            meanwhile()
+        finally:
+            release.set()
+        return [answer.result(200) for answer in answers]
 
     def advance(self, seconds):
         """Lets time pass with the ledger running, so that each deadline is met on time."""
         end = time.time() + seconds
         self.settle()
-        while (due := self.service.writer.next_deadline) is not None and due <= end:
+        while (due := self.service.writer.next_deadline) <= end:
             # Rounded up, since the frozen clock counts whole microseconds.
             self.clock.move_to(datetime.fromtimestamp(max(due, time.time()), UTC))
             if time.time() < due:

@@ -1,5 +1,7 @@
 """Steps that many tests of the rules share. Unless told otherwise, ben wakes nova in ops, and nova's window is w."""
 
+from ledger.domain.rules.gates import gate_of, lane_facts
+
 DEPLOY = {"room": "ops", "tool": "Bash", "input": {"command": "make deploy"}}
 
 
@@ -75,6 +77,10 @@ def delivery_state(ledger, id="d1"):
 
 def lane(ledger, room="ops", agent="nova"):
     return next(each for each in ledger.get(f"/v1/agents/{agent}")["lanes"] if each["room"] == room)
+
+
+def hold_of(facts, agent, room):
+    return gate_of(facts, agent).hold(lane_facts(facts, agent, room))
 
 
 def due(ledger, window="w", epoch=1, agent="nova"):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.contract.wakes import WakeReason
-from ledger.domain.model import Facts
+from ledger.domain.model import Facts, World
 from ledger.domain.rules.gates import routing_of
 from ledger.domain.rules.policies import allows_sender
 from ledger.domain.rules.rights import existing, membership
+from ledger.domain.rules.wakes import lane_is_full
 from ledger.domain.state.directory import AGENTS_IN_ROOM, Account, Member, Room
 from ledger.domain.state.messages import PassedOver
 from ledger.domain.state.policies import policy_of
@@ -18,15 +19,18 @@ class Addressees(NamedTuple):
     passed_over: dict[str, PassedOver]
 
 
-def addressees(facts: Facts, room: Room, author: Account, mentioned: Sequence[Member]) -> Addressees:
+def addressees(world: World, room: Room, author: Account, mentioned: Sequence[Member]) -> Addressees:
     meant: dict[str, WakeReason] = {member.account: "mention" for member in mentioned if member.kind == "agent"}
-    if not (meant or room.mentions_only or author.is_agent) and (agent := _only_agent(facts, room.id)):
+    if not (meant or room.mentions_only or author.is_agent) and (agent := _only_agent(world, room.id)):
         meant[agent] = "message"
     found = Addressees({}, {})
     for agent, reason in meant.items():
-        if not allows_sender(facts, agent, author):
+        stand_in = _stand_in_on_duty(world, agent, room.id, author)
+        if not allows_sender(world, agent, author):
             found.passed_over[agent] = "sender_not_allowed"
-        elif stand_in := _stand_in_on_duty(facts, agent, room.id, author):
+        elif lane_is_full(world, stand_in or agent, room.id, author):
+            found.passed_over[agent] = "lane_full"
+        elif stand_in:
             found.passed_over[agent] = "stood_in"
             found.woken[stand_in] = reason
         else:

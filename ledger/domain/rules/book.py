@@ -1,15 +1,18 @@
 """The rulebook. Its one list of subjects yields the routes, the OpenAPI document, the batch and the event types."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, get_args
 
 from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
-from ledger.domain.model import Aggregate, Event, World
+from ledger.domain.model import Aggregate, Event, Instant, World
 from ledger.domain.rules import (
     budgets,
     cards,
+    cascades,
     claims,
+    clock,
     deliveries,
     directory,
     messages,
@@ -25,7 +28,8 @@ from ledger.domain.rules import (
     windows,
 )
 from ledger.domain.rules.rights import existing
-from ledger.domain.rules.rule import Actor, Caller, Rule
+from ledger.domain.rules.rule import Actor, Caller, Rule, Subject
+from ledger.domain.state.clock import Clock
 from ledger.domain.state.directory import Account
 from ledger.domain.state.tokens import Token
 
@@ -46,6 +50,8 @@ SUBJECTS = (
     budgets.SUBJECT,
     sign_in.SUBJECT,
     pushes.SUBJECT,
+    cascades.SUBJECT,
+    Subject((Clock,)),
 )
 
 RULES: dict[str, Rule] = {rule.command.NAME: rule for subject in SUBJECTS for rule in subject.rules}
@@ -55,6 +61,7 @@ EVENTS: dict[str, type[Event]] = {
     event.TYPE: event for kind in AGGREGATES.values() for event in get_args(kind.EVENTS) or [kind.EVENTS]
 }
 _DEADLINES = {kind: handler for subject in SUBJECTS for kind, handler in subject.deadlines}
+_DEADLINES[Clock] = partial(clock.review_timers, AGGREGATES)
 
 
 def needs(command: Command[Any]) -> Iterable[str]:
@@ -88,5 +95,5 @@ def decide(world: World, actor: Actor, command: Command[Any]) -> Done:
     return _ALL_RULES[command.NAME].decide(world, actor, command) or Done(position=world.position)
 
 
-def meet_deadline(world: World, aggregate: Aggregate) -> None:
-    _DEADLINES[type(aggregate)](world, aggregate)
+def meet_deadline(world: World, aggregate: Aggregate, due: Instant) -> None:
+    _DEADLINES[type(aggregate)](world, aggregate, due)

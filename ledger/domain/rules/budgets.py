@@ -8,9 +8,11 @@ from decimal import Decimal
 
 from ledger.contract.cards import SetCardBudget
 from ledger.domain.model import Facts, World
+from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.rights import is_admin, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_either
 from ledger.domain.state.cards import CHILDREN, OVER_BUDGET, Card, CardBudgetCleared, CardBudgetPassed, CardBudgetSet
+from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account
 from ledger.domain.state.wakes import UNSETTLED_OF_CARD, Wake, WakeReleased, WakeWithheld
 
@@ -25,21 +27,30 @@ def _any_is_over(facts: Facts) -> bool:
     return facts.lowest(OVER_BUDGET, "") is not None
 
 
-def review_wake(world: World, wake: Wake) -> None:
+def review_wake(world: World, wake: Wake) -> Wake:
     """Withholds a queued wake while its card, or one above it, is over budget."""
     if wake.made.card and wake.state == "queued":
         above = with_ancestors(world, wake.made.card) if _any_is_over(world) else ()
         over = next((card.id for card in above if card.over_budget), None)
         if over != wake.withheld_by:
-            world.record(Wake, wake.id, WakeWithheld(over) if over else WakeReleased())
+            return world.record(Wake, wake.id, WakeWithheld(over) if over else WakeReleased())
+    return wake
+
+
+def _review_wake(world: World, wake: Wake, _: str) -> None:
+    review_wake(world, wake)
+
+
+def _review_card(world: World, card: Card, _: str = "") -> list[Loop]:
+    return [_REVIEW_WAKES.on(card.id), _REVIEW_CHILDREN.on(card.id)]
+
+
+_REVIEW_WAKES = Action("review_wakes", UNSETTLED_OF_CARD, _review_wake)
+_REVIEW_CHILDREN: Action[Card] = Action("review_children", CHILDREN, _review_card)
 
 
 def _review_below(world: World, card: Card) -> None:
-    cards = [card]
-    for each in cards:
-        cards += world.find(CHILDREN, each.id)
-        for wake in world.find(UNSETTLED_OF_CARD, each.id):
-            review_wake(world, wake)
+    cascade(world, _review_card(world, card))
 
 
 def review_moved(world: World, before: Card | None, card: Card) -> None:

@@ -1,17 +1,23 @@
 """Running the board: making, assigning, working and finishing cards."""
 
+from itertools import islice
+
 from ledger.contract.base import WakeRef, Woken
 from ledger.contract.cards import AssignCard, CancelCard, CreateCard, DismissCard, FinishCard, HeartbeatCard, StartCard
 from ledger.contract.errors import Refusal
 from ledger.contract.wakes import CardOccasion
 from ledger.contract.windows import Epoch
-from ledger.domain.model import LEDGER_AWAY_AFTER, Facts, World
-from ledger.domain.rules.permissions import withdraw_pending
+from ledger.domain.model import Facts, Instant, World
+from ledger.domain.rules import quotas
+from ledger.domain.rules.budgets import with_ancestors
+from ledger.domain.rules.cascades import Action, cascade
+from ledger.domain.rules.permissions import WITHDRAW_ON_CARD
 from ledger.domain.rules.policies import allows_sender
 from ledger.domain.rules.rights import (
     editor_of,
     existing,
     is_admin,
+    membership,
     named_member,
     owns,
     require,
@@ -19,9 +25,12 @@ from ledger.domain.rules.rights import (
     visible,
 )
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
-from ledger.domain.rules.timers import card_wait_ended, card_waits
-from ledger.domain.rules.wakes import cancel_queued, card_in_room, queue_wake, refuse_finished
+from ledger.domain.rules.timers import card_wait_ended, card_waits, ledger_was_away
+from ledger.domain.rules.wakes import CANCEL_FOR_CARD, card_in_room, lane_is_full, queue_wake, refuse_finished
 from ledger.domain.state.cards import (
+    IN_TREE,
+    OPEN_CARDS_IN_LANE,
+    OPEN_CARDS_MADE_BY,
     OPEN_CHILDREN,
     Card,
     CardAssigned,
@@ -36,10 +45,10 @@ from ledger.domain.state.cards import (
     CardTimersRestarted,
     CardTimersStopped,
 )
+from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account, Member
-from ledger.domain.state.permissions import PENDING_ON_CARD
 from ledger.domain.state.policies import policy_of
-from ledger.domain.state.wakes import UNSETTLED_OF_CARD, Wake
+from ledger.domain.state.wakes import Wake
 
 LAPSES_TO_FAIL = 3
 
@@ -59,10 +68,14 @@ def _handed_to_agent(assignee: Member | None, by: Account | None) -> str | None:
     return assignee.account if assignee and by and assignee.kind == "agent" and assignee.account != by.id else None
 
 
+def _may_wake(world: World, agent: str, room: str, sender: Account) -> bool:
+    return allows_sender(world, agent, sender) and not lane_is_full(world, agent, room, sender)
+
+
 def _wake_assignee(
     world: World, card: Card, sender: Account, occasion: CardOccasion, id: str | None = None
 ) -> list[WakeRef]:
-    if card.assignee is None or card.assignee_kind != "agent" or not allows_sender(world, card.assignee, sender):
+    if card.assignee is None or card.assignee_kind != "agent" or not _may_wake(world, card.assignee, card.room, sender):
         return []
     id = id or world.new_id(Wake)
     queue_wake(world, id, card.assignee, card.room, "card", sender, text=card.title, card=card, occasion=occasion)
@@ -80,30 +93,44 @@ def _worker(card: Card) -> str | None:
     return None if card.finished else card.assignee
 
 
-def reassign(
+def _drop_work(world: World, card: str, cause: str) -> list[Loop]:
+    """Ends the requests and queued wakes that a card has so far."""
+    return [action.on(card, cause, before=world.position + 1) for action in (WITHDRAW_ON_CARD, CANCEL_FOR_CARD)]
+
+
+def _reassign(
     world: World, card: Card, assignee: Member | None, by: Account | None = None, wake: str | None = None
-) -> list[WakeRef]:
+) -> tuple[list[WakeRef], list[Loop]]:
     agent = _handed_to_agent(assignee, by)
     start_within = policy_of(world, agent).overdue_after if agent else None
-    # Found first, so that the new assignee's wake is not among them.
-    wakes, permissions = world.find(UNSETTLED_OF_CARD, card.id), world.find(PENDING_ON_CARD, card.id)
+    old_work = _drop_work(world, card.id, "card_reassigned")
     event = CardAssigned(assignee.account if assignee else None, assignee.kind if assignee else None, start_within)
     assigned = world.record(Card, card.id, event)
     woken = _wake_assignee(world, assigned, by, "assigned", wake) if agent and by else []
-    cancel_queued(world, wakes, "card_reassigned")
-    withdraw_pending(world, permissions, "card_reassigned")
     _release_parent(world, card, assigned)
-    return woken
+    return woken, old_work
+
+
+def _unassign(world: World, card: Card, agent: str) -> list[Loop]:
+    # It may have come back while a long cascade ran.
+    return [] if membership(world, card.room, agent) else _reassign(world, card, None)[1]
+
+
+def _end(world: World, card: Card, event: CardFinished) -> list[Loop]:
+    world.record(Card, card.id, event)
+    return [*_drop_work(world, card.id, "card_finished"), _CANCEL_CHILDREN.on(card.id)]
+
+
+def _cancel_child(world: World, card: Card, _: str) -> list[Loop]:
+    return _end(world, card, CardFinished("cancelled", "parent_finished"))
+
+
+UNASSIGN_IN_LANE = Action("unassign_in_lane", OPEN_CARDS_IN_LANE, _unassign)
+_CANCEL_CHILDREN: Action[Card] = Action("cancel_children", OPEN_CHILDREN, _cancel_child)
 
 
 def _finish(world: World, card: Card, event: CardFinished, by: Account) -> None:
-    ending = [card]
-    for each in ending:
-        ending += world.find(OPEN_CHILDREN, each.id)
-    for each in ending:
-        world.record(Card, each.id, event if each is card else CardFinished("cancelled", "parent_finished"))
-        cancel_queued(world, world.find(UNSETTLED_OF_CARD, each.id), "card_finished")
-        withdraw_pending(world, world.find(PENDING_ON_CARD, each.id), "card_finished")
+    cascade(world, _end(world, card, event))
     _release_parent(world, card, existing(world, Card, card.id))
     parent = world.get(Card, card.parent) if card.parent else None
     if parent and parent.state == "working" and parent.assignee != by.id and not _has_open_children(world, parent):
@@ -112,6 +139,14 @@ def _finish(world: World, card: Card, event: CardFinished, by: Account) -> None:
 
 def _has_open_children(facts: Facts, card: Card) -> bool:
     return facts.lowest(OPEN_CHILDREN, card.id) is not None
+
+
+def _top_above(world: World, parent: str) -> str:
+    """The top card of the tree that a new sub-card would join, if that tree has room for it."""
+    above = list(islice(with_ancestors(world, parent), quotas.CARD_DEPTH.limit))
+    quotas.CARD_DEPTH.check(len(above))
+    quotas.CARDS_IN_TREE.check(world.size(IN_TREE, above[-1].id))
+    return above[-1].id
 
 
 def create_card(world: World, actor: Account, command: CreateCard) -> Woken:
@@ -127,11 +162,13 @@ def create_card(world: World, actor: Account, command: CreateCard) -> Woken:
     assignee = named_member(world, command.room, command.assignee) if command.assignee else None
     if command.parent:
         refuse_finished(_refuse_mirrored(card_in_room(world, command.parent, command.room)))
+    top = _top_above(world, command.parent) if command.parent else None
+    quotas.OPEN_CARDS.check(world.size(OPEN_CARDS_MADE_BY, actor.id))
     agent = _handed_to_agent(assignee, actor)
-    wake = world.new_id(Wake) if agent and allows_sender(world, agent, actor) else None
-    created = CardCreated(command.room, command.title, command.parent, actor.kind, command.assignee, wake)
+    wake = world.new_id(Wake) if agent and _may_wake(world, agent, command.room, actor) else None
+    created = CardCreated(command.room, command.title, command.parent, actor.kind, command.assignee, wake, top)
     card = world.record(Card, command.id, created)
-    wakes = reassign(world, card, assignee, actor, wake) if assignee else []
+    wakes = _reassign(world, card, assignee, actor, wake)[0] if assignee else []
     return Woken(position=world.position, wakes=wakes)
 
 
@@ -142,7 +179,8 @@ def assign_card(world: World, actor: Account, command: AssignCard) -> Woken:
     if command.assignee == card.assignee:
         return Woken(position=world.position, wakes=[])
     assignee = named_member(world, card.room, command.assignee) if command.assignee else None
-    wakes = reassign(world, card, assignee, actor)
+    wakes, old_work = _reassign(world, card, assignee, actor)
+    cascade(world, old_work)
     return Woken(position=world.position, wakes=wakes)
 
 
@@ -173,7 +211,10 @@ def _check_lease(card: Card, actor: Account, epoch: int) -> None:
 def heartbeat_card(world: World, actor: Account, command: HeartbeatCard) -> None:
     card = _refuse_mirrored(visible(world, actor, Card, command.card))
     _check_lease(card, actor, command.epoch)
-    world.record(Card, card.id, CardHeartbeat())
+    if card.lost:
+        world.record(Card, card.id, CardHeartbeat())
+    elif card.timer is not None:
+        world.postpone(card, world.now + card.timer)
 
 
 def finish_card(world: World, actor: Account, command: FinishCard) -> None:
@@ -215,16 +256,15 @@ def dismiss_card(world: World, actor: Account, command: DismissCard) -> None:
         world.record(Card, card.id, CardDismissed())
 
 
-def card_timer_ended(world: World, card: Card) -> None:
-    lease_overrun = world.now - ((card.timers_from or 0.0) + card.lease)
+def card_timer_ended(world: World, card: Card, due: Instant) -> None:
     if card_waits(world, card):
         world.record(Card, card.id, CardTimersStopped())
+    elif ledger_was_away(world, due):
+        world.record(Card, card.id, CardTimersRestarted())
     elif card.state == "queued":
         world.record(Card, card.id, CardNotStarted())
-    elif lease_overrun > LEDGER_AWAY_AFTER:
-        world.record(Card, card.id, CardTimersRestarted())
-    elif lease_overrun < 0:
-        world.record(Card, card.id, CardLost())
+    elif not card.lost and card.lost_after < card.lease:
+        world.record(Card, card.id, CardLost(heartbeat_at=due - card.lost_after))
     elif card.lapses + 1 >= LAPSES_TO_FAIL:
         _finish(world, card, CardFinished("failed", "lapsed"), _in_whose_name(world, card))
     else:

@@ -3,14 +3,18 @@
 from ledger.contract.values import MAX_TEXT_BYTES
 from ledger.contract.wakes import Claimed, ClaimWakes
 from ledger.domain.model import Facts, World
+from ledger.domain.rules import budgets, quotas
+from ledger.domain.rules.cascades import WORK_AT_ONCE
 from ledger.domain.rules.gates import gate_of, lane_facts
 from ledger.domain.rules.leases import check_epoch, window_of
 from ledger.domain.rules.present import delivery_views, wake_texts
 from ledger.domain.rules.rights import visible
 from ledger.domain.rules.rule import Subject, by_agent, check_repeat
-from ledger.domain.state.deliveries import Delivery, DeliveryClaimed
+from ledger.domain.rules.wakes import cancel_if_queued, ended_cause
+from ledger.domain.state.deliveries import HOLDING_LANE, Delivery, DeliveryClaimed
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import Lane, LaneRang, lane_id
+from ledger.domain.state.messages import Message
 from ledger.domain.state.wakes import QUEUED_IN_LANE, Wake, WakeClaimed
 from ledger.domain.state.windows import Window
 
@@ -25,7 +29,9 @@ def claim_wakes(world: World, actor: Account, command: ClaimWakes) -> Claimed:
         check_repeat("delivery", command.id, first_asked == (window.id, window.epoch, command.room))
         visible(world, actor, Delivery, delivery.id)
     elif room := _due_room(world, window, command.room):
-        delivery = _claim(world, command, window, room)
+        quotas.BLOCKED_DELIVERIES.check(len(world.find(HOLDING_LANE, lane_id(window.agent, room))))
+        if wakes := _one_turn_of(world, lane_id(window.agent, room)):
+            delivery = _claim(world, command, window, room, wakes)
     return Claimed(position=world.position, delivery=delivery and delivery_views(world, [delivery])[0])
 
 
@@ -40,21 +46,30 @@ def _due_room(facts: Facts, window: Window, only: str | None) -> str | None:
     return next((room for room in rooms if gate.is_due_for(window, lane_facts(facts, window.agent, room))), None)
 
 
-def _one_turn_of(facts: Facts, lane: str) -> list[Wake]:
-    queued = facts.find(QUEUED_IN_LANE, lane, MAX_WAKES)
+def _one_turn_of(world: World, lane: str) -> list[Wake]:
+    queued: list[Wake] = []
+    enough = world.work + WORK_AT_ONCE
+    for _, wake in world.walk(QUEUED_IN_LANE, lane, None, MAX_WAKES):
+        queued.append(wake)
+        if world.work >= enough:
+            break
+    world.prefetch([Message.stream(wake.made.message) for wake in queued if wake.made.message])
     taken: list[Wake] = []
     size = 0
-    for wake, text in zip(queued, wake_texts(facts, queued), strict=True):
-        size += len(text.encode())
+    for wake in queued:
+        size += len(wake_texts(world, [wake])[0].encode())
         if taken and size > MAX_TEXT_BYTES:
             break
-        taken.append(wake)
+        # A long cascade may not have reached this wake yet.
+        if cause := ended_cause(world, wake):
+            cancel_if_queued(world, wake, cause)
+        elif not budgets.review_wake(world, wake).withheld_by:
+            taken.append(wake)
     return taken
 
 
-def _claim(world: World, command: ClaimWakes, window: Window, room: str) -> Delivery:
+def _claim(world: World, command: ClaimWakes, window: Window, room: str, wakes: list[Wake]) -> Delivery:
     lane = lane_id(window.agent, room)
-    wakes = _one_turn_of(world, lane)
     senders = {wake.made.sender: wake.made.sender_kind for wake in wakes}
     claimed = DeliveryClaimed(
         agent=window.agent,

@@ -2,11 +2,11 @@
 
 from ledger.contract.errors import Refusal
 from ledger.contract.wakes import BlockReason, CheckConsumption, FinishTurn, ReportDelivery, Resolution, ResolveDelivery
-from ledger.domain.model import Facts, World
+from ledger.domain.model import Facts, Instant, World
 from ledger.domain.rules.budgets import review_wake
 from ledger.domain.rules.rights import existing, is_admin, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either
-from ledger.domain.rules.timers import window_waits
+from ledger.domain.rules.timers import ledger_was_away, window_waits
 from ledger.domain.rules.wakes import ended_cause, settle
 from ledger.domain.state.deliveries import (
     Delivery,
@@ -15,6 +15,7 @@ from ledger.domain.state.deliveries import (
     DeliveryConsumed,
     DeliveryRefused,
     DeliveryReported,
+    DeliveryReprieved,
     DeliveryResolved,
     DeliveryTimerStopped,
     TurnFinished,
@@ -161,9 +162,11 @@ def resolve_delivery(world: World, actor: Actor, command: ResolveDelivery) -> No
             settle(world, wake, WakeCancelled("dismissed"))
 
 
-def delivery_timed_out(world: World, delivery: Delivery) -> None:
+def delivery_timed_out(world: World, delivery: Delivery, due: Instant) -> None:
     if window_waits(world, delivery.claim.window):
         world.record(Delivery, delivery.id, DeliveryTimerStopped())
+    elif ledger_was_away(world, due):
+        world.record(Delivery, delivery.id, DeliveryReprieved())
     else:
         _block(world, delivery, "unreported" if delivery.state == "claimed" else "not_consumed")
 

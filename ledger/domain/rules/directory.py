@@ -5,13 +5,13 @@ from msgspec.structs import replace
 from ledger.contract.directory import RemoveMember, SetAccount, SetMember, SetRoom
 from ledger.contract.errors import Refusal
 from ledger.domain.model import World
-from ledger.domain.rules.cards import reassign
-from ledger.domain.rules.permissions import withdraw_pending
+from ledger.domain.rules.cards import UNASSIGN_IN_LANE
+from ledger.domain.rules.cascades import cascade
+from ledger.domain.rules.permissions import WITHDRAW_IN_LANE
 from ledger.domain.rules.rights import existing, membership
 from ledger.domain.rules.rule import Subject, by_service
-from ledger.domain.rules.wakes import cancel_queued
+from ledger.domain.rules.wakes import CANCEL_QUEUED, CANCEL_WITHHELD
 from ledger.domain.rules.windows import clear_assignment
-from ledger.domain.state.cards import OPEN_CARDS_IN_LANE
 from ledger.domain.state.directory import (
     Account,
     AccountSet,
@@ -25,8 +25,6 @@ from ledger.domain.state.directory import (
 )
 from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.messages import messages_so_far
-from ledger.domain.state.permissions import PENDING_IN_LANE
-from ledger.domain.state.wakes import QUEUED_IN_LANE, WITHHELD_IN_LANE
 
 
 def set_account(world: World, command: SetAccount) -> None:
@@ -78,10 +76,9 @@ def remove_member(world: World, command: RemoveMember) -> None:
     world.record(Member, member.id, MemberRemoved())
     if account.is_agent:
         lane = lane_id(account.id, command.room)
-        cancel_queued(world, [*world.find(QUEUED_IN_LANE, lane), *world.find(WITHHELD_IN_LANE, lane)], "agent_removed")
-        withdraw_pending(world, world.find(PENDING_IN_LANE, lane), "agent_removed")
-        for card in world.find(OPEN_CARDS_IN_LANE, lane):
-            reassign(world, card, None)
+        actions = (WITHDRAW_IN_LANE, CANCEL_WITHHELD, CANCEL_QUEUED)
+        loops = [action.on(lane, "agent_removed", before=world.position) for action in actions]
+        cascade(world, [*loops, UNASSIGN_IN_LANE.on(lane, account.id)])
         clear_assignment(world, account.id, command.room)
 
 

@@ -112,8 +112,3 @@ def lane_facts(facts: Facts, agent: str, room: str) -> LaneFacts:
 
 def wake_facts(facts: Facts, wake: Wake) -> LaneFacts:
     return lane_facts(facts, wake.agent, wake.room)._replace(withheld=wake.withheld_by is not None)
-
-
-def hold_of(facts: Facts, agent: str, room: str) -> Hold | None:
-    """The hold on those of a lane's wakes that no budget withholds."""
-    return gate_of(facts, agent).hold(lane_facts(facts, agent, room))

@@ -7,7 +7,7 @@ from ledger.domain.model import World
 from ledger.domain.rules.addressing import Addressees, addressees
 from ledger.domain.rules.rights import editor_of, existing, is_admin, member_of, require, visible_message
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
-from ledger.domain.rules.wakes import cancel_queued, queue_wake
+from ledger.domain.rules.wakes import cancel_if_queued, queue_wake
 from ledger.domain.state.directory import Account, Member, MemberMuted, MemberRead, Room, member_id
 from ledger.domain.state.messages import Message, MessagePosted, MessageRetracted, messages_so_far
 from ledger.domain.state.wakes import Wake
@@ -59,7 +59,8 @@ def retract_message(world: World, actor: Actor, command: RetractMessage) -> None
     require(allowed, "Only its author or a room admin may retract a message.")
     if not message.retracted:
         world.record(Message, message.id, MessageRetracted())
-        cancel_queued(world, world.get_all(Wake, message.posted.wakes.values()), "message_retracted")
+        for wake in world.get_all(Wake, message.posted.wakes.values()):
+            cancel_if_queued(world, wake, "message_retracted")
 
 
 def mark_read(world: World, actor: Account, command: MarkRead) -> None:

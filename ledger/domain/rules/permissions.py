@@ -1,7 +1,5 @@
 """Asking for, and giving, a person's decision."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
 from ledger.contract.errors import Refusal
@@ -12,7 +10,9 @@ from ledger.contract.permissions import (
     RequestPermission,
     WithdrawPermission,
 )
-from ledger.domain.model import World
+from ledger.domain.model import Instant, Stamp, World
+from ledger.domain.rules import quotas
+from ledger.domain.rules.cascades import WORK_AT_ONCE, Action
 from ledger.domain.rules.leases import check_epoch, window_of
 from ledger.domain.rules.rights import may_decide, member_of, owns, require, visible_permission
 from ledger.domain.rules.rule import Subject, by_account, by_agent, by_service, check_repeat
@@ -20,8 +20,12 @@ from ledger.domain.rules.timers import card_wait_ended, window_wait_ended
 from ledger.domain.rules.wakes import card_in_room, refuse_finished
 from ledger.domain.state.cards import Card
 from ledger.domain.state.directory import Account
+from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.permissions import (
     HOLDING_INPUT,
+    PENDING_AT_WINDOW,
+    PENDING_IN_LANE,
+    PENDING_ON_CARD,
     Permission,
     PermissionDecided,
     PermissionErased,
@@ -30,9 +34,6 @@ from ledger.domain.state.permissions import (
     PermissionWithdrawn,
     WithdrawCause,
 )
-
-_ERASED_AT_ONCE = 20
-"""Few, since each input may be megabytes and commands wait meanwhile."""
 
 
 def _settle(
@@ -45,10 +46,14 @@ def _settle(
         card_wait_ended(world, world.get(Card, card))
 
 
-def withdraw_pending(world: World, permissions: Iterable[Permission], cause: WithdrawCause) -> None:
-    for permission in permissions:
-        if permission.state == "pending":
-            _settle(world, permission, PermissionWithdrawn(cause))
+def _withdraw(world: World, permission: Permission, cause: WithdrawCause) -> None:
+    if permission.state == "pending":
+        _settle(world, permission, PermissionWithdrawn(cause))
+
+
+WITHDRAW_AT_WINDOW = Action("withdraw_at_window", PENDING_AT_WINDOW, _withdraw)
+WITHDRAW_IN_LANE = Action("withdraw_in_lane", PENDING_IN_LANE, _withdraw)
+WITHDRAW_ON_CARD = Action("withdraw_on_card", PENDING_ON_CARD, _withdraw)
 
 
 def request_permission(world: World, actor: Account, command: RequestPermission) -> None:
@@ -75,6 +80,7 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
         check_epoch(window, command.epoch)
     if card:
         refuse_finished(card)
+    quotas.PERMISSIONS.check(world.size(PENDING_IN_LANE, lane_id(actor.id, command.room)))
     world.record(Permission, command.id, request)
 
 
@@ -87,6 +93,9 @@ def decide_permission(world: World, actor: Account, command: DecidePermission) -
         )
         require(owns(world, actor, permission.agent), detail)
     answer = PermissionDecided(command.decision, command.message, command.updated_input, command.answers)
+    if permission.state == "pending" and permission.expires_at <= world.now:
+        # Its deadline may be waiting behind others, or be parked.
+        permission = permission.evolve(PermissionExpired(), Stamp(world.position, world.now, None))
     if permission.state == "pending":
         _settle(world, permission, answer)
     elif (permission.decided_by, permission.answer) != (actor.id, answer):
@@ -98,10 +107,10 @@ def decide_permission(world: World, actor: Account, command: DecidePermission) -
 def withdraw_permission(world: World, actor: Account, command: WithdrawPermission) -> None:
     permission = visible_permission(world, actor, command.permission)
     require(actor.id == permission.agent, "Only its agent withdraws a request. Deny it instead.")
-    withdraw_pending(world, [permission], "withdrawn")
+    _withdraw(world, permission, "withdrawn")
 
 
-def permission_expired(world: World, permission: Permission) -> None:
+def permission_expired(world: World, permission: Permission, due: Instant) -> None:
     _settle(world, permission, PermissionExpired())
 
 
@@ -110,9 +119,10 @@ def erase_permission_inputs(world: World, command: ErasePermissionInputs) -> Era
         oldest = world.lowest(HOLDING_INPUT, "")
         return oldest is not None and oldest <= world.now - command.older_than
 
-    for _ in range(_ERASED_AT_ONCE):
-        if one_is_due():
-            world.record(Permission, world.find(HOLDING_INPUT, "", 1)[0].id, PermissionErased())
+    # Each erasure reads and rewrites its stream, which costs many times what an event does.
+    enough = world.work + WORK_AT_ONCE // 10
+    while world.work < enough and one_is_due():
+        world.record(Permission, world.find(HOLDING_INPUT, "", 1)[0].id, PermissionErased())
     return Erased(position=world.position, more=one_is_due())
 
 

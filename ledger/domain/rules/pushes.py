@@ -233,7 +233,7 @@ def report_push(world: World, command: ReportPush) -> None:
         _end_try(world, push, command.fate, command.told, command.retry_in)
 
 
-def push_unreported(world: World, push: Push) -> None:
+def push_unreported(world: World, push: Push, due: Instant) -> None:
     """It may have been sent, so it is not tried again."""
     _end_try(world, push, Fate("interrupted"), (), None)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
-from ledger.domain.model import Aggregate, World
+from ledger.domain.model import Aggregate, Instant, World
 from ledger.domain.state.directory import Account
 
 Actor = Account | None
@@ -69,11 +69,14 @@ def by_either(
 
 @dataclass(frozen=True)
 class Subject:
-    """One subject's part of the rulebook. A deadline's function must move or end that deadline."""
+    """One subject's part of the rulebook.
+
+    A deadline's function is told when it was due, and must move, postpone or end it.
+    """
 
     aggregates: tuple[type[Aggregate], ...] = ()
     rules: tuple[Rule, ...] = ()
-    deadlines: tuple[tuple[type[Aggregate], Callable[[World, Any], None]], ...] = ()
+    deadlines: tuple[tuple[type[Aggregate], Callable[[World, Any, Instant], object]], ...] = ()
     internal: tuple[Rule, ...] = ()
     """Rules for commands that only the server itself sends. They get no route."""
 

@@ -6,7 +6,7 @@ from ledger.contract.directory import IssueToken, RevokeToken
 from ledger.contract.errors import Refusal, not_found
 from ledger.contract.sign_in import SIGN_IN_PATH, IssueSignInLink, PanelSession, RedeemSignInLink, SignInLink, SignOut
 from ledger.contract.values import as_time
-from ledger.domain.model import Facts, World
+from ledger.domain.model import Facts, Instant, World
 from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.rules.tokens import issue_token, revoke_token
@@ -59,7 +59,7 @@ def sign_out(world: World, command: SignOut) -> None:
                 revoke_token(world, RevokeToken(id=each.id))
 
 
-def sign_in_expired(world: World, sign_in: SignIn) -> None:
+def sign_in_expired(world: World, sign_in: SignIn, due: Instant) -> None:
     world.record(SignIn, sign_in.id, SignInEnded("expired"))
 
 

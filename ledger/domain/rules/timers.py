@@ -4,11 +4,16 @@ Nothing is recorded when a wait begins. A timer that comes due during one is sto
 restarts it in full either way.
 """
 
-from ledger.domain.model import Facts, World
+from ledger.domain.model import LEDGER_AWAY_AFTER, Facts, Instant, World
 from ledger.domain.state.cards import OPEN_CHILDREN_BY_ASSIGNEE, Card, CardTimersRestarted
 from ledger.domain.state.deliveries import IN_FLIGHT_AT_WINDOW, Delivery, DeliveryTimerRestarted
 from ledger.domain.state.permissions import PENDING_AT_WINDOW, PENDING_ON_CARD
 from ledger.domain.state.wakes import UNSETTLED_OF_CARD
+
+
+def ledger_was_away(facts: Facts, due: Instant) -> bool:
+    """Its own absence is nobody's fault, so whatever had to be reported by then gets its time again."""
+    return facts.now - due > LEDGER_AWAY_AFTER
 
 
 def window_waits(facts: Facts, window: str) -> bool:

@@ -1,12 +1,14 @@
 """Recording model calls, and moving them between cards."""
 
-from math import inf
+from math import inf, nextafter
 from typing import Literal
 
 from ledger.contract.errors import Refusal
 from ledger.contract.usage import CallsRecorded, ModelCall, Reassigned, ReassignUsage, RecordCalls, RecordUsage
 from ledger.contract.values import as_time
 from ledger.domain.model import Facts, World
+from ledger.domain.rules import quotas
+from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.rights import known_agent, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_agent, by_either
 from ledger.domain.state.cards import Card
@@ -86,7 +88,13 @@ def _record_all(world: World, agent: Account, calls: list[ModelCall]) -> list[_E
         _check_card(world, agent, card)
     deliveries = {call.delivery: None for call in calls if call.delivery}
     card_of: dict[str | None, str | None] = {id: _only_card_of(world, agent, id) for id in deliveries}
-    return [_record(world, agent.id, call, card_of.get(call.delivery)) for call in calls]
+    effects = [_record(world, agent.id, call, card_of.get(call.delivery)) for call in calls]
+    # Each start or end of a card's work goes over its session's later calls again, all in one commit.
+    for session in {call.session for call in calls if call.session and call.at and call.at.timestamp() > world.now}:
+        ahead = (nextafter(world.now, inf), inf)
+        limit = quotas.FUTURE_CALLS.limit
+        quotas.FUTURE_CALLS.check(world.count(CALLS_OF_SESSION, session_id(agent.id, session), ahead, limit + 1) - 1)
+    return effects
 
 
 def record_usage(world: World, actor: Account, command: RecordUsage) -> None:
@@ -101,18 +109,25 @@ def record_calls(world: World, actor: Account, command: RecordCalls) -> CallsRec
     return CallsRecorded(position=world.position, at=as_time(world.now), added=added, amended=amended, foreign=foreign)
 
 
+def _move(world: World, usage: Usage, card: str) -> None:
+    if usage.moved_to != card:
+        world.record(Usage, usage.id, UsageReassigned(card))
+
+
+_MOVE_CALLS = Action("move_calls", CALLS_OF_SESSION, _move)
+
+
 def reassign_usage(world: World, actor: Actor, command: ReassignUsage) -> Reassigned:
     agent = known_agent(world, actor, command.agent)
     require(actor is None or owns(world, actor, agent.id), "Only an agent's owner may reassign its usage.")
     card = visible(world, actor, Card, command.card)
-    since = command.since.timestamp() if command.since else -inf
-    until = command.until.timestamp() if command.until else inf
-    in_session = world.find(CALLS_OF_SESSION, session_id(agent.id, command.session))
-    matching = [usage for usage in in_session if since <= usage.call.called_at < until]
-    for usage in matching:
-        if usage.moved_to != card.id:
-            world.record(Usage, usage.id, UsageReassigned(card.id))
-    return Reassigned(position=world.position, calls=len(matching))
+    since, until = (time.timestamp() if time else None for time in (command.since, command.until))
+    session = session_id(agent.id, command.session)
+    ranks = (-inf if since is None else since, inf if until is None else until)
+    matching = world.count(CALLS_OF_SESSION, session, ranks, quotas.CALLS_MOVED.limit + 1)
+    quotas.CALLS_MOVED.check(matching - 1)
+    cascade(world, [_MOVE_CALLS.on(session, card.id, since=since, before=until)])
+    return Reassigned(position=world.position, calls=matching)
 
 
 SUBJECT = Subject(

@@ -1,32 +1,43 @@
 """Making, cancelling and ageing wakes."""
 
-from collections.abc import Iterable
-
 from ledger.contract.errors import Refusal, not_found
 from ledger.contract.wakes import CancelWake, CardOccasion, RequestWake, WakeReason
-from ledger.domain.model import Facts, World
-from ledger.domain.rules import budgets
+from ledger.domain.model import Facts, Instant, World
+from ledger.domain.rules import budgets, quotas
+from ledger.domain.rules.cascades import Action
 from ledger.domain.rules.gates import gate_of, wake_facts
 from ledger.domain.rules.policies import allows_sender
 from ledger.domain.rules.rights import editor_of, existing, is_admin, membership, named_member, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
-from ledger.domain.rules.timers import card_wait_ended
+from ledger.domain.rules.timers import card_wait_ended, ledger_was_away
 from ledger.domain.state.cards import Card
 from ledger.domain.state.directory import Account
+from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.messages import Message
 from ledger.domain.state.policies import policy_of
 from ledger.domain.state.wakes import (
+    QUEUED_BY_PEOPLE,
+    QUEUED_IN_LANE,
+    UNSETTLED_OF_CARD,
+    WITHHELD_IN_LANE,
     CancelCause,
     Wake,
     WakeCancelled,
     WakeConsumed,
-    WakeDeferred,
     WakeOverdue,
     WakeQueued,
 )
 
-_SHORTEST_DEFERRAL = 0.25
-"""Each deferral is an event, so a tiny `overdue_after` would otherwise leave the writer no time for commands."""
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.25, 300.0
+
+
+def _queued_ahead(world: World, agent: str, room: str, sender: Account) -> int:
+    """A person's wakes are counted apart, so that a runaway agent cannot fill the lane against them."""
+    return world.size(QUEUED_IN_LANE if sender.is_agent else QUEUED_BY_PEOPLE, lane_id(agent, room))
+
+
+def lane_is_full(world: World, agent: str, room: str, sender: Account) -> bool:
+    return _queued_ahead(world, agent, room, sender) >= quotas.WAKES.limit
 
 
 def queue_wake(
@@ -66,10 +77,14 @@ def settle(world: World, wake: Wake, event: WakeCancelled | WakeConsumed) -> Non
         card_wait_ended(world, card)
 
 
-def cancel_queued(world: World, wakes: Iterable[Wake], cause: CancelCause) -> None:
-    for wake in wakes:
-        if wake.state == "queued":
-            settle(world, wake, WakeCancelled(cause))
+def cancel_if_queued(world: World, wake: Wake, cause: CancelCause) -> None:
+    if wake.state == "queued":
+        settle(world, wake, WakeCancelled(cause))
+
+
+CANCEL_QUEUED = Action("cancel_queued", QUEUED_IN_LANE, cancel_if_queued)
+CANCEL_WITHHELD = Action("cancel_withheld", WITHHELD_IN_LANE, cancel_if_queued)
+CANCEL_FOR_CARD = Action("cancel_for_card", UNSETTLED_OF_CARD, cancel_if_queued)
 
 
 def ended_cause(facts: Facts, wake: Wake) -> CancelCause | None:
@@ -118,6 +133,8 @@ def request_wake(world: World, actor: Account, command: RequestWake) -> None:
     check_repeat("wake", command.id, wake is None)
     if card:
         refuse_finished(card)
+        quotas.WAKES.check(world.size(WITHHELD_IN_LANE, lane_id(command.agent, command.room)))
+    quotas.WAKES.check(_queued_ahead(world, command.agent, command.room, actor))
     queue_wake(world, command.id, command.agent, command.room, "request", actor, text=command.text, card=card)
 
 
@@ -137,11 +154,12 @@ def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:
     settle(world, wake, WakeCancelled("cancelled"))
 
 
-def wake_aged(world: World, wake: Wake) -> None:
+def wake_aged(world: World, wake: Wake, due: Instant) -> None:
     hold = gate_of(world, wake.agent).hold(wake_facts(world, wake))
-    if hold in ("in_flight", "debounce"):
-        seconds = max(policy_of(world, wake.agent).overdue_after, _SHORTEST_DEFERRAL)
-        world.record(Wake, wake.id, WakeDeferred(hold, seconds))
+    if hold in ("in_flight", "debounce") or (hold is None and ledger_was_away(world, due)):
+        # The looks grow further apart, so that a long lane with a tiny `overdue_after` costs little.
+        least = min(max((due - wake.at) / 4, _SHORTEST_WAIT), _LONGEST_WAIT)
+        world.postpone(wake, world.now + max(policy_of(world, wake.agent).overdue_after, least))
     else:
         world.record(Wake, wake.id, WakeOverdue(hold or "due"))
 

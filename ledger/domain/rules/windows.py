@@ -2,22 +2,24 @@
 
 from ledger.contract.errors import Refusal
 from ledger.contract.windows import AssignWindow, CloseWindow, Epoch, OpenWindow, RenewWindow, Revision
-from ledger.domain.model import LEDGER_AWAY_AFTER, World
+from ledger.domain.model import Instant, World
+from ledger.domain.rules import quotas
+from ledger.domain.rules.cascades import cascade
 from ledger.domain.rules.leases import check_epoch, window_of
-from ledger.domain.rules.permissions import withdraw_pending
+from ledger.domain.rules.permissions import WITHDRAW_AT_WINDOW
 from ledger.domain.rules.rights import known_agent, named_member, require
 from ledger.domain.rules.rule import Actor, Subject, by_agent, by_either
+from ledger.domain.rules.timers import ledger_was_away
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import REFUSED_LANES, Lane, LaneCleared
-from ledger.domain.state.permissions import PENDING_AT_WINDOW
 from ledger.domain.state.windows import (
+    ONLINE_WINDOWS,
     Assignment,
     Window,
     WindowAssigned,
     WindowClosed,
     WindowLapsed,
     WindowOpened,
-    WindowRenewed,
     WindowReprieved,
     assignment_id,
 )
@@ -25,13 +27,15 @@ from ledger.domain.state.windows import (
 
 def _end_epoch(world: World, window: str, event: WindowOpened | WindowClosed | WindowLapsed) -> None:
     world.record(Window, window, event)
-    withdraw_pending(world, world.find(PENDING_AT_WINDOW, window), "window_ended")
+    cascade(world, [WITHDRAW_AT_WINDOW.on(window, "window_ended", before=world.position)])
 
 
 def open_window(world: World, actor: Account, command: OpenWindow) -> Epoch:
     window = world.get(Window, command.id)
     if window and window.agent != actor.id:
         raise Refusal("id_conflict", f"The window id '{command.id}' belongs to another agent. Choose a new id.")
+    if window is None or window.state != "online":
+        quotas.WINDOWS.check(world.size(ONLINE_WINDOWS, actor.id))
     epoch = window.epoch + 1 if window else 1
     _end_epoch(world, command.id, WindowOpened(actor.id, command.kind, epoch, command.lease, command.consume_within))
     for lane in world.find(REFUSED_LANES, actor.id):
@@ -40,8 +44,8 @@ def open_window(world: World, actor: Account, command: OpenWindow) -> Epoch:
 
 
 def renew_window(world: World, actor: Account, command: RenewWindow) -> None:
-    check_epoch(window_of(world, actor.id, command.window), command.epoch)
-    world.record(Window, command.window, WindowRenewed())
+    window = check_epoch(window_of(world, actor.id, command.window), command.epoch)
+    world.postpone(window, world.now + window.lease)
 
 
 def close_window(world: World, actor: Account, command: CloseWindow) -> None:
@@ -77,8 +81,8 @@ def clear_assignment(world: World, agent: str, room: str) -> None:
         world.record(Assignment, assignment.id, WindowAssigned(None, assignment.revision + 1))
 
 
-def lease_ended(world: World, window: Window) -> None:
-    if world.now - window.expires_at > LEDGER_AWAY_AFTER:
+def lease_ended(world: World, window: Window, due: Instant) -> None:
+    if ledger_was_away(world, due):
         world.record(Window, window.id, WindowReprieved())
     else:
         _end_epoch(world, window.id, WindowLapsed())

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from ledger.contract.cards import CardState, Stall
 from ledger.contract.directory import AccountKind
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.lanes import lane_id
 
 FinishCause = Literal["asked", "lapsed", "parent_finished"]
 
 
 class CardCreated(Event, frozen=True):
-    """A card was made. `wake` is the wake of its assignee, if one was made."""
+    """A card was made. `wake` is the wake of its assignee, if one was made, and `top` a sub-card's highest ancestor."""
 
     TYPE = "card.created"
     room: str
@@ -24,6 +25,7 @@ class CardCreated(Event, frozen=True):
     creator_kind: AccountKind
     assignee: str | None
     wake: str | None
+    top: str | None = None
 
 
 class CardAssigned(Event, frozen=True):
@@ -48,15 +50,16 @@ class CardStarted(Event, frozen=True):
 
 
 class CardHeartbeat(Event, frozen=True):
-    """The holder showed that work goes on."""
+    """The holder of a lost card showed that work goes on. Format 1 holds every other heartbeat too."""
 
     TYPE = "card.heartbeat"
 
 
 class CardLost(Event, frozen=True):
-    """No heartbeat came for `lost_after`."""
+    """No heartbeat came for `lost_after`. The lease runs from `heartbeat_at`."""
 
     TYPE = "card.lost"
+    heartbeat_at: Instant | None = None
 
 
 class CardLapsed(Event, frozen=True):
@@ -78,7 +81,7 @@ class CardTimersStopped(Event, frozen=True):
 
 
 class CardTimersRestarted(Event, frozen=True):
-    """The card's wait ended, or its lease ran out while the ledger was away."""
+    """The card's wait ended, or a timer ran out while the ledger was away."""
 
     TYPE = "card.timers_restarted"
 
@@ -136,7 +139,7 @@ class CardBudgetCleared(Event, frozen=True):
 CardEvent = (
     CardCreated | CardAssigned | CardStarted | CardHeartbeat | CardLost | CardLapsed | CardNotStarted
     | CardTimersStopped | CardTimersRestarted | CardFinished | CardDismissed | CardRecorded
-    | CardBudgetSet | CardBudgetPassed | CardBudgetCleared
+    | CardBudgetSet | CardBudgetPassed | CardBudgetCleared | TimersSetBack
 )  # fmt: skip
 
 
@@ -235,7 +238,8 @@ class Card(Aggregate, frozen=True):
             case CardHeartbeat():
                 return replace(self, timers_from=at, lost=False, stall=None)
             case CardLost():
-                return replace(self, lost=True, stall="lost", stall_at=at)
+                since = event.heartbeat_at or self.timers_from
+                return replace(self, lost=True, stall="lost", stall_at=at, timers_from=since)
             case CardLapsed():
                 return replace(self._queued(), lapses=self.lapses + 1, stall="lapsed", stall_at=at)
             case CardNotStarted():
@@ -258,8 +262,17 @@ class Card(Aggregate, frozen=True):
                 return replace(self, budget=replace(self.budget, passed=event, passed_at=at))
             case CardBudgetCleared():
                 return replace(self, budget=replace(self.budget, passed=None))
+            case TimersSetBack():
+                return self._set_back(at)
             case _:
                 assert_never(event)
+
+    def _set_back(self, now: Instant) -> Self:
+        card = replace(self, timers_from=self.timers_from and min(self.timers_from, now))
+        if self.recorded_at and self.present_record and self.present_record.happened_at is None:
+            card = replace(card, recorded_at=min(self.recorded_at, now))
+        budget = replace(self.budget, passed_at=min(self.budget.passed_at, now))
+        return replace(card, stall_at=min(self.stall_at, now), budget=budget)
 
     def _queued(self) -> Self:
         return replace(self, state="queued", holder=None, lost=False, stall=None, start_within=None)
@@ -283,8 +296,11 @@ class Card(Aggregate, frozen=True):
             yield BUDGETED.entry("", self.position)
         if self.over_budget:
             yield OVER_BUDGET.entry("", self.position)
+        if self.created and self.created.top:
+            yield IN_TREE.entry(self.created.top, self.position)
         if self.mirrored or self.finished:
             return
+        yield OPEN_CARDS_MADE_BY.entry(self.creator or "", self.position)
         if self.parent:
             yield OPEN_CHILDREN.entry(self.parent, self.position)
         if self.parent and self.assignee:
@@ -298,6 +314,8 @@ class Card(Aggregate, frozen=True):
 BUDGETED: Lookup[Card] = Lookup("budgeted")
 OVER_BUDGET: Lookup[Card] = Lookup("over_budget")
 CHILDREN: Lookup[Card] = Lookup("children")
+IN_TREE: Lookup[Card] = Lookup("tree")
+OPEN_CARDS_MADE_BY: Lookup[Card] = Lookup("open_cards")
 OPEN_CHILDREN: Lookup[Card] = Lookup("open_children")
 OPEN_CHILDREN_BY_ASSIGNEE: Lookup[Card] = Lookup("delegated")
 OPEN_CARDS_IN_LANE: Lookup[Card] = Lookup("lane_cards")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ledger.contract.wakes import BlockReason, DeliveryState, Outcome, ReportOutcome, Resolution
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.lanes import lane_id
 
 LONGEST_BUSY = 3600.0
@@ -94,9 +95,16 @@ class DeliveryTimerRestarted(Event, frozen=True):
     TYPE = "delivery.timer_restarted"
 
 
+class DeliveryReprieved(Event, frozen=True):
+    """The deadline passed while the ledger was away, and restarted in full."""
+
+    TYPE = "delivery.reprieved"
+
+
 DeliveryEvent = (
     DeliveryClaimed | DeliveryReported | DeliveryChecked | TurnFinished | DeliveryRefused | DeliveryConsumed
-    | DeliveryBlocked | DeliveryResolved | DeliveryTimerStopped | DeliveryTimerRestarted
+    | DeliveryBlocked | DeliveryResolved | DeliveryTimerStopped | DeliveryTimerRestarted | DeliveryReprieved
+    | TimersSetBack
 )  # fmt: skip
 
 
@@ -116,6 +124,7 @@ class Delivery(Aggregate, frozen=True):
     checked_at: Instant = 0.0
     turn: Outcome | None = None
     resolved_by: str | None = None
+    misdated: bool = False
 
     @property
     def agent(self) -> str:
@@ -131,8 +140,8 @@ class Delivery(Aggregate, frozen=True):
 
     @property
     def is_spent(self) -> bool:
-        """Whether it counts toward the agent's daily budget."""
-        return self.state != "refused"
+        """Whether it counts toward the agent's daily budget. One whose true day is unknown does not."""
+        return self.state != "refused" and not self.misdated
 
     @property
     def bars_its_window(self) -> bool:
@@ -165,10 +174,21 @@ class Delivery(Aggregate, frozen=True):
                 return replace(self, state=state, reason=None, resolved_by=stamp.actor)
             case DeliveryTimerStopped():
                 return replace(self, due_at=None)
-            case DeliveryTimerRestarted():
+            case DeliveryTimerRestarted() | DeliveryReprieved():
                 return replace(self, due_at=stamp.at + self.claim.consume_within)
+            case TimersSetBack():
+                return self._set_back(stamp.at)
             case _:
                 assert_never(event)
+
+    def _set_back(self, now: Instant) -> Self:
+        delivery = replace(self, misdated=self.misdated or self.at > now)
+        if self.state == "blocked":
+            return replace(delivery, blocked_at=min(self.blocked_at, now))
+        if self.in_flight:
+            due_at = self.due_at and min(self.due_at, now + self.claim.consume_within)
+            return replace(delivery, at=min(self.at, now), due_at=due_at, checked_at=min(self.checked_at, now))
+        return delivery
 
     def entries(self) -> Iterator[Entry]:
         if self.is_spent:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp
+from ledger.domain.state.clock import TimersSetBack
 
 
 class LaneRang(Event, frozen=True):
@@ -31,7 +32,7 @@ class LaneCleared(Event, frozen=True):
     TYPE = "lane.cleared"
 
 
-LaneEvent = LaneRang | LaneBackedOff | LaneCleared
+LaneEvent = LaneRang | LaneBackedOff | LaneCleared | TimersSetBack
 
 
 class Pace(Struct, frozen=True, gc=False):
@@ -81,6 +82,10 @@ class Lane(Aggregate, frozen=True):
                 return type(self)(self.id, pace, before, self.refusals + 1, stamp.at + event.seconds)
             case LaneCleared():
                 return replace(self, refusals=0, backoff_until=0.0)
+            case TimersSetBack():
+                paces = self.pace, self.pace_before
+                pace, before = (replace(each, claimed_at=min(each.claimed_at, stamp.at)) for each in paces)
+                return replace(self, pace=pace, pace_before=before, backoff_until=min(self.backoff_until, stamp.at))
             case _:
                 assert_never(event)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ledger.domain.model import Aggregate, Entry, Event, Facts, Instant, Lookup, Stamp
 
-PassedOver = Literal["sender_not_allowed", "stood_in"]
+PassedOver = Literal["sender_not_allowed", "stood_in", "lane_full"]
 
 
 class MessagePosted(Event, frozen=True, omit_defaults=True):

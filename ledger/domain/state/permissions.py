@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ledger.contract.permissions import Decision, PermissionKind, PermissionState
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.lanes import lane_id
 
 WithdrawCause = Literal["withdrawn", "window_ended", "agent_removed", "card_finished", "card_reassigned"]
@@ -59,7 +60,9 @@ class PermissionErased(Event, frozen=True):
     ERASES: ClassVar[dict[str, Any]] = {"input": {}, "updated_input": None, "answers": None}
 
 
-PermissionEvent = PermissionRequested | PermissionDecided | PermissionExpired | PermissionWithdrawn | PermissionErased
+PermissionEvent = (
+    PermissionRequested | PermissionDecided | PermissionExpired | PermissionWithdrawn | PermissionErased | TimersSetBack
+)
 
 
 class Permission(Aggregate, frozen=True):
@@ -100,6 +103,10 @@ class Permission(Aggregate, frozen=True):
             case PermissionErased():
                 answer = self.answer and replace(self.answer, updated_input=None, answers=None)
                 return replace(self, request=replace(self.request, input={}), answer=answer, erased=True)
+            case TimersSetBack() if self.settled_at is None:
+                return replace(self, at=min(self.at, stamp.at))
+            case TimersSetBack():
+                return replace(self, settled_at=min(self.settled_at, stamp.at))
             case _:
                 assert_never(event)
 

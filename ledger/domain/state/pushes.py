@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ledger.contract.pushes import FailureCause, PushLanguage, PushState
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.clock import TimersSetBack
 
 DropCause = Literal["settled", "destination_removed"]
 
@@ -82,7 +83,7 @@ class NoticeEnded(Event, frozen=True):
     TYPE = "notice.ended"
 
 
-NoticeEvent = NoticeGiven | NoticeRepeated | NoticeEnded
+NoticeEvent = NoticeGiven | NoticeRepeated | NoticeEnded | TimersSetBack
 
 
 class Notice(Aggregate, frozen=True):
@@ -110,6 +111,8 @@ class Notice(Aggregate, frozen=True):
                 return replace(self, state="repeated", changed=stamp.position)
             case NoticeEnded():
                 return replace(self, state="ended", changed=stamp.position)
+            case TimersSetBack():
+                return replace(self, given_at=min(self.given_at, stamp.at))
             case _:
                 assert_never(event)
 
@@ -167,7 +170,7 @@ class PushDropped(PushOutcome, frozen=True):
     cause: DropCause
 
 
-PushEvent = PushQueued | PushTried | PushSent | PushFailed | PushDropped
+PushEvent = PushQueued | PushTried | PushSent | PushFailed | PushDropped | TimersSetBack
 
 
 class Push(Aggregate, frozen=True):
@@ -209,6 +212,9 @@ class Push(Aggregate, frozen=True):
                 return replace(self, state=state, due_at=at + (event.retry_in or 0), failure=event)
             case PushDropped():
                 return replace(self, state="dropped")
+            case TimersSetBack():
+                due_at = min(self.due_at, at + (REPORT_WITHIN if self.state == "sending" else 0))
+                return replace(self, at=min(self.at, at), due_at=due_at)
             case _:
                 assert_never(event)
 

@@ -7,6 +7,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.clock import TimersSetBack
 
 
 class SignInOffered(Event, frozen=True):
@@ -34,7 +35,7 @@ class SignInEnded(Event, frozen=True):
     cause: Literal["expired", "signed_out"]
 
 
-SignInEvent = SignInOffered | SignInRedeemed | SignInEnded
+SignInEvent = SignInOffered | SignInRedeemed | SignInEnded | TimersSetBack
 
 
 class SignIn(Aggregate, frozen=True):
@@ -44,15 +45,19 @@ class SignIn(Aggregate, frozen=True):
     offer: SignInOffered = field(default_factory=lambda: SignInOffered("", "", False, 0.0, 0.0))
     state: Literal["offered", "redeemed", "ended"] = "offered"
     ends_at: Instant = 0.0
+    lasts: float = 0.0
 
     def evolve(self, event: SignInEvent, stamp: Stamp) -> Self:
         match event:
             case SignInOffered():
-                return type(self)(self.id, event, "offered", event.expires_at)
+                return type(self)(self.id, event, "offered", event.expires_at, event.expires_at - stamp.at)
             case SignInRedeemed():
-                return replace(self, state="redeemed", ends_at=stamp.at + self.offer.session_expires_in)
+                lasts = self.offer.session_expires_in
+                return replace(self, state="redeemed", ends_at=stamp.at + lasts, lasts=lasts)
             case SignInEnded():
                 return replace(self, state="ended")
+            case TimersSetBack():
+                return replace(self, ends_at=min(self.ends_at, stamp.at + self.lasts))
             case _:
                 assert_never(event)
 

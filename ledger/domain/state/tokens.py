@@ -6,6 +6,7 @@ from typing import Self, assert_never
 from msgspec.structs import replace
 
 from ledger.domain.model import Aggregate, Event, Instant, Stamp
+from ledger.domain.state.clock import TimersSetBack
 
 
 def digest_of(secret: str) -> str:
@@ -29,7 +30,7 @@ class TokenRevoked(Event, frozen=True):
     TYPE = "token.revoked"
 
 
-TokenEvent = TokenIssued | TokenRevoked
+TokenEvent = TokenIssued | TokenRevoked | TimersSetBack
 
 
 class Token(Aggregate, frozen=True):
@@ -40,6 +41,7 @@ class Token(Aggregate, frozen=True):
     digest: str = ""
     read_only: bool = False
     expires_at: Instant | None = None
+    at: Instant = 0.0
     revoked: bool = False
 
     def is_valid(self, now: Instant) -> bool:
@@ -48,8 +50,12 @@ class Token(Aggregate, frozen=True):
     def evolve(self, event: TokenEvent, stamp: Stamp) -> Self:
         match event:
             case TokenIssued():
-                return type(self)(self.id, event.account, event.digest, event.read_only, event.expires_at)
+                return type(self)(self.id, event.account, event.digest, event.read_only, event.expires_at, stamp.at)
             case TokenRevoked():
                 return replace(self, revoked=True)
+            case TimersSetBack() if self.expires_at and self.at > stamp.at:
+                return replace(self, expires_at=self.expires_at - (self.at - stamp.at), at=stamp.at)
+            case TimersSetBack():
+                return self
             case _:
                 assert_never(event)

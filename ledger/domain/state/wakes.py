@@ -9,6 +9,7 @@ from ledger.contract.agents import Hold
 from ledger.contract.directory import AccountKind
 from ledger.contract.wakes import CardOccasion, WakeReason, WakeState
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.lanes import lane_id
 
 CancelCause = Literal[
@@ -78,7 +79,7 @@ class WakeCancelled(Event, frozen=True):
 
 
 class WakeDeferred(Event, frozen=True):
-    """The wake would be overdue, but its hold ends by itself, so it gets `seconds` more."""
+    """The wake would be overdue, but its hold ends by itself, so it gets `seconds` more. Only format 1 holds this."""
 
     TYPE = "wake.deferred"
     hold: Hold
@@ -107,7 +108,7 @@ class WakeReleased(Event, frozen=True):
 
 WakeEvent = (
     WakeQueued | WakeClaimed | WakeRequeued | WakeBlocked | WakeConsumed | WakeHeard | WakeCancelled | WakeDeferred
-    | WakeOverdue | WakeWithheld | WakeReleased
+    | WakeOverdue | WakeWithheld | WakeReleased | TimersSetBack
 )  # fmt: skip
 
 
@@ -162,6 +163,11 @@ class Wake(Aggregate, frozen=True):
                 return replace(self, withheld_by=event.card)
             case WakeReleased():
                 return replace(self, withheld_by=None)
+            case TimersSetBack() if self.state in ("consumed", "cancelled"):
+                return self
+            case TimersSetBack():
+                overdue_at = min(self.overdue_at, stamp.at + self.made.overdue_after)
+                return replace(self, at=min(self.at, stamp.at), overdue_at=overdue_at)
             case _:
                 assert_never(event)
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ledger.contract.windows import WindowKind, WindowState
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.clock import TimersSetBack
 
 
 class WindowOpened(Event, frozen=True):
@@ -21,7 +22,7 @@ class WindowOpened(Event, frozen=True):
 
 
 class WindowRenewed(Event, frozen=True):
-    """A window's process restarted its lease."""
+    """A window's process restarted its lease. Only format 1 holds this."""
 
     TYPE = "window.renewed"
 
@@ -44,7 +45,7 @@ class WindowLapsed(Event, frozen=True):
     TYPE = "window.lapsed"
 
 
-WindowEvent = WindowOpened | WindowRenewed | WindowReprieved | WindowClosed | WindowLapsed
+WindowEvent = WindowOpened | WindowRenewed | WindowReprieved | WindowClosed | WindowLapsed | TimersSetBack
 
 
 class Window(Aggregate, frozen=True):
@@ -60,6 +61,7 @@ class Window(Aggregate, frozen=True):
     opened: int = 0
     opened_at: Instant = 0.0
     expires_at: Instant = 0.0
+    """Unless it was renewed, which is not in the log."""
 
     def evolve(self, event: WindowEvent, stamp: Stamp) -> Self:
         match event:
@@ -82,6 +84,10 @@ class Window(Aggregate, frozen=True):
                 return replace(self, state="closed")
             case WindowLapsed():
                 return replace(self, state="lapsed")
+            case TimersSetBack() if self.state == "online":
+                return replace(self, expires_at=min(self.expires_at, stamp.at + self.lease))
+            case TimersSetBack():
+                return self
             case _:
                 assert_never(event)
 

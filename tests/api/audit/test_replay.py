@@ -10,7 +10,6 @@ import pytest
 from api.audit.reading import wake_why
 from ledger.contract.audit import Verdict
 from ledger.domain.model import Tally
-from ledger.domain.rules.gates import hold_of
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
 from ledger.store.log import evolved
@@ -19,6 +18,7 @@ from projections.audit.findings import judge
 from projections.audit.past import as_of
 from projections.catalog import VIEWS
 from tests.api.audit.scenes import claim, consume, in_flight, join, policy, report, wake, why
+from tests.support.steps import hold_of
 
 
 def test_a_time_sees_the_holds_that_end_with_no_event(ledger):

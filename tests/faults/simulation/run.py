@@ -4,11 +4,17 @@ import time
 from datetime import UTC, datetime
 from random import Random
 
-from tests.faults.simulation import invariants
-from tests.faults.simulation.dice import ACCOUNTS, AGENTS, PEOPLE, ROOMS, Dice
-from tests.faults.simulation.witness import NO_WAKE_LOST, Witness, require
+import pytest
 
-_RESTART_TIMERS = ("open_window", "renew_window", "heartbeat_card", "snooze_item")
+from ledger.contract.errors import Refusal
+from ledger.domain.rules import book
+from tests.faults.simulation import greed, invariants
+from tests.faults.simulation.dice import ACCOUNTS, AGENTS, PEOPLE, ROOMS, Dice
+from tests.faults.simulation.witness import BYSTANDER_SERVED, NO_WAKE_LOST, TIMERS_RUN, Witness, require
+
+_RESTART_TIMERS = ("open_window", "snooze_item")
+_TIMED = ("wake", "delivery", "window", "card", "permission")
+_REQUEST = {"command": "request_permission", "actor": "mouse", "room": "nook", "tool": "Bash", "input": {}}
 _OWNERS = {"nova": "ana", "owl": "ana", "orbit": "ben"}
 _MEMBERS = {"ops": ["ana", "ben", "vic", "nova", "owl"], "dev": ["ben", "nova", "orbit"]}
 _TEAM = [
@@ -22,6 +28,7 @@ _TEAM = [
     ),
     *({"command": "open_window", "actor": id, "id": f"{id}1", "lease": 3600} for id in AGENTS),
     {"command": "set_agent_policy", "agent": "nova", "stand_in": "owl", "backoff": 0},
+    *greed.TEAM,
 ]
 
 
@@ -33,6 +40,8 @@ class Run:
         self.dice, self.witness, self.sent = Dice(), Witness(), []
         self.latest = time.time()
         self.send(_TEAM)
+        self.sent.clear()
+        self.send([{"command": "pause_all", "paused": False}])
         self.look()
 
     def send(self, commands):
@@ -43,10 +52,13 @@ class Run:
             results = [answer.json() | {"status": answer.status_code}]
         else:
             results = self.ledger.request("POST", "/v1/batch", json={"commands": commands}).json()["results"]
+        return self.note(commands, results)
+
+    def note(self, commands, results, counted_as=None):
         for command, result in zip(commands, results, strict=True):
             self.tell(f"{command} -> {result.get('code', 'ok')}")
-            self.tally["accepted" if result["status"] == 200 else "refused"] += 1
-            assert result["status"] < 500, result
+            self.tally[counted_as or ("accepted" if result["status"] == 200 else "refused")] += 1
+            require(result["status"] < 500, BYSTANDER_SERVED, result)
             if result["status"] == 200:
                 self.witness.acknowledged(command, result, self.latest)
         return results
@@ -54,7 +66,7 @@ class Run:
     def look(self):
         ledger = self.ledger
         ledger.settle()
-        self.latest = max(self.latest, time.time())
+        self.latest = ledger.service.now()
         self.scene = scene = {
             kind: {each["id"]: each for each in ledger.get(f"/v1/{kind}", limit=1000)["items"]}
             for kind in invariants.WORK
@@ -69,6 +81,7 @@ class Run:
         moves = {
             self.commands: 30, self.batch: 30, self.repeat: 8, self.late_repeat: 6, self.wait: 12,
             self.jump_forward: 3, self.jump_back: 3, self.restart: 3, self.verify: 1,
+            self.clock_mistake: 2, self.throwing_deadline: 2, self.greedy_account: 2,
         }  # fmt: skip
         (move,) = chance.choices(list(moves), list(moves.values()))
         self.tell(f"{move.__name__} at {datetime.now(UTC):%d %T}")
@@ -107,6 +120,53 @@ class Run:
     def jump_back(self, chance):
         self.ledger.clock.tick(-chance.choice([1, 60, 3600]))
 
+    def clock_mistake(self, chance):
+        """Some commits by a clock that is far ahead, which is then put right. Timers must run from then on."""
+        ahead = chance.choice([3600, 365 * 86_400])
+        self.ledger.clock.tick(ahead)
+        self.latest = max(self.latest, time.time())
+        self.batch(chance)
+        self.ledger.clock.tick(-ahead)
+        if chance.random() < 0.3:
+            self.ledger.restart()
+        id = self.dice.new_id()
+        self.send([_REQUEST | {"id": id, "expires_in": 30}])
+        self.ledger.advance(30)
+        require(self.ledger.get(f"/v1/permissions/{id}")["state"] == "expired", TIMERS_RUN, id)
+
+    def throwing_deadline(self, chance):
+        """One kind of deadline does its work and then throws, for a while."""
+        kind = chance.choice([kind for kind in book._DEADLINES if kind.KIND in _TIMED])
+        meet = book._DEADLINES[kind]
+
+        def throw(*given):
+            meet(*given)
+            self.tally["thrown"] += 1
+            raise ZeroDivisionError
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(book._DEADLINES, kind, throw)
+            self.ledger.clock.tick(chance.choice([4, 70, 400]))
+            self.latest = max(self.latest, time.time())
+            self.batch(chance)
+            self.ledger.settle()
+
+    def greedy_account(self, chance):
+        id = self.dice.new_id()
+        self.send([_REQUEST | {"id": id}])
+        approval = {"command": "decide_permission", "permission": id, "decision": "approved"}
+        batches = [*((greed.HOG, each) for each in greed.batches(chance, self.dice.new_id)), (greed.VIC, [approval])]
+        start = self.ledger.position
+
+        answers = self.ledger.arrive_together(*batches)
+
+        for (caller, commands), outcomes in zip(batches, answers, strict=True):
+            results = [each.problem() if isinstance(each, Refusal) else dict(each, status=200) for each in outcomes]
+            self.note([each | {"actor": caller.account} for each in commands], results, "in greedy moves")
+        (approved,) = results
+        require(approved["status"] == 200, BYSTANDER_SERVED, approved)
+        require(approved["position"] - start <= greed.MOST_EVENTS_AHEAD, BYSTANDER_SERVED, approved["position"] - start)
+
     def restart(self, chance):
         self.ledger.restart(away=chance.choice([0, 3, 400]))
 
@@ -120,8 +180,9 @@ class Run:
     def finish(self):
         """Lets everything come to rest, then shows that every wake that is left can still be delivered."""
         self.tell("silence")
-        self.ledger.advance(self.latest - time.time() + 2 * 86_400)
+        self.ledger.advance(2 * 86_400)
         self.look()
+        require(self.ledger.http.get("/healthz").json()["status"] == "ok", TIMERS_RUN, "a deadline is still parked")
         invariants.check_rest(self.scene, self.witness)
         for who in ACCOUNTS:
             invariants.check_reader(self.ledger, self.scene, self.witness, who, Random(0))

@@ -12,6 +12,8 @@ NEVER_TWICE = "no wake is handed over twice without a person's resend"
 ENTITLED = "only someone entitled approves"
 STALLS_SHOWN = "every stall is in some person's inbox"
 NOTHING_LEAKS = "nothing is shown to someone without the right"
+BYSTANDER_SERVED = "a bystander is always served"
+TIMERS_RUN = "timers run once the clock is right"
 VIEWS_REBUILD = "live views equal rebuilt ones"
 
 

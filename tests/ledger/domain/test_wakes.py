@@ -185,18 +185,21 @@ def test_under_a_hold_that_ends_by_itself_a_wake_gets_that_long_again(ledger, ho
     assert overdue_holds(ledger) == []
     ledger.advance(1)
 
-    assert [event.hold for event in recorded(ledger, "wake.deferred")] == [hold, hold]
     assert overdue_holds(ledger) == ["due"]
 
 
-def test_a_tiny_overdue_after_cannot_keep_the_writer_deferring_for_ever(ledger):
+def test_waiting_appends_nothing_however_tiny_overdue_after_is(ledger):
     given_a_delivery(ledger)
     set_policy(ledger, overdue_after=1e-9)
     wake(ledger, "k2")
+    before = ledger.position
 
-    ledger.advance(1)
+    ledger.advance(8)
+    assert ledger.position == before
+    check(ledger, True)
+    ledger.advance(2)
 
-    assert 0 < len(recorded(ledger, "wake.deferred")) < 10
+    assert overdue_holds(ledger) == ["due"]
 
 
 def test_a_refusal_does_not_make_a_wake_young_again(ledger):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import psycopg
 import pytest
 
+from ledger.contract.agents import PauseAll
 from ledger.contract.directory import SetAccount, SetRoom
 from ledger.contract.errors import Refusal
 from ledger.contract.windows import OpenWindow, RenewWindow
@@ -43,11 +44,12 @@ def log(database):
         yield opened
 
 
-def test_commands_that_wait_together_share_one_commit(log):
+def test_commands_that_wait_together_share_one_commit(log, monkeypatch):
+    monkeypatch.setattr("ledger.store.writer._TURN_SECONDS", 60)
     heard, busy, release = [], threading.Event(), threading.Event()
     pump = Pump(writer_on(log, heard), lambda seconds: None)
     pump.start()
-    pump.submit([], lambda _: (busy.set(), release.wait()))
+    pump.submit([(SERVICE, PauseAll(paused=False))], lambda _: (busy.set(), release.wait()))
     busy.wait()
     answers = []
 
@@ -78,7 +80,7 @@ def test_a_long_stream_is_loaded_from_a_snapshot_at_any_position(log, clock):
     commit(writer, *AN_AGENT, OpenWindow(actor="nova", id="w"))
     for _ in range(3 * SNAPSHOT_EVERY):
         clock.tick(1)
-        (done,) = commit(writer, RenewWindow(actor="nova", window="w", epoch=1))
+        (done,) = commit(writer, OpenWindow(actor="nova", id="w"))
         expiries[done.position] = writer.now() + 180
 
     with log.database.reading() as session:
