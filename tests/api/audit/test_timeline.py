@@ -175,6 +175,6 @@ def test_wakes_are_found_by_a_rough_time_the_unsettled_first(ledger):
 
 def test_every_event_that_a_timeline_can_hold_has_words():
     never_shown = {"window.renewed", "window.reprieved", "permission.erased", "push.queued", "push.tried"}
-    families = ("wake.", "delivery.", "window.", "policy.", "switch.", "permission.", "push.")
+    families = ("wake.", "delivery.", "window.", "policy.", "switch.", "permission.", "push.", "timers.")
     shown = {name for name in EVENTS if name.startswith(families)} - never_shown
     assert shown == {key.partition("/")[0] for key in STEPS}
