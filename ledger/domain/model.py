@@ -117,7 +117,7 @@ class World(Facts, Protocol):
     """Facts that a rule can add to. It sees its own events at once; if it then refuses, they are undone."""
 
     work: int
-    """What the commit has cost so far: one for each event, and one for each 2 KB read or recorded."""
+    """What the commit has cost so far: one for each event, each 2 KB read or recorded, and every few things read."""
     cascades: list[str]
     """The cascades that the command in hand has left unfinished. It is answered once they end."""
 

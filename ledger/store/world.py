@@ -3,11 +3,13 @@
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from math import inf
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from ledger.contract.errors import Refusal
 from ledger.domain.model import DEADLINE, A, Aggregate, Event, Instant, Lookup, Place
 from ledger.store.deadlines import PutOff
 from ledger.store.facts import StoredFacts
@@ -18,6 +20,7 @@ from ledger.store.sql import Given, Session
 from ledger.store.views import Change, Changes, View
 
 _BYTES_PER_WORK = 2000
+_STREAMS_PER_WORK = 5
 _PREFETCHED_BYTES = 1_000_000
 _LARGE = 32_000
 """An aggregate of more bytes is loaded only when needed, and not kept: parsed, JSON can take 25 times its size."""
@@ -43,15 +46,18 @@ class StoredWorld(StoredFacts):
         self.cascades: list[str] = []
         self.deadlines = self.index.deadlines
         self.work = 0
+        self.most_work = inf
         self.bytes_recorded = 0
         self._bytes_mapped = log.mapper.bytes_mapped
         self._large: set[str] = set()
 
     def fetch(self, streams: Iterable[str]) -> None:
-        streams, before = list(streams), self._young_bytes
+        if self.work > self.most_work:
+            raise Refusal("too_large", "This command reaches more than one command may read. Send less at a time.")
+        streams, before, known = list(streams), self._young_bytes, len(self._young)
         super().fetch(streams)
         size = self._young_bytes - before
-        self.work += size // _BYTES_PER_WORK
+        self.work += size // _BYTES_PER_WORK + (len(self._young) - known) // _STREAMS_PER_WORK
         if size > _LARGE * len(streams):
             self._large.update(streams)
 

@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import inf
 from typing import TypeVar
 
 from ledger.contract.errors import Refusal
@@ -39,6 +40,8 @@ _DEADLINES_AT_ONCE = 250
 _TURN_WORK = 2000
 _TURN_SECONDS = 0.025
 """For deciding. Work stands for the saving that follows, which cannot be cut short."""
+_COMMAND_WORK = 8000
+"""For an account's token: about 16 MB, or 40,000 small things."""
 _PARKED_FOR = 60.0
 
 
@@ -220,6 +223,7 @@ class Writer:
     def _decide(self, world: StoredWorld, request: Request) -> Outcome | Unfinished:
         caller, command = request
         mark, recorded, world.cascades = world.mark(), world.bytes_recorded, []
+        world.most_work = world.work + _COMMAND_WORK if caller.account else inf
         try:
             actor = book.admit(world, caller, command)
             world.actor = actor.id if actor else None
@@ -235,6 +239,8 @@ class Writer:
             logger.exception("The command %s failed", command.NAME)
             world.undo(mark)
             return internal()
+        finally:
+            world.most_work = inf
         if world.cascades:
             return Unfinished(result, (SERVICE, ContinueCascades(actor=world.actor, cascades=tuple(world.cascades))))
         return result

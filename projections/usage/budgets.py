@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
+from graphlib import TopologicalSorter
 from weakref import WeakKeyDictionary
 
 from ledger.domain.model import World
@@ -84,8 +85,22 @@ def react(world: World, session: Session, changes: Changes) -> None:
         headroom.prices, headroom.left = prices, {}
     meter = Meter(session, prices)
     doubted.update(_charge(world, session, changes, meter, headroom))
+    totals = _spent_by_tree(session, meter, doubted)
     for card in world.get_all(Card, sorted(doubted)):
-        own = meter.all_time(cards.with_descendants(session, [card.id]))
-        spent = sum(amount[COST] for amount in own.values())
-        headroom.left[card.id] = units(Decimal(card.budget.limit_usd or 0)) - spent
-        judge_budget(world, card, dollars(spent), partial(calls.last_caller, session, own))
+        headroom.left[card.id] = units(Decimal(card.budget.limit_usd or 0)) - totals[card.id]
+        judge_budget(world, card, dollars(totals[card.id]), partial(_last_caller, session, card.id))
+
+
+def _spent_by_tree(session: Session, meter: Meter, ids: set[str]) -> Counter[str]:
+    """Each card's cost with that of its descendants. Budgets can be nested, so every card is read only once."""
+    parents = cards.with_descendants(session, ids)
+    totals = Counter({card: amount[COST] for card, amount in meter.all_time(parents).items()})
+    top_down = TopologicalSorter({id: [parent] if parent else [] for id, parent in parents.items()}).static_order()
+    for card in reversed(list(top_down)):
+        if parent := parents[card]:
+            totals[parent] += totals[card]
+    return totals
+
+
+def _last_caller(session: Session, card: str) -> str:
+    return calls.last_caller(session, cards.with_descendants(session, [card]))

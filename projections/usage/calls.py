@@ -6,7 +6,7 @@ from ledger.domain.state.usage import CALLS_OF_SESSION, Usage, session_id
 from ledger.store.sql import Given, Row, Session, Table
 from ledger.store.views import Changes
 from projections.usage import sums
-from projections.usage.stints import Periods, Work
+from projections.usage.stints import Moment, Periods, Work
 
 # `card` and `session` are empty for none. A call is `open` while its session's work decides its card, and `otherwise`
 # is its card when that session was working on none.
@@ -48,14 +48,15 @@ def _row(usage: Usage) -> Row:
 
 
 def _attributed(session: Session, rows: list[Row]) -> list[Row]:
-    times: dict[tuple[str, str], list[float]] = {}
+    moments: dict[tuple[str, str], list[Moment]] = {}
     for row in rows:
         if row[_OPEN]:
-            times.setdefault((row[_AGENT], row[_SESSION]), []).append(row[_AT])
-    work = Work(session, {session_id(*worker): (min(each), max(each)) for worker, each in times.items()})
+            moments.setdefault((row[_AGENT], row[_SESSION]), []).append((row[_AT], row[_POSITION]))
+    work = Work(session, {session_id(*worker): (min(each)[0], max(each)[0]) for worker, each in moments.items()})
+    cards = {worker: work.cards_at(session_id(*worker), each) for worker, each in moments.items()}
 
     def attributed(row: Row) -> Row:
-        worked = work.stints and work.card_at(session_id(row[_AGENT], row[_SESSION]), row[_AT], row[_POSITION])
+        worked = cards[row[_AGENT], row[_SESSION]].get((row[_AT], row[_POSITION]))
         card = worked or row[_OTHERWISE]
         return row if card == row[_CARD] else (*row[:_CARD], card, *row[_CARD + 1 :])
 

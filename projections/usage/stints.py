@@ -4,6 +4,7 @@ A mirrored card's history can arrive late and in any order, so a call's card is 
 is recorded. It is the same whichever came first.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -43,6 +44,8 @@ _DURING = Given(
     WHERE s.worker = given.worker AND s.until >= given.since AND s.since <= given.until""",
 )
 
+Moment = tuple[Instant, int]
+"""An instant, and a position that orders what happened in it."""
 Periods = dict[str, tuple[Instant, Instant]]
 """For each host session, by its `session_id`, a first and a last instant."""
 
@@ -149,10 +152,11 @@ class Work:
         for stints in self.stints.values():
             stints.sort(key=lambda stint: (depths.get(stint.card, 0), stint.since, stint.position), reverse=True)
 
-    def card_at(self, worker: str, at: Instant, position: int) -> str | None:
-        """The deepest card, and among equals the one begun last."""
-        moment = (at, position)
+    def cards_at(self, worker: str, moments: Iterable[Moment]) -> dict[Moment, str]:
+        """For each moment with work, the deepest card, and among equals the one begun last."""
+        left, found = sorted(moments), {}
         for card, _, _, since, since_order, until, until_order in self.stints.get(worker, ()):
-            if (since, since_order) <= moment < (until, until_order):
-                return card
-        return None
+            during = slice(bisect_left(left, (since, since_order)), bisect_left(left, (until, until_order)))
+            found.update(dict.fromkeys(left[during], card))
+            del left[during]
+        return found

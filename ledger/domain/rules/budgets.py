@@ -11,7 +11,15 @@ from ledger.domain.model import Facts, World
 from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.rights import is_admin, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_either
-from ledger.domain.state.cards import CHILDREN, OVER_BUDGET, Card, CardBudgetCleared, CardBudgetPassed, CardBudgetSet
+from ledger.domain.state.cards import (
+    CHILDREN,
+    IN_TREE,
+    OVER_BUDGET,
+    Card,
+    CardBudgetCleared,
+    CardBudgetPassed,
+    CardBudgetSet,
+)
 from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account
 from ledger.domain.state.wakes import UNSETTLED_OF_CARD, Wake, WakeReleased, WakeWithheld
@@ -84,6 +92,8 @@ def set_card_budget(world: World, actor: Actor, command: SetCardBudget) -> None:
         require(actor is None or may_budget(world, actor, card), detail)
     if command.limit_usd != card.budget.limit_usd:
         world.record(Card, card.id, CardBudgetSet(command.limit_usd))
+        # The cards below it are summed before this commit ends.
+        world.work += world.size(IN_TREE, (card.created and card.created.top) or card.id) // 4
 
 
 SUBJECT = Subject(rules=(by_either(SetCardBudget, set_card_budget),))

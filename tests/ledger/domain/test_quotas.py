@@ -94,6 +94,17 @@ def test_calls(ledger, limit):
     assert ledger.do("reassign_usage", "ana", **move, until="2027-01-01T00:00:00Z")["calls"] == 1
 
 
+def test_what_one_command_of_an_account_reads(ledger, monkeypatch):
+    monkeypatch.setattr("ledger.store.writer._COMMAND_WORK", 100)
+    for n in range(4):
+        make_card(ledger, f"c{n}", title="x" * 200_000, assignee=None)
+    calls = [{"id": n, "model": "claude-sonnet-4-5", "card": f"c{n}"} for n in range(4)]
+    token = ledger.token_for("nova")
+
+    assert ledger.refused("record_calls", token=token, calls=calls) == "too_large"
+    assert ledger.do("record_calls", token=token, calls=calls[:1])["added"] == 1
+
+
 def test_bytes_a_day_are_counted_over_all_of_an_accounts_tokens(ledger, monkeypatch):
     monkeypatch.setattr("ledger.store.allowance.BYTES_A_DAY", 1500)
     one, other, hers = ledger.token_for("ben"), ledger.token_for("ben", id="other"), ledger.token_for("ana")
