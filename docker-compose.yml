@@ -10,6 +10,10 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
       ATTENTION_SERVICE_TOKEN: ${ATTENTION_SERVICE_TOKEN:?set it in .env}
       ATTENTION_PUBLIC_URL: ${ATTENTION_PUBLIC_URL:-}
+      # Left empty, the server makes this key in its volume.
+      ATTENTION_CHANNEL_KEY: ${ATTENTION_CHANNEL_KEY:-}
+    volumes:
+      - ledger:/data
     ports:
       - 127.0.0.1:${ATTENTION_PORT:-8750}:8750
     healthcheck: # the image's own check of /healthz
@@ -36,4 +40,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  ledger:
   postgres:

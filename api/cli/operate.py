@@ -29,7 +29,6 @@ _VERIFIED = Words(
     "已校验 {events:,} 个事件：所有事件流完整，视图与重新生成的结果一致。",
 )
 _EXPORTED = Words("Exported {events:,} events.", "已导出 {events:,} 个事件。")
-_RESTORED = Words("Restored {events:,} events.", "已恢复 {events:,} 个事件。")
 _PIPE = Path("-")
 
 
@@ -139,12 +138,13 @@ def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="An export, or - for standard input.")],
     database: Database,
 ) -> None:
-    """Fill a new, empty ledger from an export."""
-    from ledger.store import archive
+    """Fill a new, empty ledger from an export. It starts paused."""
+    from api.cli.restore_view import describe
+    from ledger.store.restore import restore
     from projections.catalog import VIEWS
 
     source, name = (sys.stdin.fileno(), "standard input") if file == _PIPE else (file, str(file))
     # Bytes that are not UTF-8 go on to fail their line's checksum, which names the line.
     with open(source, encoding="utf-8-sig", errors="replace") as lines, _working() as progress:  # noqa: PTH123
-        events = archive.restore(database, VIEWS, lines, name, progress)
-    typer.echo(_RESTORED.say(language(), events=events))
+        restored = restore(database, VIEWS, lines, name, progress)
+    typer.echo(describe(restored, language()))

@@ -103,12 +103,13 @@ def list_channels(actor: As = None, as_json: Json = False) -> None:
         return console().print(_NONE.say(language()))
     from rich.table import Table
 
-    from api.notify.wording import outcome
+    from api.notify.wording import KEY_MISSING, outcome
 
     table = Table(*(column.say(language()) for column in _COLUMNS), box=None, pad_edge=False)
     for each in channels.items:
         last = each.last_push
         told = f"{last.at.astimezone():%m-%d %H:%M}  {outcome(last, language())}" if last else ""
+        told = KEY_MISSING.say(language()) if each.key_missing else told
         table.add_row(safe(each.id), each.service, safe(each.label, one_line=True), told)
     return console().print(table)
 

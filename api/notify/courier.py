@@ -6,9 +6,11 @@ import secrets
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from api.notify.channels import log_missing_key, url_of
 from api.notify.settings import PushSettings
 from api.notify.wording import compose
 from api.service import Ledger, Reader
@@ -28,6 +30,8 @@ logger = logging.getLogger(__name__)
 
 THE_SERVER = Reader(SERVICE, None)
 _SEND_WITHIN = REPORT_WITHIN * 0.75
+_LEFT_TO_OTHERS = 2.0
+"""Seconds in which a server that has a channel's key can take the try, before one that lacks it does."""
 
 
 class _Parcel(NamedTuple):
@@ -45,6 +49,11 @@ def _pack(push: Push, facts: StoredFacts, _: Actor) -> _Parcel:
     standing, wanted = standing_items(facts.session, push.queued.account, facts.now), set(push.items)
     channel = facts.get(Channel, push.queued.channel) if push.queued.channel else None
     return _Parcel(push, channel, [item for id, item in standing.items.items() if id in wanted], standing.badge)
+
+
+def _lacks_key(push: Push, facts: StoredFacts, _: Actor) -> bool:
+    channel = facts.get(Channel, push.queued.channel) if push.queued.channel else None
+    return channel is not None and not channel.removed and url_of(channel) is None
 
 
 async def _on_its_own_thread(send: Callable[[], Fate]) -> Fate:
@@ -81,6 +90,9 @@ class Courier:
             self._platform.close()
 
     async def try_once(self, push: Push) -> None:
+        with suppress(Refusal):  # an outage, which the claim waits out
+            if self._ledger.log.database.shared and await self._ledger.read(THE_SERVER, partial(_lacks_key, push)):
+                await asyncio.sleep(_LEFT_TO_OTHERS)
         claim = secrets.token_hex(8)
         tries = (await self._insist(TryPush(push=push.id, claim=claim))).tries
         if tries is None:
@@ -92,7 +104,8 @@ class Courier:
         else:
             fate, told = await _on_its_own_thread(partial(self._send, parcel)), parcel.items
         pauses = self._settings.push_retries[tries - 1 :]
-        again = pauses[0] if pauses and fate.cause in ("refused", "unreachable") and not push.is_trial else None
+        may_pass = fate.cause in ("refused", "unreachable", "key_missing")
+        again = pauses[0] if pauses and may_pass and not push.is_trial else None
         if fate.cause in ("refused", "unreachable", "not_allowed"):
             logger.warning("Push %s failed on try %d: %s, status %s", push.id, tries, *fate)
         ids = tuple(item.id for item in told)
@@ -123,8 +136,11 @@ class Courier:
     def _send_to_channel(self, channel: Channel, parcel: _Parcel) -> Fate:
         from api.notify.destinations import destination
 
+        if (url := url_of(channel)) is None:
+            log_missing_key([channel.id])
+            return Fate("key_missing")
         try:
-            to = destination(channel.added.url, self._settings)
+            to = destination(url, self._settings)
         except Refusal:
             return Fate("not_allowed")
         language, markup = channel.added.language, to.service.markup

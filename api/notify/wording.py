@@ -33,6 +33,10 @@ _MORE = Words("and {count} more", "另有 {count} 件")
 _TRIAL_TITLE = Words("Pushes work", "推送正常")
 _TRIAL_BODY = Words("You will be told here when an agent needs you.", "智能体需要你时，会在这里通知你。")
 
+KEY_MISSING = Words(
+    "The server lacks the key to this channel. Ask the operator to put it back, or remove the channel and add it again",
+    "服务器缺少这个渠道的密钥。请管理员放回密钥，或移除渠道后重新添加",
+)
 _OUTCOMES = {
     "waiting": Words("Waiting to be sent", "等待发送"),
     "sending": Words("Being sent", "正在发送"),
@@ -41,6 +45,7 @@ _OUTCOMES = {
     "refused": Words("The service refused it. Check the URL's token", "服务拒绝了推送，请检查地址中的令牌"),
     "unreachable": Words("The service could not be reached", "无法连接到服务"),
     "not_allowed": Words("The operator no longer allows this destination", "管理员已不再允许这个目的地"),
+    "key_missing": KEY_MISSING,
     "interrupted": Words("The server stopped while sending it", "发送期间服务器停止了"),
 }
 _STATUS = Words("{outcome} (status {status})", "{outcome}（状态码 {status}）")

@@ -12,7 +12,7 @@ MAX_CHANNELS = 10
 
 PushLanguage = Literal["en", "zh"]
 PushState = Literal["waiting", "sending", "sent", "failed", "dropped"]
-FailureCause = Literal["refused", "unreachable", "not_allowed", "interrupted"]
+FailureCause = Literal["refused", "unreachable", "not_allowed", "interrupted", "key_missing"]
 
 
 def _at_most(characters: int) -> AfterValidator:
@@ -60,12 +60,15 @@ class PushView(Model):
 
 
 class ChannelView(Model):
+    """With `key_missing`, this server lacks the key that encrypted the channel's URL, and its service is unknown."""
+
     id: str
     label: str
     service: str
     language: PushLanguage
     at: AwareDatetime
     last_push: PushView | None
+    key_missing: bool = False
 
 
 class ChannelPage(Page[ChannelView]):

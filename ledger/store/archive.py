@@ -2,15 +2,18 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from typing import IO, Any, Literal
 
 import msgspec
 
 from ledger.store.database import CannotOpen
+from ledger.store.log import Log
 from ledger.store.records import UnreadableEvent
 from ledger.store.schema import FORMAT
-from ledger.store.sql import Row
+from ledger.store.sql import Row, Session
+from ledger.store.upgrade import upgraded
 from ledger.store.upkeep import (
     Damage,
     Progress,
@@ -73,7 +76,7 @@ def export(where: str, write: Callable[[bytes], object], progress: Progress) -> 
         write(_encode(_Heading("attention-ledger", FORMAT, head)) + b"\n")
         for rows in sound_log(session, head, progress):
             lines = []
-            for position, stream, version, topic, state in rows:
+            for position, stream, version, topic, state in map(upgraded, rows):
                 body = _decode_body(state)
                 line = _Line(position, stream, version, topic, body.at, body.actor, body.data)
                 check = line.check = _checksum(line, check)
@@ -132,7 +135,7 @@ class _Archive:
                 check_event(row)
             except UnreadableEvent as error:
                 raise self._damage(f"may be from a newer release. {error}") from None
-            yield row
+            yield upgraded(row)
         if position != self.events:
             raise self._damage(f"is missing: the file was cut after {position} of its {self.events} events")
 
@@ -149,8 +152,11 @@ class _Archive:
             yield rows
 
 
-def restore(where: str, views: Sequence[View], file: IO[str], name: str, progress: Progress) -> int:
-    """Fills an empty ledger from an export, wholly or not at all, and gives the number of events."""
+@contextmanager
+def loaded(
+    where: str, views: Sequence[View], file: IO[str], name: str, progress: Progress
+) -> Iterator[tuple[Log, Session]]:
+    """Fills an empty ledger from an export, in a transaction that commits when the block ends."""
     archive = _Archive(file, name)
     with all_or_nothing(where, views) as (log, session):
         if held := log.head(session):
@@ -160,4 +166,4 @@ def restore(where: str, views: Sequence[View], file: IO[str], name: str, progres
             check_streams(session, rows)
             progress("reading", rows[-1][0], archive.events)
         fold_again(log, session, views, progress)
-    return archive.events
+        yield log, session

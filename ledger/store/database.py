@@ -77,6 +77,14 @@ class Database(ABC):
     def create_log(self, session: Session) -> None: ...
 
     @abstractmethod
+    def admit_only_this_format(self, session: Session) -> None:
+        """From this transaction on, no server of an earlier format can write, even one that is already running."""
+
+    @abstractmethod
+    def rewrite_log(self, session: Session) -> None:
+        """Stores the log afresh, so that the database's files keep no earlier form of a row."""
+
+    @abstractmethod
     def alone(self) -> AbstractContextManager[None]:
         """Keeps other servers away, or raises CannotOpen if one is running."""
 
@@ -87,6 +95,14 @@ class Database(ABC):
     def drop_old_copies(self) -> bool:
         """Tries to clear overwritten data from the database's files, without waiting. False asks for another try."""
         return True
+
+    def is_damaged(self, session: Session) -> bool:
+        """Whether a page of any table or index is damaged, if the database can check that. It reads them all."""
+        return False
+
+    def has_long_journal(self) -> bool:
+        """Whether `drop_old_copies` would give much disk space back."""
+        return False
 
     @abstractmethod
     def close(self) -> None: ...

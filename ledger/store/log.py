@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from eventsourcing.application import Application
 from eventsourcing.persistence import ApplicationRecorder, EventStore, Mapper
@@ -10,12 +10,18 @@ from eventsourcing.utils import Environment, EnvType
 from msgspec.structs import replace
 
 from ledger.domain.model import Aggregate, Instant
+from ledger.domain.rules.book import AGGREGATES
 from ledger.store.database import CannotOpen, Database
 from ledger.store.records import Record, RecordMapper, decode, encode, kind_of
 from ledger.store.sql import HEAD, Given, Session
 
 SNAPSHOT_EVERY = 16
 """A stream's events lie far apart in a long log, so a cold load reads a page for each."""
+
+# These get no snapshots, which would be copies that erasure has to find. Their streams are a few events long.
+_ERASABLE = tuple(
+    kind for kind in AGGREGATES.values() if any(event.ERASES for event in get_args(kind.EVENTS) or [kind.EVENTS])
+)
 
 Versioned = tuple[int, Aggregate | None]
 ABSENT: Versioned = (0, None)
@@ -43,7 +49,7 @@ _LOAD = Given(
     """,
 )
 _EVENTS_OF = Given("stream TEXT", "SELECT e.* FROM given CROSS JOIN log e WHERE e.stream = given.stream")
-_REWRITE = Given(
+REWRITE = Given(
     "stream TEXT, version BIGINT, state BLOB",
     "UPDATE stored_events SET state = given.state FROM given"
     " WHERE originator_id = given.stream AND originator_version = given.version",
@@ -70,7 +76,7 @@ class Log(Application[str]):
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._erased = False
+        self._erased = True  # by an upgrade, or by a server that was killed before it could clear up
         super().__init__()
 
     def construct_env(self, name: str, env: EnvType | None = None) -> Environment:
@@ -122,20 +128,21 @@ class Log(Application[str]):
                 self._erase(session, record.stream, record.event.ERASES)
 
     def keep_snapshots(self, snapshots: Sequence[Any]) -> None:
-        if snapshots and self.snapshots:
-            self.snapshots.put(snapshots)
+        if (kept := [each for each in snapshots if not isinstance(each.event, _ERASABLE)]) and self.snapshots:
+            self.snapshots.put(kept)
 
     def _erase(self, session: Session, stream: str, blanks: dict[str, Any]) -> None:
         rows = []
         for record in self.read_streams(session, [stream]):
             if held := {name: blanks[name] for name in record.event.__struct_fields__ if name in blanks}:
                 rows.append((stream, record.version, encode(replace(record, event=replace(record.event, **held)))))
-        session.write(_REWRITE, rows)
+        session.write(REWRITE, rows)
         self._erased = True
 
     def clear_erased(self) -> None:
-        """When idle, and outside a session: drops the old copies of erased text that the database still holds."""
-        self._erased = self._erased and not self.database.drop_old_copies()
+        """When idle, and outside a session: drops old copies of erased text, and a long reader's journal."""
+        if (self._erased or self.database.has_long_journal()) and self.database.drop_old_copies():
+            self._erased = False
 
     def close(self) -> None:
         if not self.closing.is_set():

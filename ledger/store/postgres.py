@@ -17,9 +17,11 @@ from psycopg.rows import dict_row
 from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Database, Pin, append_statement, log_view
 from ledger.store.postgres_peers import Peers
 from ledger.store.postgres_session import PostgresSession
+from ledger.store.schema import FORMAT
 from ledger.store.sql import HEAD, Outage, Row, Session
 
 _SETTING_UP = 0x41544E31
+_WRITING = 0x41544E33
 _OUTAGES = (
     psycopg.OperationalError,
     psycopg.InterfaceError,
@@ -36,20 +38,39 @@ SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off
 SET enable_material = off; SET enable_memoize = off; SET join_collapse_limit = 1; SET jit = off;
 SET plan_cache_mode = force_generic_plan; SET max_parallel_workers_per_gather = 0;
 SET default_transaction_isolation = 'read committed'; SET lock_timeout = '{LOCK_TIMEOUT}s';
+SET attention.format = '{FORMAT}';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 # A server that freezes while it holds the lock loses it. PostgreSQL sees to that between statements; amid a pipeline
 # or a large message it has no timeout, so whoever gives up waiting for the lock does.
 _FROZEN_AFTER = "8s"
+# The lock is an advisory one, since a lock on the table would conflict with vacuum. A standby would grant it too, but
+# refuses FOR SHARE.
 _BEGIN_WRITING = f"""
-BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{_FROZEN_AFTER}'; LOCK TABLE stored_events IN EXCLUSIVE MODE;
+BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{_FROZEN_AFTER}';
+SELECT FROM attention_meta WHERE false FOR SHARE; SELECT pg_advisory_xact_lock({_WRITING}, {{key}});
 {HEAD}
 """
+# A server of format 1 locks the table instead, and holds up writes as well if it freezes then.
 _END_FROZEN_WRITER = f"""
 SELECT pg_terminate_backend(a.pid) FROM pg_locks l JOIN pg_stat_activity a ON a.pid = l.pid AND a.datid = l.database
-WHERE l.relation = 'stored_events'::regclass AND l.mode = 'ExclusiveLock' AND l.granted
+WHERE (l.locktype = 'advisory' AND l.classid = {_WRITING} AND l.objid = {{key}}
+       OR l.relation = 'stored_events'::regclass)
+  AND l.mode = 'ExclusiveLock' AND l.granted
   AND a.datname = current_database() AND a.state = 'active' AND a.wait_event IN ('ClientRead', 'ClientWrite')
   AND a.query_start < now() - interval '{_FROZEN_AFTER}'
+"""
+# A server checks the format only at its start, so the database itself refuses one that was cut off during an upgrade.
+# That server takes this error's class for an outage, and answers 503. It would prove its recovery on attention_meta.
+_REFUSE_OTHER_FORMATS = f"""
+CREATE OR REPLACE FUNCTION refuse_other_format() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = 'The ledger is now in format {FORMAT}. Upgrade this server.';
+END $$
+"""
+_GUARD = f"""
+DROP TRIGGER IF EXISTS only_this_format ON {{table}};
+CREATE TRIGGER only_this_format BEFORE INSERT OR UPDATE ON {{table}} FOR EACH STATEMENT
+WHEN (current_setting('attention.format', true) IS DISTINCT FROM '{FORMAT}') EXECUTE FUNCTION refuse_other_format()
 """
 
 
@@ -174,7 +195,7 @@ class PostgresDatabase(Database):
         except psycopg.errors.LockNotAvailable as error:
             with suppress(psycopg.Error):
                 connection.rollback()
-                connection.execute(_END_FROZEN_WRITER)
+                connection.execute(_END_FROZEN_WRITER.format(key=self._lock_key))
             raise Outage("another session has held the write lock too long") from error
         except _OUTAGES as error:
             if connection.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
@@ -192,7 +213,7 @@ class PostgresDatabase(Database):
         return self._session(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {HEAD}" if snapshot else None)
 
     def writing(self) -> AbstractContextManager[Session]:
-        return self._session(_BEGIN_WRITING)
+        return self._session(_BEGIN_WRITING.format(key=self._lock_key))
 
     @contextmanager
     def setting_up(self) -> Iterator[Session]:
@@ -215,6 +236,18 @@ class PostgresDatabase(Database):
         for table in ("stored_events", "snapshots"):
             session.execute(f'ALTER TABLE {table} ALTER originator_id TYPE text COLLATE "C"')
         session.execute(f"DROP FUNCTION {self.events.pg_function_name_insert_events}")  # it appends without the lock
+        session.execute(log_view("notification_id"))
+
+    def admit_only_this_format(self, session: Session) -> None:
+        session.execute(_REFUSE_OTHER_FORMATS)
+        for table in ("stored_events", "attention_meta"):  # the first waits for any commit that is under way
+            session.execute(_GUARD.format(table=table))
+        # ANALYZE would keep samples of events, which erasure does not reach.
+        session.execute("ALTER TABLE stored_events ALTER state SET STATISTICS 0")
+
+    def rewrite_log(self, session: Session) -> None:
+        # A change of type copies the live rows to a new file, and drops the column's samples, within the transaction.
+        session.execute("DROP VIEW log; ALTER TABLE stored_events ALTER state TYPE bytea USING state || ''::bytea")
         session.execute(log_view("notification_id"))
 
     @contextmanager

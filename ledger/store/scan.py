@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ledger.store.sql import Row, Session
+from ledger.store.sql import DamagedFile, Row, Session
 
 _BYTES_AT_ONCE = 4 * 1024 * 1024
 _EVENTS_AT_ONCE = 2000
+_NO_END = 2**62
 _BETWEEN = "FROM log WHERE position > :after AND position <= :upto ORDER BY position {} LIMIT :limit"
 _ONWARD, _BACKWARD = _BETWEEN.format("ASC"), _BETWEEN.format("DESC")
 
@@ -21,6 +22,19 @@ def fitting(session: Session, after: int, upto: int, limit: int, *, backward: bo
 def stretch(session: Session, after: int, upto: int, limit: int, *, backward: bool = False) -> list[Row]:
     params = {"after": after, "upto": upto, "limit": fitting(session, after, upto, limit, backward=backward)}
     return session.query(f"SELECT * {_BACKWARD if backward else _ONWARD}", params)
+
+
+def first_unreadable(session: Session) -> int | None:
+    """The first position at which a damaged file does not give up the log's row, if there is one."""
+    after, limit = 0, _EVENTS_AT_ONCE
+    while limit:
+        try:
+            if not (rows := stretch(session, after, _NO_END, limit)):
+                return None
+            after = rows[-1][0]
+        except DamagedFile:
+            limit //= 2
+    return after + 1
 
 
 def whole_log(session: Session, upto: int) -> Iterator[list[Row]]:

@@ -1,9 +1,9 @@
 """What marks a database as a ledger, and which release's tables it holds."""
 
 from ledger.store.database import CannotOpen
-from ledger.store.sql import Session, Table
+from ledger.store.sql import DamagedFile, Session, Table
 
-FORMAT = 1
+FORMAT = 2
 """The format of the log. Derived tables are not part of it: they are rebuilt whenever they differ."""
 
 META = Table("attention_meta", "name TEXT, value TEXT")
@@ -23,6 +23,9 @@ def check_ours(name: str, session: Session, tables: set[str]) -> None:
         return
     if META.name not in tables:
         raise CannotOpen(f"{name} is not an attention ledger: it holds other tables. Name an empty database.")
-    found = int(read_meta(session)["format"])
+    try:
+        found = int(read_meta(session)["format"])
+    except DamagedFile:
+        return  # so that the log can still be saved; an event of a newer release is refused when it is read
     if found > FORMAT:
         raise CannotOpen(f"{name} is from a newer release (format {found}; this one reads {FORMAT}). Upgrade first.")

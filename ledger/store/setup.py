@@ -13,7 +13,8 @@ from ledger.store.log import SNAPSHOT_EVERY, Log, open_database
 from ledger.store.records import UnreadableEvent
 from ledger.store.scan import fitting
 from ledger.store.schema import FORMAT, META, check_ours, read_meta, write_meta
-from ledger.store.sql import Session, Table
+from ledger.store.sql import DamagedFile, Session, Table
+from ledger.store.upgrade import upgrade
 from ledger.store.views import View
 from ledger.store.world import StoredWorld
 
@@ -33,6 +34,7 @@ def derived_tables(views: Sequence[View]) -> list[Table]:
 
 def _signature(views: Sequence[View]) -> str:
     shapes = (
+        FORMAT,
         STATE_VERSION,
         SNAPSHOT_EVERY,
         [(kind.KIND, kind.__struct_fields__) for kind in AGGREGATES.values()],
@@ -43,7 +45,8 @@ def _signature(views: Sequence[View]) -> str:
 
 
 def refold(log: Log, session: Session, views: Sequence[View], progress: Progress | None = None) -> None:
-    """Drops everything derived and folds it again from the log. Hold `database.alone()` around its transaction."""
+    """Upgrades the log, drops everything derived and folds it again. Hold `database.alone()` around its transaction."""
+    upgrade(log, session)
     tables = derived_tables(views)
     for name in {*read_meta(session).get("tables", "").split(), *(table.name for table in tables)}:
         session.execute(f"DROP TABLE IF EXISTS {name}")
@@ -83,7 +86,7 @@ def _closing_on_failure(log: Log) -> Iterator[None]:
         yield
     except Exception as error:
         log.close()
-        if isinstance(error, CannotOpen | UnreadableEvent):
+        if isinstance(error, CannotOpen | UnreadableEvent | DamagedFile):
             raise CannotOpen(str(error)) from None
         cause = str(error).partition("\n")[0]
         raise CannotOpen(f"Cannot set up {log.database.name}: {cause}") from error
@@ -97,6 +100,7 @@ def _set_up(log: Log, views: Sequence[View], refolding: bool) -> None:
         if not tables:
             database.create_log(session)
             session.create(META)
+            database.admit_only_this_format(session)
             write_meta(session, format=str(FORMAT))
             refold(log, session, views)
         elif refolding and (

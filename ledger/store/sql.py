@@ -15,6 +15,10 @@ class Outage(Exception):
     """The database cannot be reached or cannot write just now."""
 
 
+class DamagedFile(Outage):
+    """A page of the database's file cannot be read. Waiting does not help."""
+
+
 class Given:
     """A statement that reads its rows from a relation called `given`. It may begin with further CTEs: `, x AS …`."""
 

@@ -20,8 +20,11 @@ from eventsourcing.sqlite import (
 
 from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Database, Pin, append_statement, log_view
 from ledger.store.schema import check_ours
-from ledger.store.sql import Given, Outage, Row, Session, Table
+from ledger.store.sql import DamagedFile, Given, Outage, Row, Session, Table
 
+_OLDEST_SQLITE = (3, 35)  # for AS MATERIALIZED
+# About twice what the WAL reaches between checkpoints. It grows past that only while a reader holds them up.
+_WAL_BYTES_KEPT = 32 * 1024 * 1024
 # Many rows a statement, since Python gives up the interpreter's lock at each one, and waits to get it back.
 _ROWS_AT_ONCE = 64
 _TABLE_NAMES = "SELECT name FROM sqlite_master WHERE type = 'table' AND substr(name, 1, 7) <> 'sqlite_'"
@@ -33,6 +36,16 @@ def _with_values(statement: Given, rows: int) -> str:
     return f"WITH given({statement.names}) AS (VALUES {','.join([row] * rows)}) {statement.sql}"
 
 
+def _as_outage(error: sqlite3.DatabaseError) -> Outage | None:
+    """None for a fault in the SQL, which no retry will mend."""
+    operational = isinstance(error, sqlite3.OperationalError)
+    # Python's own error, for stored text that is not UTF-8, has no code.
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT if operational else 0) & 0xFF
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return DamagedFile("The database's file is damaged. Stop the server, and run `attention rebuild`.")
+    return Outage(str(error)) if operational and code != sqlite3.SQLITE_ERROR else None
+
+
 class SqliteSession:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._cursor = connection.cursor()
@@ -41,10 +54,10 @@ class SqliteSession:
     def _run(self, sql: str, params: Any) -> list[Row]:
         try:
             return self._cursor.execute(sql, params).fetchall()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:  # a fault in the SQL, which no retry will mend
-                raise
-            raise Outage(str(error)) from error
+        except sqlite3.DatabaseError as error:
+            if outage := _as_outage(error):
+                raise outage from error
+            raise
 
     def query(self, sql: str, params: Mapping[str, Any] | None = None) -> list[Row]:
         return self._run(sql, params or ())
@@ -115,7 +128,14 @@ class SqliteDatabase(Database):
 
     def __init__(self, path: Path, read_only: bool = False) -> None:
         self.name = str(path)
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise CannotOpen(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and the ledger needs {_OLDEST_SQLITE[0]}."
+                f"{_OLDEST_SQLITE[1]} or newer. Use a newer build of Python, or PostgreSQL."
+            )
         path = path.resolve()
+        self._wal = Path(f"{path}-wal")
+        self._damage: str | None = None
         self._lock = filelock.FileLock(f"{path}.lock", blocking=False, thread_local=False)
         try:
             if not read_only:
@@ -135,13 +155,19 @@ class SqliteDatabase(Database):
             self._lock.release()
             if isinstance(error, CannotOpen):
                 raise
+            if isinstance(error, DamagedFile):
+                cure = "Check the path. If it was a ledger, its list of tables is lost: restore an export."
+                raise CannotOpen(f"Cannot open {self.name} as a ledger: {error.__cause__}. {cure}") from None
             raise CannotOpen(f"Cannot open {self.name} as a ledger: {error}.") from None
         self._datastore = _Datastore(path)
         self.events = _Events(self._datastore)
         self.snapshots = SQLiteAggregateRecorder(self._datastore, "snapshots")
         # The writer keeps one connection, whose page cache then survives each commit.
         self._writer = self._datastore.pool._create_connection()._sqlite_conn
-        self._writer.executescript("PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000")
+        self._writer.executescript(
+            "PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000;"
+            f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}"
+        )
 
     @contextmanager
     def _session(self, connection: sqlite3.Connection, begin: str | None) -> Iterator[Session]:
@@ -153,10 +179,13 @@ class SqliteDatabase(Database):
             yield session
             if begin:
                 session.execute("COMMIT")
-        except sqlite3.OperationalError as error:  # from the library's statements
-            if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+        except (sqlite3.DatabaseError, DamagedFile) as error:  # the first from the library's statements
+            outage = error if isinstance(error, DamagedFile) else _as_outage(error)
+            if isinstance(outage, DamagedFile):
+                self._damage = str(outage)
+            if outage is None or outage is error:
                 raise
-            raise Outage(str(error)) from error
+            raise outage from error
         finally:
             pin.connection = outer
             if connection.in_transaction:
@@ -175,6 +204,9 @@ class SqliteDatabase(Database):
             self._datastore.pool.put_connection(pooled)
 
     def writing(self) -> AbstractContextManager[Session]:
+        # More writes could spread the damage to the log, and one that missed the bad page would pass for recovery.
+        if self._damage:
+            raise DamagedFile(self._damage)
         return self._session(self._writer, "BEGIN IMMEDIATE")
 
     def setting_up(self) -> AbstractContextManager[Session]:
@@ -186,6 +218,31 @@ class SqliteDatabase(Database):
     def create_log(self, session: Session) -> None:
         self.events.create_table()
         self.snapshots.create_table()
+
+    def admit_only_this_format(self, session: Session) -> None:
+        """A server holds the file's lock from its check of the format until it exits."""
+
+    def rewrite_log(self, session: Session) -> None:
+        # A page can keep stale bytes of rows that were moved. The pages of a dropped table are zeroed whole.
+        session.execute("DROP VIEW log")
+        session.execute("ALTER TABLE stored_events RENAME TO old_events")
+        self.events.create_table()
+        session.execute("INSERT INTO stored_events SELECT * FROM old_events")
+        session.execute("DROP TABLE old_events")
+
+    def is_damaged(self, session: Session) -> bool:
+        try:
+            return session.query("PRAGMA integrity_check(1)") != [("ok",)]
+        except DamagedFile:
+            return True
+
+    def replace_with(self, other: Path) -> None:
+        """Takes on another file's whole content, in one transaction that reads none of this file's tables."""
+        try:
+            with closing(sqlite3.connect(other)) as source:
+                source.backup(self._writer)
+        except sqlite3.Error as error:
+            raise Outage(str(error)) from error
 
     def alone(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -200,6 +257,11 @@ class SqliteDatabase(Database):
                 return not self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
             finally:
                 self._writer.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000}")
+        return False
+
+    def has_long_journal(self) -> bool:
+        with suppress(OSError):
+            return self._wal.stat().st_size > _WAL_BYTES_KEPT
         return False
 
     def close(self) -> None:

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal, get_args
 
 from eventsourcing.persistence import StoredEvent
 
 from ledger.domain.rules.book import AGGREGATES
 from ledger.store.database import CannotOpen
-from ledger.store.log import Log
+from ledger.store.log import Log, open_database
 from ledger.store.records import UnreadableEvent, decode
-from ledger.store.scan import whole_log
+from ledger.store.scan import first_unreadable, whole_log
 from ledger.store.setup import open_log, open_to_read, refold
-from ledger.store.sql import Outage, Row, Session
+from ledger.store.sql import DamagedFile, Outage, Row, Session
+from ledger.store.sqlite import SqliteDatabase
+from ledger.store.upgrade import upgraded
 from ledger.store.views import View
 
 Stage = Literal["reading", "folding", "comparing"]
@@ -35,11 +39,20 @@ class Damage(Exception):
 
 
 @contextmanager
-def _named_failures(log: Log) -> Iterator[None]:
+def named_failures(log: Log) -> Iterator[None]:
     try:
         yield
     except UnreadableEvent as error:
         raise Damage(str(error)) from error
+    except DamagedFile as error:
+        with log.database.reading() as session:
+            position = first_unreadable(session)
+        found = (
+            f"The log in {log.database.name} has a damaged page at position {position}. Restore an export."
+            if position
+            else f"{log.database.name} has a damaged page outside the log. `attention rebuild` mends this."
+        )
+        raise Damage(found) from error
     except Outage as error:
         raise CannotOpen(f"The work on {log.database.name} stopped, and was not completed: {error}.") from error
 
@@ -47,7 +60,7 @@ def _named_failures(log: Log) -> Iterator[None]:
 @contextmanager
 def at_one_moment(where: str) -> Iterator[tuple[Log, Session]]:
     """A ledger as it stands now, however long the reading takes. A running server goes on meanwhile."""
-    with closing(open_to_read(where)) as log, _named_failures(log), log.database.reading(snapshot=True) as session:
+    with closing(open_to_read(where)) as log, named_failures(log), log.database.reading(snapshot=True) as session:
         yield log, session
 
 
@@ -55,7 +68,7 @@ def at_one_moment(where: str) -> Iterator[tuple[Log, Session]]:
 def all_or_nothing(where: str, views: Sequence[View]) -> Iterator[tuple[Log, Session]]:
     """One transaction on a ledger that no server is using. It is made if it does not exist."""
     log = open_log(where, views, refolding=False)
-    with closing(log), _named_failures(log), log.database.setting_up() as session, log.database.alone():
+    with closing(log), named_failures(log), log.database.setting_up() as session, log.database.alone():
         yield log, session
 
 
@@ -98,12 +111,35 @@ def fold_again(log: Log, session: Session, views: Sequence[View], progress: Prog
     refold(log, session, views, lambda position, head: progress("folding", position, head))
 
 
+def _rebuild_file(log: Log, database: SqliteDatabase, views: Sequence[View], progress: Progress) -> int:
+    """A table with a damaged page cannot even be dropped, so the log moves to a new file, which then replaces all."""
+    with TemporaryDirectory(prefix="attention-rebuild-", dir=Path(database.name).parent) as folder:
+        path = Path(folder, "fresh.db")
+        with all_or_nothing(str(path), views) as (scratch, fresh):
+            with named_failures(log), database.reading(snapshot=True) as live:
+                head = log.head(live)
+                for rows in whole_log(live, head):
+                    copy_in(scratch, fresh, [upgraded(row) for row in rows])
+            _check_and_fold(scratch, fresh, views, progress)
+        database.replace_with(path)
+    return head
+
+
+def _check_and_fold(log: Log, session: Session, views: Sequence[View], progress: Progress) -> int:
+    head = log.head(session)
+    for _ in sound_log(session, head, progress):
+        pass
+    fold_again(log, session, views, progress)
+    return head
+
+
 def rebuild(where: str, views: Sequence[View], progress: Progress) -> int:
     """Makes everything derived again from the log, and gives the number of events."""
     open_to_read(where).close()  # a mistyped path must not become a new ledger
+    with closing(Log(open_database(where))) as log, named_failures(log):
+        with log.database.reading() as session:
+            damaged = log.database.is_damaged(session)
+        if damaged and isinstance(log.database, SqliteDatabase):
+            return _rebuild_file(log, log.database, views, progress)
     with all_or_nothing(where, views) as (log, session):
-        head = log.head(session)
-        for _ in sound_log(session, head, progress):
-            pass
-        fold_again(log, session, views, progress)
-        return head
+        return _check_and_fold(log, session, views, progress)

@@ -8,7 +8,16 @@ from tempfile import TemporaryDirectory
 from ledger.store.schema import read_meta
 from ledger.store.setup import derived_tables
 from ledger.store.sql import Row, Session, Table
-from ledger.store.upkeep import Damage, Progress, all_or_nothing, at_one_moment, copy_in, fold_again, sound_log
+from ledger.store.upkeep import (
+    Damage,
+    Progress,
+    all_or_nothing,
+    at_one_moment,
+    copy_in,
+    fold_again,
+    named_failures,
+    sound_log,
+)
 from ledger.store.views import View
 
 # The library's own table, described here only to be compared.
@@ -21,7 +30,8 @@ def verify(where: str, views: Sequence[View], progress: Progress) -> int:
     """Raises Damage at the first difference, or gives the number of events. The fresh fold is in a scratch file."""
     with at_one_moment(where) as (log, live), TemporaryDirectory(prefix="attention-verify-") as folder:
         head = log.head(live)
-        with all_or_nothing(str(Path(folder, "fresh.db")), views) as (scratch, fresh):
+        # A damaged page is the live file's, so it is named before the scratch file's own handler sees it.
+        with all_or_nothing(str(Path(folder, "fresh.db")), views) as (scratch, fresh), named_failures(log):
             for rows in sound_log(live, head, progress):
                 copy_in(scratch, fresh, rows)
             if read_meta(live).get("derived") != read_meta(fresh)["derived"]:
@@ -35,6 +45,8 @@ def verify(where: str, views: Sequence[View], progress: Progress) -> int:
                     if found != wanted:
                         raise Damage(f"Table {table.name} {_difference(table, found, wanted)}. {_CURE}")
                 progress("comparing", done, len(tables))
+            if log.database.is_damaged(live):
+                raise Damage(f"{log.database.name} has a damaged page outside the log. {_CURE}")
         return head
 
 

@@ -16,7 +16,7 @@ from tests.support.process import eventually
 ROUNDS = 25
 _WRITER = """
     SELECT a.pid, a.client_port FROM pg_locks l JOIN pg_stat_activity a USING (pid)
-    WHERE l.relation = 'stored_events'::regclass AND l.mode = 'ExclusiveLock' AND l.granted
+    WHERE l.locktype = 'advisory' AND l.mode = 'ExclusiveLock' AND l.granted
       AND a.datname = current_database() AND a.state = 'idle in transaction'
       AND a.state_change < clock_timestamp() - interval '0.2 s'
 """

@@ -1,8 +1,14 @@
 import pytest
 
+from api.housekeeping import erase_old_inputs
 from tests.support.steps import claim, open_window, report, say
 
 SECRET = "the-code-word-is-marmalade"
+
+
+@pytest.fixture(autouse=True)
+def a_snapshot_after_each_event(monkeypatch):
+    monkeypatch.setattr("ledger.store.world.SNAPSHOT_EVERY", 1)
 
 
 def tables_holding(ledger, text):
@@ -30,6 +36,16 @@ def test_a_retracted_text_is_gone_from_every_table_and_every_answer(ledger, its_
 
     assert tables_holding(ledger, SECRET) == set()
     assert SECRET not in everything_shown(ledger) + repr(claim(ledger))
+
+
+def test_a_requests_erased_input_is_gone_from_every_table(ledger):
+    ledger.do("request_permission", "nova", id="p1", room="ops", tool="Bash", input={"command": SECRET})
+    ledger.do("decide_permission", "ana", permission="p1", decision="approved", updated_input={"command": SECRET})
+    assert "snapshots" in tables_holding(ledger, "snapshot.account")
+
+    ledger.http.portal.call(erase_old_inputs, ledger.service, 0)
+
+    assert tables_holding(ledger, SECRET) == set()
 
 
 def test_a_text_that_is_posted_and_retracted_in_one_commit_is_never_kept(ledger):

@@ -1,6 +1,7 @@
 """Freezes a sample of a new format, once: `python -m tests.upgrades.freeze`. A frozen sample is never edited."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import tempfile
@@ -14,7 +15,7 @@ from ledger.store.setup import open_log
 from projections.catalog import VIEWS
 from tests.support.in_process import InProcess, frozen_clock
 from tests.support.postgres import Postgres
-from tests.upgrades.story import PEOPLE, Story
+from tests.upgrades.story import CHANNEL_KEY, PEOPLE, Story
 
 _KEPT_FOR_GOOD = ("stored_events", "snapshots", "attention_meta")
 # Wording may improve from release to release.
@@ -30,6 +31,7 @@ def _without_words(value):
 def _answers(ledger):
     paths = [f"/v1/inbox?actor={account}" for account in (*PEOPLE, "nova")]
     paths += [f"/v1/{name}" for name in ("wakes", "deliveries", "permissions", "cards", "agents/nova")]
+    paths += [f"/v1/channels?actor={person}" for person in PEOPLE]
     for wake in ledger.get("/v1/wakes")["items"]:
         why = f"/v1/wakes/{wake['id']}/why"
         paths += [why, f"{why}?at={ledger.get(why)['timeline'][-1]['position']}"]
@@ -45,9 +47,15 @@ def _dump_sqlite(database):
         return "\n".join(connection.iterdump()) + "\n"
 
 
+def load(export, database):
+    """The export's events and no more. A restore would add its pause."""
+    with export.open(encoding="utf-8") as lines, archive.loaded(database, VIEWS, lines, export.name, lambda *_: None):
+        pass
+
+
 def _dump_postgres(export):
-    with Postgres() as cluster, cluster.scratch_database() as url, export.open(encoding="utf-8") as lines:
-        archive.restore(url, VIEWS, lines, export.name, lambda *_: None)
+    with Postgres() as cluster, cluster.scratch_database() as url:
+        load(export, url)
         derived = [f"--exclude-table={table.name}" for view in VIEWS for table in view.tables]
         command = [cluster.binaries / "pg_dump", "--inserts", "--no-owner", "--exclude-table=lookup", *derived, url]
         dump = subprocess.check_output(command, encoding="utf-8")
@@ -60,6 +68,7 @@ def main():
     folder = Path(__file__).with_name(f"format-{FORMAT}")
     folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(ATTENTION_CHANNEL_KEY=CHANNEL_KEY, ATTENTION_HOME=scratch)
         database = f"{scratch}/ledger.db"
         with frozen_clock() as clock:
             with closing(open_log(database, VIEWS)) as log:

@@ -3,13 +3,15 @@
 from ledger.contract.errors import Refusal
 from ledger.contract.permissions import ErasePermissionInputs
 from ledger.domain.rules.book import RULES
-from ledger.domain.rules.pushes import Fate, GiveNotice, PushTerms, ReportPush, TryPush
+from ledger.domain.rules.pushes import EncryptedAddChannel, Fate, GiveNotice, PushTerms, ReportPush, TryPush
 from ledger.domain.rules.rule import SERVICE
 from ledger.domain.state.pushes import PushQueued
+from ledger.store.channel_keys import ChannelKeys
 from ledger.store.writer import Writer
 from projections.catalog import VIEWS
 
 PEOPLE = ("ana", "ben", "梅")
+CHANNEL_KEY = "the-key-of-the-frozen-samples-0123456789"
 _DEPLOY = {"room": "ops", "tool": "Bash", "input": {"command": "make deploy"}}
 _LONG = 10**6
 
@@ -125,7 +127,9 @@ class Story:
         self.do("record_usage", "nova", id="u3", **call | {"model": "unpriced"})
 
     def pushes(self):
-        self.do("add_channel", "ana", id="phone", url="ntfy://127.0.0.1/sample")
+        for person, id in (("ana", "phone"), ("梅", "tablet")):
+            encrypted = ChannelKeys().encrypt(person, "ntfy://127.0.0.1/sample")
+            self.send(EncryptedAddChannel(actor=person, id=id, url="", encrypted=encrypted))
         self.do("request_permission", "nova", id="p4", expires_in=_LONG, **_DEPLOY)
         terms, item = PushTerms(webhook=False, gap=0, remind_after=2), ("pending_permission/p4",)
         for fates in ([Fate("refused", 500), Fate()], [Fate("settled")]):

@@ -1,23 +1,21 @@
 """What any release stored opens whole, and gives the same inbox, audit and report."""
 
 import json
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 
-import psycopg
 import pytest
 
-from ledger.store import archive
 from ledger.store.schema import FORMAT
-from projections.catalog import VIEWS
 from tests.support.in_process import InProcess
+from tests.upgrades.freeze import load
+from tests.upgrades.samples import frozen, put_in_place
+from tests.upgrades.story import CHANNEL_KEY
 
 pytestmark = pytest.mark.parametrize("format", range(1, FORMAT + 1))
 
 
-def frozen(format, name):
-    return Path(__file__).with_name(f"format-{format}") / name
+@pytest.fixture(autouse=True)
+def channel_key(monkeypatch):
+    monkeypatch.setenv("ATTENTION_CHANNEL_KEY", CHANNEL_KEY)
 
 
 def fields_of(then, now):
@@ -42,18 +40,12 @@ def assert_same_as_then(format, database, clock):
 
 
 def test_a_stored_ledger_opens_as_it_was(format, database, clock):
-    if "://" in database:
-        with psycopg.connect(database, autocommit=True) as connection:
-            connection.execute(frozen(format, "postgres.sql").read_text("utf-8"))
-    else:
-        with closing(sqlite3.connect(database)) as connection:
-            connection.executescript(frozen(format, "sqlite.sql").read_text("utf-8"))
+    put_in_place(format, database)
 
     assert_same_as_then(format, database, clock)
 
 
 def test_an_export_restores_as_it_was(format, database, clock):
-    with frozen(format, "export.jsonl").open(encoding="utf-8") as lines:
-        archive.restore(database, VIEWS, lines, "export.jsonl", lambda *_: None)
+    load(frozen(format, "export.jsonl"), database)
 
     assert_same_as_then(format, database, clock)

@@ -6,6 +6,8 @@ The server reads a person's inbox and does the sending. It sends the commands de
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal, not_found
 from ledger.contract.pushes import MAX_CHANNELS, AddChannel, FailureCause, RemoveChannel, TestChannel, Tested
@@ -35,6 +37,7 @@ from ledger.domain.state.pushes import (
     PushQueued,
     PushSent,
     PushTried,
+    key_id_of,
 )
 from ledger.domain.state.snoozes import Snooze
 from ledger.domain.state.wakes import QUEUED_IN_LANE, WITHHELD_IN_LANE, Wake
@@ -48,14 +51,36 @@ _SUBJECTS: dict[str, type[Aggregate]] = {
 }
 
 
+class EncryptedAddChannel(AddChannel):
+    """What the server makes of `add_channel`: `url` is blank, and `encrypted` holds it under each of its keys."""
+
+    encrypted: tuple[str, ...]
+
+
+EncryptedAddChannel.NAME = AddChannel.NAME
+
+
+def _has_url(channel: Channel, command: EncryptedAddChannel) -> bool:
+    stored = channel.added.encrypted_url
+    if key_id_of(stored) not in map(key_id_of, command.encrypted):
+        raise Refusal(
+            "id_conflict",
+            f"This server lacks the key to your channel '{channel.id}', so it cannot compare the two URLs. "
+            "Ask the operator to give it that key in ATTENTION_CHANNEL_KEY, or remove that channel first.",
+        )
+    return stored in command.encrypted
+
+
 def add_channel(world: World, actor: Account, command: AddChannel) -> None:
+    assert isinstance(command, EncryptedAddChannel), "a URL is never stored in clear"
     require(not actor.is_agent, "Only a person has channels. Act as the agent's owner.")
-    added = ChannelAdded(actor.id, command.url, command.label, command.language)
+    added = ChannelAdded(actor.id, command.label, command.language, command.encrypted[0])
     if channel := world.get(Channel, command.id):
-        check_repeat("channel", command.id, channel.added == added)
+        alike = replace(channel.added, encrypted_url=added.encrypted_url) == added
+        check_repeat("channel", command.id, alike and not channel.removed and _has_url(channel, command))
         return
     channels = world.find(CHANNELS_OF, actor.id)
-    if twin := next((each for each in channels if each.added.url == command.url), None):
+    if twin := next((each for each in channels if _has_url(each, command)), None):
         raise Refusal("id_conflict", f"This URL is already your channel '{twin.id}'. Remove that to change it.")
     if len(channels) >= MAX_CHANNELS:
         raise Refusal("too_large", f"A person has at most {MAX_CHANNELS} channels. Remove one first.")

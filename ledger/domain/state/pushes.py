@@ -15,33 +15,35 @@ REPORT_WITHIN = 60.0
 
 
 class ChannelAdded(Event, frozen=True):
-    """A person registered a channel. `url` is a secret, and lives in this one event."""
+    """A person registered a channel. Its URL is a secret, and lives encrypted in this one event."""
 
     TYPE = "channel.added"
-    SECRET: ClassVar[tuple[str, ...]] = ("url",)
+    SECRET: ClassVar[tuple[str, ...]] = ("encrypted_url",)
     account: str
-    url: str
     label: str
     language: PushLanguage
+    encrypted_url: str = ""
+
+
+def key_id_of(encrypted_url: str) -> str:
+    return encrypted_url.partition(".")[0]
 
 
 class ChannelRemoved(Event, frozen=True):
     """A channel was ended, and its URL erased."""
 
     TYPE = "channel.removed"
-    ERASES: ClassVar[dict[str, Any]] = {"url": ""}
+    ERASES: ClassVar[dict[str, Any]] = {"encrypted_url": ""}
 
 
 ChannelEvent = ChannelAdded | ChannelRemoved
 
 
 class Channel(Aggregate, frozen=True):
-    """Its stream never grows past two events, so no snapshot holds a copy of its URL."""
-
     KIND = "channel"
     EVENTS = ChannelEvent
 
-    added: ChannelAdded = ChannelAdded("", "", "", "en")
+    added: ChannelAdded = ChannelAdded("", "", "en")
     position: int = 0
     at: Instant = 0.0
     removed: bool = False
@@ -55,7 +57,7 @@ class Channel(Aggregate, frozen=True):
             case ChannelAdded():
                 return type(self)(self.id, event, stamp.position, stamp.at)
             case ChannelRemoved():
-                return replace(self, added=replace(self.added, url=""), removed=True)
+                return replace(self, added=replace(self.added, encrypted_url=""), removed=True)
             case _:
                 assert_never(event)
 

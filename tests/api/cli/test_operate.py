@@ -42,6 +42,12 @@ def query(database, sql="SELECT * FROM log ORDER BY position"):
         return session.query(sql)
 
 
+def before_the_pause(database):
+    *rows, last = query(database)
+    assert last[3] == "switch.set"
+    return rows
+
+
 def tamper(database, sql, **params):
     with closing(open_log(database, VIEWS, refolding=False)) as log, log.database.writing() as session:
         session.execute(sql, params)
@@ -72,11 +78,11 @@ def test_a_ledger_that_was_folded_commit_by_commit_verifies(original):
     assert "every stream is unbroken" in succeeds("verify", "--database", original)
 
 
-def test_a_restored_ledger_has_the_same_log_and_exports_the_same_file(filled, original, exported, tmp_path):
-    assert query(filled) == query(original)
-    assert f"Verified {len(query(original)):,} events" in succeeds("verify", "--database", filled)
+def test_a_restored_ledger_has_the_same_log_and_exports_the_same_lines(filled, original, exported, tmp_path):
+    assert before_the_pause(filled) == query(original)
+    assert f"Verified {len(query(original)) + 1:,} events" in succeeds("verify", "--database", filled)
     succeeds("export", tmp_path / "again.jsonl", "--database", filled)
-    assert (tmp_path / "again.jsonl").read_bytes() == exported.read_bytes()
+    assert (tmp_path / "again.jsonl").read_bytes().splitlines()[1:-1] == exported.read_bytes().splitlines()[1:]
     assert stat.S_IMODE(exported.stat().st_mode) == 0o600
 
 
@@ -91,8 +97,9 @@ def test_a_running_ledger_moves_to_postgresql_through_a_pipe_and_carries_on(loca
     subprocess.run(
         ["sh", "-c", script, ATTENTION, local_server.database, postgres_database], env=environment(tmp_path), check=True
     )
-    assert query(postgres_database) == query(local_server.database)
+    assert before_the_pause(postgres_database) == query(local_server.database)
     with ServerProcess(postgres_database, tmp_path) as moved:
+        moved.do("pause_all", paused=False)
         assert moved.get("/v1/inbox", token=token) == local_server.get("/v1/inbox", token=token)
         assert moved.get("/v1/wakes/w1/why", at=18) == local_server.get("/v1/wakes/w1/why", at=18)
         head = len(query(postgres_database))
@@ -144,7 +151,7 @@ def test_verify_names_a_view_that_differs_and_rebuild_mends_it(filled, original,
     assert named in fails("verify", "--database", filled)
     succeeds("rebuild", "--database", filled)
     succeeds("verify", "--database", filled)
-    assert query(filled) == query(original)
+    assert before_the_pause(filled) == query(original)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +227,7 @@ def test_an_export_that_windows_or_a_json_tool_saved_again_restores_the_same(
     lines = [json.dumps(dict(reversed(json.loads(line).items()))) for line in exported.read_bytes().splitlines()]
     (tmp_path / "saved").write_bytes("\r\n".join([*lines[:9], "", *lines[9:]]).encode("utf-8-sig"))
     succeeds("restore", tmp_path / "saved", "--database", sqlite_database)
-    assert query(sqlite_database) == query(original)
+    assert before_the_pause(sqlite_database) == query(original)
 
 
 def test_restore_refuses_a_ledger_that_is_not_empty(filled, exported):

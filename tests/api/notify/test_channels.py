@@ -15,6 +15,7 @@ def test_a_person_sees_only_their_own_channels_and_never_a_url(team, receiver):
         "language": "zh",
         "at": "2026-09-30T09:00:00Z",
         "last_push": None,
+        "key_missing": False,
     }
     assert team.get("/v1/channels", "ben")["items"] == []
     assert team.refused("remove_channel", "ben", channel="c") == "not_found"
@@ -80,7 +81,7 @@ def test_a_trial_is_sent_at_once_and_pressing_twice_sends_one(team, phone):
     assert (last["id"], last["state"]) == (push, "sent")
 
 
-def test_a_url_is_in_no_log_line_and_leaves_the_database_with_its_channel(team, phone, receiver, caplog):
+def test_a_url_is_in_no_log_line_or_table_and_its_encrypted_form_leaves_with_its_channel(team, phone, receiver, caplog):
     caplog.set_level(logging.DEBUG)
     receiver.statuses, receiver.answer = [403], b'{"error": "secret-topic is forbidden"}'
     team.ask()
@@ -90,12 +91,14 @@ def test_a_url_is_in_no_log_line_and_leaves_the_database_with_its_channel(team, 
     assert "channel.added" in feed
     assert "secret-topic" not in caplog.text + feed
 
-    def tables_that_hold_it():
+    def tables_that_hold(text):
         database = team.service.log.database
         with database.reading() as session:
             tables = database.table_names(session) - {"log"}
-            return [name for name in tables if "secret-topic" in repr(session.query(f"SELECT * FROM {name}"))]
+            return [name for name in tables if text in repr(session.query(f"SELECT * FROM {name}"))]
 
-    assert tables_that_hold_it() == ["stored_events"]
+    (encrypted,) = [each.event.encrypted_url for each in team.events() if each.event.TYPE == "channel.added"]
+    assert (tables_that_hold("secret-topic"), tables_that_hold(encrypted)) == ([], ["stored_events"])
+    assert encrypted not in feed
     team.do("remove_channel", "ana", channel="phone")
-    assert tables_that_hold_it() == []
+    assert tables_that_hold(encrypted) == []
