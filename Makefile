@@ -1,14 +1,30 @@
 PYTHON ?= python3
+PROCESSES ?= 2
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: run test lint bench lock
+.PHONY: run test test-lowest lint bench lock
 
 run: .venv/installed
 	$(BIN)/attention demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses $(PROCESSES)
+
+# Between them, these use every dependency. The agents' two libraries are only imported.
+LOWEST_TESTS := tests/api/cli/test_demo.py tests/api/cli/test_usage.py tests/api/mcp tests/api/test_openapi.py \
+	tests/api/test_operations.py tests/api/notify/test_keys.py tests/api/notify/test_webhook.py \
+	tests/api/web/test_link.py tests/api/web/test_pages.py tests/api/web/test_request_parts.py \
+	tests/ledger/client/test_clients.py tests/ledger/hosts/test_hook.py tests/projections/usage/test_prices.py
+
+# With the lowest version of each dependency that pyproject.toml allows. The test tools are the locked ones.
+test-lowest: .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --compile-bytecode \
+		--requirements pyproject.toml --extra claude --extra acp --editable . \
+		$$(grep -E '^(pytest|pytest-timeout|pytest-xdist|freezegun|hypothesis|playwright)==' requirements.lock)
+	.venv/lowest/bin/python -c 'import ledger.hosts.drivers.acp, ledger.hosts.drivers.claude.driver'
+	.venv/lowest/bin/pytest --numprocesses $(PROCESSES) $(LOWEST_TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -19,9 +35,9 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
-# Needs uv. The lock file holds versions alone, so it serves with any package index.
+# The lock file holds versions alone, so it serves with any package index.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml --output-file requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml --output-file requirements.lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
