@@ -39,14 +39,14 @@ def describe(restored: Restored, language: Language) -> str:
     heading = _RESTORED.say(language, events=restored.events)
     if restored.events:
         time = f"{as_time(restored.last_event_at).astimezone():%Y-%m-%d %H:%M:%S %z}"
-        heading = f"{heading} {_UNTIL.say(language, time=time)}"
+        heading = f"{heading}\n{_UNTIL.say(language, time=time)}"
     steps = []
     if restored.tokens:
-        tokens = [f"{each.id}  ({each.account})" for each in restored.tokens]
-        steps.append([_TOKENS.say(language), "attention send revoke_token id=ID", *tokens])
+        tokens = [f"- {each.id} ({each.account})" for each in restored.tokens]
+        steps.append([_TOKENS.say(language), *tokens, "attention send revoke_token id=ID"])
     if restored.channels:
-        channels = [f"{each.id}  ({each.account})" for each in restored.channels]
-        steps.append([_CHANNELS.say(language), "attention send remove_channel channel=ID", *channels])
+        channels = [f"- {each.id} ({each.account})" for each in restored.channels]
+        steps.append([_CHANNELS.say(language), *channels, "attention send remove_channel channel=ID"])
     if restored.without_key:
         steps.append([_WITHOUT_KEY.say(language, count=restored.without_key, variable=VARIABLE, file=key_file())])
     steps += [

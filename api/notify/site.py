@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
+from functools import partial
 
 from fastapi import FastAPI
 
@@ -15,7 +15,6 @@ from api.notify.settings import PushSettings
 from api.service import Ledger
 from ledger.contract.errors import Refusal
 from ledger.contract.pushes import AddChannel
-from ledger.domain.rules.rule import Caller
 from ledger.store.channel_keys import ChannelKeys
 
 
@@ -29,16 +28,11 @@ def check_settings() -> None:
 async def running(app: FastAPI) -> AsyncIterator[None]:
     ledger: Ledger = app.state.ledger
     settings = PushSettings()
-    checker = ThreadPoolExecutor(1, "channels")
-
-    async def prepare(caller: Caller, command: AddChannel) -> AddChannel:
-        return await asyncio.wrap_future(checker.submit(check_and_encrypt, settings, caller, command))
-
-    ledger.preparers[AddChannel.NAME] = prepare
+    ledger.checks[AddChannel.NAME] = partial(check_and_encrypt, settings)
     with suppress(Refusal):  # an outage, which the writer logs
         await ledger.read(THE_SERVER, check_keys)
     base_url = AddressSettings().public_url or getattr(app.state, "url", None)
-    with checker, closing(Courier(ledger, settings, base_url)) as courier:
+    with closing(Courier(ledger, settings, base_url)) as courier:
         pusher = app.state.pusher = Pusher(ledger, settings, courier)
         ledger.listeners.append(pusher.committed)
         await pusher.step()

@@ -22,7 +22,7 @@ from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Datab
 from ledger.store.schema import check_ours
 from ledger.store.sql import DamagedFile, Given, Outage, Row, Session, Table
 
-_OLDEST_SQLITE = (3, 35)  # for AS MATERIALIZED
+_OLDEST_SQLITE = (3, 36)
 # About twice what the WAL reaches between checkpoints. It grows past that only while a reader holds them up.
 _WAL_BYTES_KEPT = 32 * 1024 * 1024
 # Many rows a statement, since Python gives up the interpreter's lock at each one, and waits to get it back.

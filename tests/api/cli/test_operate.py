@@ -100,7 +100,8 @@ def test_a_running_ledger_moves_to_postgresql_through_a_pipe_and_carries_on(loca
     assert before_the_pause(postgres_database) == query(local_server.database)
     with ServerProcess(postgres_database, tmp_path) as moved:
         moved.do("pause_all", paused=False)
-        assert moved.get("/v1/inbox", token=token) == local_server.get("/v1/inbox", token=token)
+        inbox = local_server.get("/v1/inbox", token=token)
+        assert moved.get("/v1/inbox", token=token) == inbox | {"position": inbox["position"] + 2}
         assert moved.get("/v1/wakes/w1/why", at=18) == local_server.get("/v1/wakes/w1/why", at=18)
         head = len(query(postgres_database))
         assert moved.do("set_room", room="new")["position"] == head + 1

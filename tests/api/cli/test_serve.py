@@ -8,8 +8,10 @@ import httpx2
 import psycopg
 import pytest
 
+from ledger.store.schema import write_meta
+from ledger.store.setup import open_log
+from projections.catalog import VIEWS
 from tests.support.postgres import free_port
-from tests.support.process import ServerProcess
 from tests.support.terminal import background, failure, run, url_in
 
 
@@ -125,7 +127,6 @@ def test_a_database_of_another_program_is_one_line(database, tmp_path):
 
 
 def test_a_database_from_a_newer_release_is_one_line(database, tmp_path):
-    with ServerProcess(database, tmp_path):
-        pass
-    execute(database, "UPDATE attention_meta SET value = '999' WHERE name = 'format'")
+    with closing(open_log(database, VIEWS)) as log, log.database.writing() as session:
+        write_meta(session, format="999")
     assert "newer release" in refusal_to_serve(tmp_path, database)

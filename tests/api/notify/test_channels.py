@@ -1,6 +1,8 @@
 """Registering channels, and keeping their URLs secret."""
 
 import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.receivers import HttpReceiver
 
@@ -52,6 +54,22 @@ def test_a_destination_that_is_not_allowed_is_refused_alone_or_in_a_batch(team, 
     assert "ATTENTION_PUSH_ALLOW" in answer.text
     assert "secret-topic" not in answer.text
     assert other.received == []
+
+
+def test_others_are_served_while_a_url_is_being_checked(team, monkeypatch):
+    begun, served = threading.Event(), threading.Event()
+
+    def as_slow_as_the_first_import(*_):
+        begun.set()
+        assert served.wait(30)
+
+    monkeypatch.setattr("api.notify.destinations.destination", as_slow_as_the_first_import)
+    with ThreadPoolExecutor(1) as pool:
+        adding = pool.submit(team.do, "add_channel", "ana", id="c", url="ntfy://127.0.0.1/a")
+        assert begun.wait(30)
+        team.do("post_message", "ben", id="m1", room="ops", text="hello")
+        served.set()
+        adding.result()
 
 
 def test_the_allow_list_is_checked_again_at_sending(team, phone, settings):

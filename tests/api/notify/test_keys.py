@@ -91,7 +91,7 @@ def test_a_restore_revives_no_wake_session_link_or_push_and_says_what_to_look_at
 
     said = succeeds("restore", tmp_path / "export.jsonl", "--database", tmp_path / "restored.db")
 
-    for part in ("token-nova  (nova)", "phone  (ana)", "lacks the key to 1", "attention send pause_all paused=false"):
+    for part in ("token-nova (nova)", "phone (ana)", "lacks the key to 1", "attention send pause_all paused=false"):
         assert part in said
     assert ("token-ben" in said, session in said) == (False, False)
     team.database = str(tmp_path / "restored.db")

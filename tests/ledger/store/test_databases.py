@@ -101,6 +101,6 @@ def test_the_wal_shrinks_after_a_long_reader(sqlite_database, server):
 def test_an_old_sqlite_is_named_before_any_file_is_made(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
-    with pytest.raises(CannotOpen, match=r"has SQLite 3\.34\.1, and the ledger needs 3\.35"):
+    with pytest.raises(CannotOpen, match=r"has SQLite 3\.34\.1, and the ledger needs 3\.36"):
         open_log(str(tmp_path / "ledger.db"), VIEWS)
     assert list(tmp_path.iterdir()) == []
