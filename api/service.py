@@ -71,8 +71,8 @@ class Ledger:
         self.signals = Signals()
         self.limits = Limits(settings.token_rate)
         self.metrics = Metrics()
-        self.checks: dict[str, Callable[[Any], None]] = {}
-        """By command name, checks that need this server's settings. One may raise a Refusal."""
+        self.checks: dict[str, Callable[[Caller, Any], Command[Any]]] = {}
+        """By command name, checks that need this server's settings. One gives the command to decide, or refuses."""
         self.listeners: list[Listener] = []
         """Each is called on the writer's thread, so it must be quick and never raise."""
         self.closing = False
@@ -119,8 +119,11 @@ class Ledger:
 
     async def run_all(self, caller: Caller, commands: Sequence[Command[Any]]) -> list[Outcome]:
         """Runs commands in order, each on its own. A refusal is an outcome like any other."""
-        refused = [self._check(command) if command.NAME in self.checks else None for command in commands]
-        requests = [(caller, command) for command, refusal in zip(commands, refused, strict=True) if refusal is None]
+        checked = [
+            await asyncio.to_thread(self._check, caller, command) if command.NAME in self.checks else command
+            for command in commands
+        ]
+        requests = [(caller, each) for each in checked if not isinstance(each, Refusal)]
         self.limits.take(caller, "commands waiting", len(requests))
         try:
             answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
@@ -128,14 +131,13 @@ class Ledger:
             decided = iter(await answer)
         finally:
             self.limits.give_back(caller, "commands waiting", len(requests))
-        return [refusal or next(decided) for refusal in refused]
+        return [each if isinstance(each, Refusal) else next(decided) for each in checked]
 
-    def _check(self, command: Command[Any]) -> Refusal | None:
+    def _check(self, caller: Caller, command: Command[Any]) -> Command[Any] | Refusal:
         try:
-            self.checks[command.NAME](command)
+            return self.checks[command.NAME](caller, command)
         except Refusal as refusal:
             return refusal
-        return None
 
     async def run(self, caller: Caller, command: Command[R_co]) -> R_co:
         outcome: Any = (await self.run_all(caller, [command]))[0]

@@ -9,6 +9,14 @@ from tests.support.postgres import Postgres, find_binaries
 from tests.support.process import ServerProcess
 
 
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path_factory, monkeypatch):
+    """A ledger in this process must neither read the developer's channel key nor make one in their data folder."""
+    monkeypatch.delenv("ATTENTION_CHANNEL_KEY", raising=False)
+    monkeypatch.setenv("ATTENTION_HOME", str(folder := tmp_path_factory.mktemp("data")))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def postgres():
     need(find_binaries(), "PostgreSQL (initdb)")

@@ -133,6 +133,7 @@ STEPS = {
 _PUSH_CAUSES = {
     "refused": Words("the receiver refused it", "接收方拒收"),
     "unreachable": Words("the receiver could not be reached", "无法连接接收方"),
+    "key_missing": Words("the server lacks the key to its channel", "服务器缺少该渠道的密钥"),
     "not_allowed": Words("its destination is no longer allowed", "该目的地已不被允许"),
     "interrupted": Words("the server stopped while sending it", "发送途中服务器停止"),
     "settled": Words("the item was settled first", "事项已先被处理"),

@@ -16,4 +16,4 @@ def hold_after_restore(world: World, signed_in: list[str]) -> None:
         sign_out(world, SignOut(account=account))
     for route in ("channel", "webhook"):
         for push in world.find(WAITING_PUSHES, route):
-            push_unreported(world, push)
+            push_unreported(world, push, world.now)
