@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ledger.contract.answers import answer_keys
+
 
 class Option(NamedTuple):
     label: str
@@ -9,8 +11,9 @@ class Option(NamedTuple):
 
 
 class Question(NamedTuple):
-    """An answer is filed under `text`. With `several`, it is the chosen labels joined by a comma and a space."""
+    """An answer is filed under `key`. With `several`, it is the chosen labels joined by a comma and a space."""
 
+    key: str
     text: str
     header: str
     options: list[Option]
@@ -28,13 +31,15 @@ def _option(option: object) -> Option:
 
 def questions_of(input: dict[str, Any]) -> list[Question]:
     """In Claude Code's layout. A request in another is one question."""
-    asked = [each for each in _listed(input.get("questions")) if isinstance(each, dict)]
+    asked = [each for each in _listed(input.get("questions")) if isinstance(each, dict)] or [input]
+    texts = [str(each.get("question", "answer")) for each in asked]
     return [
         Question(
-            text=str(each.get("question", "answer")),
+            key=key,
+            text=text,
             header=str(each.get("header") or ""),
             options=[_option(option) for option in _listed(each.get("options"))],
             several=each.get("multiSelect") is True,
         )
-        for each in asked or [input]
+        for each, text, key in zip(asked, texts, answer_keys(texts), strict=True)
     ]

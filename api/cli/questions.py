@@ -14,7 +14,7 @@ _PROMPT = Words("Your answer", "你的回答")
 
 
 def answers_to(request: PermissionView, given: Sequence[str], *, may_ask: bool) -> dict[str, Any] | None:
-    """From each question's text to its answer. An approval without them would tell the agent nothing."""
+    """From each question's key to its answer. An approval without them would tell the agent nothing."""
     if request.kind != "question":
         if given:
             raise Failure(f"Request '{request.id}' asks no question. Leave out --answer.")
@@ -24,7 +24,7 @@ def answers_to(request: PermissionView, given: Sequence[str], *, may_ask: bool) 
         given = [_ask(question) for question in questions]
     if len(given) != len(questions) or not all(answer.strip() for answer in given):
         raise Failure(f"Give --answer once for each question, in order: request '{request.id}' has {len(questions)}.")
-    return {question.text: answer for question, answer in zip(questions, given, strict=True)}
+    return {question.key: answer for question, answer in zip(questions, given, strict=True)}
 
 
 def _ask(question: Question) -> str:

@@ -6,15 +6,22 @@ from pydantic import AwareDatetime, model_validator
 from pydantic_core import PydanticCustomError
 
 from ledger.contract.base import Command, Done, Model, Page
-from ledger.contract.values import Count, Id, JsonObject, Period, Seconds, Text
+from ledger.contract.scopes import SessionScope
+from ledger.contract.values import Count, Flag, Id, JsonObject, Period, Seconds, Text
 
 PermissionKind = Literal["tool", "question", "plan"]
 PermissionState = Literal["pending", "decided", "expired", "withdrawn"]
 Decision = Literal["approved", "approved_for_session", "denied", "abort"]
+TakesNote = Literal["always", "with_denial", "never"]
+TerminalAnswer = Literal["allowed", "denied"]
 
 
 class RequestPermission(Command[Done]):
-    """Ask a person whether a tool may run, for the answer to a question, or to approve a plan."""
+    """Ask a person whether a tool may run, for the answer to a question, or to approve a plan.
+
+    `takes_note` says with which decisions the host can pass a person's `message` on to the agent.
+    `terminal_only` says that the host waits at its own prompt alone: people are told, and cannot answer here.
+    """
 
     id: Id
     room: Id
@@ -26,6 +33,8 @@ class RequestPermission(Command[Done]):
     card: Id | None = None
     cwd: Text | None = None
     expires_in: Period = 86400.0
+    takes_note: TakesNote = "always"
+    terminal_only: Flag = False
 
     @model_validator(mode="after")
     def _window_comes_with_epoch(self) -> Self:
@@ -45,9 +54,14 @@ class DecidePermission(Command[Done]):
 
 
 class WithdrawPermission(Command[Done]):
-    """End a request whose answer nobody waits for any more."""
+    """End a request whose answer nobody waits for any more.
+
+    `terminal_answer` says that the host followed an answer given at its own prompt. That is recorded even if the
+    request is settled already, since a decision made here then had no effect.
+    """
 
     permission: Id
+    terminal_answer: TerminalAnswer | None = None
 
 
 class Erased(Done):
@@ -61,7 +75,11 @@ class ErasePermissionInputs(Command[Erased]):
 
 
 class PermissionView(Model):
-    """Once `erased`, its `input` is empty, and its `updated_input` and `answers` are null."""
+    """Once `erased`, its `input` is empty, and its `updated_input` and `answers` are null.
+
+    `session_scope` is what `approved_for_session` would allow, or did. Only a tool that is not erased has one.
+    With a `terminal_answer`, that is what the host did, whatever `decision` says.
+    """
 
     id: str
     agent: str
@@ -81,12 +99,17 @@ class PermissionView(Model):
     updated_input: dict[str, Any] | None
     answers: dict[str, Any] | None
     erased: bool
+    takes_note: TakesNote = "always"
+    terminal_only: bool = False
+    session_scope: SessionScope | None = None
+    terminal_answer: TerminalAnswer | None = None
 
     @property
     def approved(self) -> bool:
         """The one test of whether the tool may run."""
         # An erased approval may have been for an updated input, which can no longer be told.
-        return self.state == "decided" and self.decision in ("approved", "approved_for_session") and not self.erased
+        stands = self.state == "decided" and not self.erased and self.terminal_answer != "denied"
+        return stands and self.decision in ("approved", "approved_for_session")
 
 
 class PermissionPage(Page[PermissionView]):

@@ -9,7 +9,7 @@ from uuid import uuid4
 from pydantic import ValidationError
 
 from ledger.client import AsyncClient, Refusal, reads
-from ledger.contract.permissions import PermissionKind, PermissionView, RequestPermission, WithdrawPermission
+from ledger.contract.permissions import PermissionKind, PermissionView, RequestPermission, TakesNote, WithdrawPermission
 from ledger.contract.values import MAX_WAIT
 
 _PARTING = 3.0
@@ -31,6 +31,8 @@ class Question(TypedDict):
     card: NotRequired[str | None]
     cwd: NotRequired[str | None]
     expires_in: NotRequired[float]
+    takes_note: NotRequired[TakesNote]
+    terminal_only: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Answer:
     message: str
     updated_input: dict[str, Any] | None = None
     answers: dict[str, Any] | None = None
+    has_note: bool = False
 
     @property
     def allows(self) -> bool:
@@ -50,9 +53,8 @@ class Answer:
 def answer_of(request: PermissionView) -> Answer:
     note = f": {request.message}" if request.message else "."
     if request.approved and request.decision:
-        return Answer(
-            request.decision, f"Approved by {request.decided_by}{note}", request.updated_input, request.answers
-        )
+        message = f"Approved by {request.decided_by}{note}"
+        return Answer(request.decision, message, request.updated_input, request.answers, bool(request.message))
     if request.decision == "abort":
         return Answer("abort", f"Stopped by {request.decided_by}{note}")
     if request.decision == "denied":

@@ -23,6 +23,7 @@ from ledger.domain.state.directory import Account
 from ledger.domain.state.permissions import (
     HOLDING_INPUT,
     Permission,
+    PermissionAnsweredAtTerminal,
     PermissionDecided,
     PermissionErased,
     PermissionExpired,
@@ -66,6 +67,8 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
         card=command.card,
         cwd=command.cwd,
         expires_in=command.expires_in,
+        takes_note=command.takes_note,
+        terminal_only=command.terminal_only,
     )
     if permission := world.get(Permission, command.id):
         kept = replace(request, input={}) if permission.erased else request
@@ -78,6 +81,14 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
     world.record(Permission, command.id, request)
 
 
+def _refuse_what_the_host_cannot_follow(request: PermissionRequested, command: DecidePermission) -> None:
+    if request.terminal_only:
+        raise Refusal("invalid", "This agent's host takes the answer only at its own terminal. Answer it there.")
+    # The note may be a condition of the approval.
+    if command.decision in ("approved", "approved_for_session") and command.message and request.takes_note != "always":
+        raise Refusal("invalid", "This agent's host cannot pass on a note with an approval. Leave it out, or deny.")
+
+
 def decide_permission(world: World, actor: Account, command: DecidePermission) -> None:
     permission = visible_permission(world, actor, command.permission)
     require(may_decide(world, actor, permission), "An agent never decides its own request. Wait for a person.")
@@ -88,7 +99,11 @@ def decide_permission(world: World, actor: Account, command: DecidePermission) -
         require(owns(world, actor, permission.agent), detail)
     answer = PermissionDecided(command.decision, command.message, command.updated_input, command.answers)
     if permission.state == "pending":
+        _refuse_what_the_host_cannot_follow(permission.request, command)
         _settle(world, permission, answer)
+    elif permission.terminal_answer:
+        detail = f"Request '{permission.id}' is already settled: {permission.terminal_answer} at the terminal."
+        raise Refusal("already_settled", detail, state=permission.state, decided_by=permission.decided_by)
     elif (permission.decided_by, permission.answer) != (actor.id, answer):
         how = f"{permission.answer.decision} by {permission.decided_by}" if permission.answer else permission.state
         detail = f"Request '{permission.id}' is already settled: {how}. The agent has to ask again."
@@ -99,6 +114,8 @@ def withdraw_permission(world: World, actor: Account, command: WithdrawPermissio
     permission = visible_permission(world, actor, command.permission)
     require(actor.id == permission.agent, "Only its agent withdraws a request. Deny it instead.")
     withdraw_pending(world, [permission], "withdrawn")
+    if command.terminal_answer and not permission.terminal_answer:
+        world.record(Permission, permission.id, PermissionAnsweredAtTerminal(command.terminal_answer))
 
 
 def permission_expired(world: World, permission: Permission) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ledger.contract.cards import CardView
 from ledger.contract.messages import MessageView
 from ledger.contract.permissions import PermissionView
+from ledger.contract.scopes import session_scope
 from ledger.contract.values import as_time
 from ledger.contract.wakes import DeliveryView, WakeView
 from ledger.domain.model import Facts
@@ -89,6 +90,8 @@ def delivery_views(facts: Facts, deliveries: Sequence[Delivery]) -> list[Deliver
 
 def permission_view(permission: Permission) -> PermissionView:
     request, answer = permission.request, permission.answer
+    updated_input = answer.updated_input if answer else None
+    has_scope = request.kind == "tool" and not permission.erased
     return PermissionView(
         id=permission.id,
         agent=request.agent,
@@ -105,9 +108,13 @@ def permission_view(permission: Permission) -> PermissionView:
         decision=answer.decision if answer else None,
         decided_by=permission.decided_by,
         message=answer.message if answer else None,
-        updated_input=answer.updated_input if answer else None,
+        updated_input=updated_input,
         answers=answer.answers if answer else None,
         erased=permission.erased,
+        takes_note=request.takes_note,
+        terminal_only=request.terminal_only,
+        session_scope=session_scope(request.tool, request.input, request.cwd, updated_input) if has_scope else None,
+        terminal_answer=permission.terminal_answer,
     )
 
 

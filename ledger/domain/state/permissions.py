@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self, assert_never
 from msgspec import field
 from msgspec.structs import replace
 
-from ledger.contract.permissions import Decision, PermissionKind, PermissionState
+from ledger.contract.permissions import Decision, PermissionKind, PermissionState, TakesNote, TerminalAnswer
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
 from ledger.domain.state.lanes import lane_id
 
@@ -27,6 +27,8 @@ class PermissionRequested(Event, frozen=True):
     card: str | None = None
     cwd: str | None = None
     expires_in: float = 0.0
+    takes_note: TakesNote = "always"
+    terminal_only: bool = False
 
 
 class PermissionDecided(Event, frozen=True):
@@ -52,6 +54,13 @@ class PermissionWithdrawn(Event, frozen=True):
     cause: WithdrawCause
 
 
+class PermissionAnsweredAtTerminal(Event, frozen=True):
+    """The host followed an answer given at its own prompt, and not any decision made here."""
+
+    TYPE = "permission.answered_at_terminal"
+    answer: TerminalAnswer
+
+
 class PermissionErased(Event, frozen=True):
     """A settled request's input and answers, which can hold secrets, were erased."""
 
@@ -59,7 +68,14 @@ class PermissionErased(Event, frozen=True):
     ERASES: ClassVar[dict[str, Any]] = {"input": {}, "updated_input": None, "answers": None}
 
 
-PermissionEvent = PermissionRequested | PermissionDecided | PermissionExpired | PermissionWithdrawn | PermissionErased
+PermissionEvent = (
+    PermissionRequested
+    | PermissionDecided
+    | PermissionExpired
+    | PermissionWithdrawn
+    | PermissionAnsweredAtTerminal
+    | PermissionErased
+)
 
 
 class Permission(Aggregate, frozen=True):
@@ -74,6 +90,7 @@ class Permission(Aggregate, frozen=True):
     decided_by: str | None = None
     settled_at: Instant | None = None
     erased: bool = False
+    terminal_answer: TerminalAnswer | None = None
 
     @property
     def agent(self) -> str:
@@ -97,6 +114,8 @@ class Permission(Aggregate, frozen=True):
                 return replace(self, state="expired", settled_at=stamp.at)
             case PermissionWithdrawn():
                 return replace(self, state="withdrawn", settled_at=stamp.at)
+            case PermissionAnsweredAtTerminal():
+                return replace(self, terminal_answer=event.answer)
             case PermissionErased():
                 answer = self.answer and replace(self.answer, updated_input=None, answers=None)
                 return replace(self, request=replace(self.request, input={}), answer=answer, erased=True)

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ledger.contract.answers import answer_keys
+
 if TYPE_CHECKING:
     from ledger.contract.permissions import PermissionKind
     from ledger.hosts.asking import Answer
@@ -15,37 +17,42 @@ def kind_of(tool: str) -> "PermissionKind":
 
 def approved_input(tool: str, input: dict[str, Any], answer: "Answer") -> dict[str, Any]:
     approved = input if answer.updated_input is None else answer.updated_input
-    if kind_of(tool) == "question" and answer.answers:
-        return approved | {"answers": {question: _label(chosen) for question, chosen in answer.answers.items()}}
-    return approved
+    if kind_of(tool) != "question" or not answer.answers:
+        return approved
+    answers = {question: _label(chosen) for question, chosen in answer.answers.items()}
+    return approved | _worded_apart(approved.get("questions")) | {"answers": answers}
+
+
+def _worded_apart(questions: Any) -> dict[str, Any]:
+    """Claude Code finds an answer by its question's text, so each text becomes the key of its answer."""
+    if not isinstance(questions, list) or not all(isinstance(each, dict) and "question" in each for each in questions):
+        return {}
+    keys = answer_keys([str(each["question"]) for each in questions])
+    return {"questions": [each | {"question": key} for each, key in zip(questions, keys, strict=True)]}
 
 
 def _label(chosen: object) -> str:
     return ", ".join(map(str, chosen)) if isinstance(chosen, list) else str(chosen)
 
 
-def session_rule(tool: str, input: dict[str, Any]) -> dict[str, str] | None:
-    """What `approved_for_session` allows from now on: that tool, or for a shell that exact command.
+def approval_note(tool: str, answer: "Answer") -> str | None:
+    """What the model is to be told of an approval that came with a note."""
+    if answer.allows and answer.has_note:
+        return f"The person who was asked about this {tool} call left you a note. {answer.message}"
+    return None
 
-    The host's own suggestions go further, to rules that are saved and to a change of mode.
-    """
-    if kind_of(tool) != "tool":
-        return None
-    if tool not in ("Bash", "PowerShell") and "command" not in input:
-        return {"toolName": tool}
-    command = input.get("command")
-    # In a rule, `*` would match anything, and so would an empty command.
-    if isinstance(command, str) and command.strip() and "*" not in command:
-        return {"toolName": tool, "ruleContent": command}
+
+def note_output(event: str, note: str) -> dict[str, Any]:
+    """An approval cannot carry words, so the call's PostToolUse or PostToolUseFailure hook returns this."""
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": note}}
+
+
+def session_rule(tool: str, input: dict[str, Any]) -> dict[str, str] | None:
+    """For the SDK driver, until it keeps `SessionGrants`: no rule, so the call is approved once."""
     return None
 
 
 def permission_decision(tool: str, input: dict[str, Any], answer: "Answer") -> dict[str, Any]:
     if not answer.allows:
         return {"behavior": "deny", "message": answer.message, "interrupt": answer.outcome == "abort"}
-    approved = approved_input(tool, input, answer)
-    decision: dict[str, Any] = {"behavior": "allow", "updatedInput": approved}
-    if answer.outcome == "approved_for_session" and (rule := session_rule(tool, approved)):
-        update = {"type": "addRules", "rules": [rule], "behavior": "allow", "destination": "session"}
-        decision["updatedPermissions"] = [update]
-    return decision
+    return {"behavior": "allow", "updatedInput": approved_input(tool, input, answer)}

@@ -7,9 +7,9 @@ from typing import Any
 
 from ledger.client.local import NoLedger
 from ledger.hosts.gatekeeper.marker import marked_deliveries
-from ledger.hosts.hooks.decisions import approved_input, permission_decision, session_rule
+from ledger.hosts.hooks.decisions import approved_input, permission_decision
 from ledger.hosts.hooks.errands import send_errand
-from ledger.hosts.hooks.event import Event, digest
+from ledger.hosts.hooks.event import Event
 from ledger.hosts.hooks.options import BadHook, Options, parse
 
 SWITCHED_OFF = "ATTENTION_HOOKS_OFF"
@@ -101,10 +101,10 @@ def _gate(options: Options, event: Event) -> Output:
     """PreToolUse cannot add a rule to its host, so approvals for the session are kept here."""
     tool, input = event.tool_call()
 
-    def granted(input: dict[str, Any]) -> str:
-        return f"granted-{digest(options.room, session_rule(tool, input))}"
+    from ledger.hosts.grants import covering_keys, granted_key
 
-    if event.notes(granted(input)):
+    cwd = event.text("cwd") or None
+    if any(event.notes(f"granted-{key}") for key in covering_keys(tool, input, cwd)):
         return _gate_says("allow", "Approved earlier for this session.")
     from ledger.hosts.hooks.permission import wait_for_answer
 
@@ -117,7 +117,7 @@ def _gate(options: Options, event: Event) -> Output:
         stop = {"continue": False, "stopReason": answer.message} if answer.outcome == "abort" else {}
         return _gate_says("deny", answer.message) | stop
     approved = approved_input(tool, input, answer)
-    if answer.outcome == "approved_for_session" and event.session and session_rule(tool, approved):
-        event.note(granted(approved), "rule")
+    if event.session and (key := granted_key(tool, input, cwd, answer)):
+        event.note(f"granted-{key}", "rule")
     changed = {} if approved == input else {"updatedInput": approved}
     return _gate_says("allow", answer.message, **changed)
