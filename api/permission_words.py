@@ -21,6 +21,7 @@ SCOPE_BUTTONS = {
 }
 
 TERMINAL_ANSWERS = {
+    "answered": Words("It was answered at the terminal.", "已在终端答复。"),
     "allowed": Words("It was allowed at the terminal, and ran.", "已在终端批准，并已执行。"),
     "denied": Words("It was refused at the terminal, and did not run.", "已在终端拒绝，未执行。"),
 }

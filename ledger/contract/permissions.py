@@ -13,7 +13,7 @@ PermissionKind = Literal["tool", "question", "plan"]
 PermissionState = Literal["pending", "decided", "expired", "withdrawn"]
 Decision = Literal["approved", "approved_for_session", "denied", "abort"]
 TakesNote = Literal["always", "with_denial", "never"]
-TerminalAnswer = Literal["allowed", "denied"]
+TerminalAnswer = Literal["answered", "allowed", "denied"]
 
 
 class RequestPermission(Command[Done]):
@@ -57,7 +57,8 @@ class WithdrawPermission(Command[Done]):
     """End a request whose answer nobody waits for any more.
 
     `terminal_answer` says that the host followed an answer given at its own prompt. That is recorded even if the
-    request is settled already, since a decision made here then had no effect.
+    request is settled already, since a decision made here then had no effect. `answered` is for a host that cannot tell
+    yet which way, and may be followed by `allowed` or `denied`.
     """
 
     permission: Id

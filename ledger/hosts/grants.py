@@ -45,13 +45,16 @@ def granted_key(tool: str, input: dict[str, Any], cwd: str | None, answer: "Answ
     return _path_key(tool, scope.kind, scope.target)
 
 
-def covering_keys(tool: str, input: dict[str, Any], cwd: str | None) -> Iterator[str]:
-    """The key of every grant that would allow this call."""
+def covering_keys(tool: str, input: dict[str, Any], cwd: str | None, *, only_exact: bool = False) -> Iterator[str]:
+    """The key of every grant that would allow this call. `only_exact` leaves out those for a folder or a domain."""
     yield _call_key(tool, input, cwd)
-    if (scope := session_scope(tool, input, cwd)).kind == "domain":
-        yield _key(tool, scope.kind, scope.target)
     if file := file_of(tool, input, cwd):
         yield _path_key(tool, "file", str(file))
+    if only_exact:
+        return
+    if (scope := session_scope(tool, input, cwd)).kind == "domain":
+        yield _key(tool, scope.kind, scope.target)
+    if file:
         real_file, home = _real(file), _real(Path.home())
         for folder in file.parents:
             # Both as it is written and where its links lead. Only this machine knows its links, and its home.

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from tests.support.anthropic import ScriptedModel, claude_program, use
 from tests.support.isolation import agent_environment
 from tests.support.process import ATTENTION, eventually
+from tests.support.tmux import Terminal
 
 QUESTION = {
     "question": "Which colour?",
@@ -17,6 +18,7 @@ QUESTION = {
     "multiSelect": False,
     "options": [{"label": "Red", "description": "warm"}, {"label": "蓝色", "description": "cool"}],
 }
+UNTIL_RELEASED = "touch begun; until test -e released; do sleep 0.1; done; touch made"
 
 
 def write_plan(request):
@@ -82,6 +84,19 @@ class Project(ExitStack):
         variables = {"CLAUDE_CODE_ENTRYPOINT": "test-window", **variables}
         prompts = ["--permission-prompt-tool", "stdio"]
         return Conversation(self.start(*streams, *prompts, *arguments, stdin=subprocess.PIPE, **variables))
+
+    def open_terminal(self, *arguments):
+        """The terminal interface, for someone who has trusted the folder and accepted the key before."""
+        known = {
+            "hasCompletedOnboarding": True,
+            "projects": {str(self.folder): {"hasTrustDialogAccepted": True}},
+            "customApiKeyResponses": {"approved": [self.env["ANTHROPIC_API_KEY"]]},
+        }
+        (self.home / ".claude.json").write_text(json.dumps(known))
+        terminal = Terminal(["env", claude_program(), *arguments], self.home, self.folder, self.env)
+        self.callback(terminal.close)
+        terminal.wait_for("for shortcuts")
+        return terminal
 
     def attention(self, *arguments, **variables):
         """As its user would run it here: with no URL and no token."""

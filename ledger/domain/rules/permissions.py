@@ -102,7 +102,12 @@ def decide_permission(world: World, actor: Account, command: DecidePermission) -
         _refuse_what_the_host_cannot_follow(permission.request, command)
         _settle(world, permission, answer)
     elif permission.terminal_answer:
-        detail = f"Request '{permission.id}' is already settled: {permission.terminal_answer} at the terminal."
+        how = (
+            "allowed at the terminal, and ran"
+            if permission.terminal_answer == "allowed"
+            else f"{permission.terminal_answer} at the terminal"
+        )
+        detail = f"Request '{permission.id}' is already settled: it was {how}."
         raise Refusal("already_settled", detail, state=permission.state, decided_by=permission.decided_by)
     elif (permission.decided_by, permission.answer) != (actor.id, answer):
         how = f"{permission.answer.decision} by {permission.decided_by}" if permission.answer else permission.state
@@ -114,7 +119,11 @@ def withdraw_permission(world: World, actor: Account, command: WithdrawPermissio
     permission = visible_permission(world, actor, command.permission)
     require(actor.id == permission.agent, "Only its agent withdraws a request. Deny it instead.")
     withdraw_pending(world, [permission], "withdrawn")
-    if command.terminal_answer and not permission.terminal_answer:
+    if (
+        command.terminal_answer
+        and permission.terminal_answer in (None, "answered")
+        and command.terminal_answer != permission.terminal_answer
+    ):
         world.record(Permission, permission.id, PermissionAnsweredAtTerminal(command.terminal_answer))
 
 

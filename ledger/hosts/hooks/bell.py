@@ -16,7 +16,8 @@ from filelock import FileLock, Timeout
 
 from ledger.client.local import Location, NoLedger
 from ledger.hosts.gatekeeper.marker import marked_deliveries
-from ledger.hosts.hooks.event import Event, host_is_gone
+from ledger.hosts.hooks.event import Event
+from ledger.hosts.hooks.host import Host
 from ledger.hosts.hooks.options import BadHook, Options
 
 _WAKES_THE_HOST = 2
@@ -31,11 +32,12 @@ def keep_bell(options: Options, event: Event) -> int:
     # `claude -p` and programs on the SDK wait for their hooks before they exit, and nobody attends them.
     if os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-"):
         return 0
+    host = Host()
     try:
         with FileLock(event.path("bell.lock"), timeout=0):
             latest = sorted(event.notes("rang"), key=lambda note: note.stat().st_mtime)
             time.sleep(pause_after([note.stat().st_mtime for note in latest], time.time()))
-            prompt = _listen(options, options.window, event.session)
+            prompt = _listen(options, host, options.window, event.session)
             if not (deliveries := marked_deliveries(prompt.decode())):
                 return 0
             event.note("rang", deliveries[0])
@@ -57,8 +59,8 @@ def pause_after(rings: list[float], now: float) -> float:
     return min(max(rings[-_RINGS_A_MINUTE] + _OVER_A_MINUTE - now, 0), _OVER_A_MINUTE)
 
 
-def _await_ledger(options: Options) -> Location | None:
-    while not host_is_gone():
+def _await_ledger(options: Options, host: Host) -> Location | None:
+    while not host.is_gone():
         with suppress(NoLedger):
             if (ledger := options.locate()).demo_person is None:
                 return ledger
@@ -66,8 +68,8 @@ def _await_ledger(options: Options) -> Location | None:
     return None
 
 
-def _listen(options: Options, window: str, session: str) -> bytes:
-    if not (ledger := _await_ledger(options)):
+def _listen(options: Options, host: Host, window: str, session: str) -> bytes:
+    if not (ledger := _await_ledger(options, host)):
         return b""
     watch = [sys.argv[0], "watch", "--bell", f"--window={window}", f"--host-session={session}"]
     env = os.environ | {"ATTENTION_URL": ledger.url, "ATTENTION_TOKEN": ledger.token, "ATTENTION_TOKEN_FILE": ""}
@@ -78,7 +80,7 @@ def _listen(options: Options, window: str, session: str) -> bytes:
                 prompt, complaint = gatekeeper.communicate(timeout=_LOOK_EVERY)
                 break
             except subprocess.TimeoutExpired:
-                if host_is_gone():
+                if host.is_gone():
                     gatekeeper.terminate()
     if not prompt and gatekeeper.returncode in _FAILED:
         raise BadHook(f"The bell stopped. {complaint.decode(errors='replace').removeprefix('attention: ').strip()}")

@@ -56,3 +56,8 @@ def permission_decision(tool: str, input: dict[str, Any], answer: "Answer") -> d
     if not answer.allows:
         return {"behavior": "deny", "message": answer.message, "interrupt": answer.outcome == "abort"}
     return {"behavior": "allow", "updatedInput": approved_input(tool, input, answer)}
+
+
+def gate_output(decision: str, reason: str, **more: object) -> dict[str, Any]:
+    verdict = {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": verdict | more}

@@ -3,13 +3,17 @@
 import json
 import subprocess
 import sys
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from ledger.hosts.hooks.options import Options
+
+if TYPE_CHECKING:
+    from ledger.contract.permissions import TerminalAnswer
 
 
 class Errand(TypedDict, total=False):
     withdraw: str
+    terminal_answer: "TerminalAnswer"
     consumed: list[str]
     evidence: str
     ended: list[str]
@@ -19,9 +23,9 @@ class Errand(TypedDict, total=False):
 
 def hold_errand(options: Options, **errand: Unpack[Errand]) -> "subprocess.Popen[bytes]":
     """It sets out when its standard input closes, which the system sees to however this process ends."""
-    # -P, since the project in the working folder may have a package named `ledger` too.
+    # It gets this search path, since the working folder or PYTHONPATH may have a package named `ledger` too.
     runner = subprocess.Popen(
-        [sys.executable, "-P", "-c", _RUNNER],
+        [sys.executable, "-P", "-c", _RUNNER, *sys.path],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -40,4 +44,9 @@ def send_errand(options: Options, **errand: Unpack[Errand]) -> None:
         runner.stdin.close()
 
 
-_RUNNER = "import sys; given = sys.stdin.read(); from ledger.hosts.hooks.runner import run; run(given)"
+_RUNNER = """
+import sys
+sys.path[:], given = sys.argv[1:], sys.stdin.read()
+from ledger.hosts.hooks.runner import run
+run(given)
+"""

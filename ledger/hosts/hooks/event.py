@@ -2,27 +2,15 @@
 
 import hashlib
 import json
-import select
-import sys
 from pathlib import Path
 from typing import Any
 
 from ledger.client import local
-from ledger.hosts.hooks.decisions import kind_of
 from ledger.hosts.hooks.options import BadHook
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def host_is_gone() -> bool:
-    """A host that is killed signals none of its hooks, but its end of their output closes."""
-    if not hasattr(select, "poll"):
-        return False
-    output = select.poll()
-    output.register(sys.stdout, 0)
-    return any(state & (select.POLLERR | select.POLLHUP) for _, state in output.poll(0))
 
 
 class Event:
@@ -50,12 +38,6 @@ class Event:
     def asking(self) -> str:
         """The topic of the requests that this agent or sub-agent waits for."""
         return f"asking-{digest(self.text('agent_id'))}"
-
-    @property
-    def asking_this(self) -> str:
-        """The topic for this very call, which has no id yet. An answer changes a question's or plan's input."""
-        tool, input = self.tool_call()
-        return f"{self.asking}-{digest(tool, input if kind_of(tool) == 'tool' else None)}"
 
     @property
     def turn(self) -> str:

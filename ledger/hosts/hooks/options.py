@@ -33,6 +33,7 @@ class Options(NamedTuple):
     timeout: float
     gate: bool
     bell: bool
+    notes: bool
 
     def locate(self) -> local.Location:
         try:
@@ -61,6 +62,11 @@ def parse(arguments: list[str]) -> Options:
     parser.add_argument("--token-file", metavar="PATH", help="The agent's token, in place of ATTENTION_TOKEN.")
     parser.add_argument(
         "--timeout", type=float, metavar="SECONDS", help="The hook's `timeout` in the host: 600, or 60 with --gate."
+    )
+    parser.add_argument(
+        "--notes",
+        action="store_true",
+        help="Offer a note with Approve. PostToolUse and PostToolUseFailure must run the hook too, except for --gate.",
     )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(

@@ -39,8 +39,9 @@ def run(given: str) -> None:
 
 def _commands(errand: Errand) -> list[Command[Any]]:
     failure = errand.get("failure")
+    request, answer = errand.get("withdraw"), errand.get("terminal_answer")
     return [
-        *([WithdrawPermission(permission=errand["withdraw"])] if "withdraw" in errand else []),
+        *([WithdrawPermission(permission=request, terminal_answer=answer)] if request else []),
         *(
             CheckConsumption(delivery=id, consumed=True, evidence=errand["evidence"])
             for id in errand.get("consumed", [])

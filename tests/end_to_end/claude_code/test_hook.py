@@ -1,18 +1,19 @@
 """The real Claude Code, with `attention hook` as its PermissionRequest hook."""
 
 import json
+import os
 
 import pytest
 
 from tests.support.anthropic import use
-from tests.support.claude import QUESTION, hook, result_of, write_plan
+from tests.support.claude import QUESTION, UNTIL_RELEASED, hook, result_of, write_plan
 from tests.support.isolation import isolated
 from tests.support.process import eventually
 
 
 @pytest.fixture
 def project(scene, project):
-    project.install(PermissionRequest=hook(), PostToolUse=hook())
+    project.install(PermissionRequest=hook("--notes"), PostToolUse=hook(), PostToolUseFailure=hook())
     project.env |= scene.server.env(scene.token, ATTENTION_ROOM="ops")
     return project
 
@@ -67,6 +68,44 @@ def test_approval_for_the_session_covers_that_exact_command_and_abort_ends_the_t
 
 
 @isolated
+def test_a_write_approved_for_the_session_covers_the_project_and_nothing_else(scene, project):
+    settings = project.folder / ".claude/settings.local.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"permissions": {"ask": ["Edit(./prod/**)"]}}))
+    (elsewhere := project.home / "elsewhere").mkdir()
+    (project.folder / "link").symlink_to(elsewhere)
+    asked_again = ["../.ssh/authorized_keys", "link/a", ".claude/hooks/a.sh", ".mcp.json", "prod/a"]
+    paths = [os.path.normpath(project.folder / name) for name in ["first", "src/second", *asked_again]]
+    project.model.will(*(use("Write", file_path=path, content="x") for path in paths))
+    project.model.will(use("Bash", command="echo x > by-shell"))
+    claude = project.ask_once()
+
+    assert f"Write on any file in {project.folder}, except" in as_ana(
+        scene, "approve", scene.asked()["id"], "--session"
+    )
+    for expected in [*paths[2:], "by-shell"]:
+        request = scene.asked()
+        assert expected in json.dumps(request["input"])
+        scene.server.do("decide_permission", "ana", permission=request["id"], decision="denied")
+
+    result_of(claude)
+    assert [path for path in paths if os.path.lexists(path)] == paths[:2]
+
+
+@isolated
+def test_a_changed_command_runs_and_its_note_arrives_even_if_it_fails(scene, project):
+    project.model.will(use("Bash", command="touch asked"))
+    claude = project.ask_once()
+    id, changed = scene.asked()["id"], {"command": "touch changed; false"}
+    scene.server.do(
+        "decide_permission", "ana", permission=id, decision="approved", updated_input=changed, message="小心"
+    )
+    result_of(claude)
+    assert (project.has("asked"), project.has("changed")) == (False, True)
+    assert "Approved by ana: 小心" in project.model.heard()
+    assert scene.server.get(f"/v1/permissions/{id}")["terminal_answer"] is None
+
+
+@isolated
 def test_a_question_is_answered_and_a_plan_approved_from_the_inbox(scene, project):
     project.model.will(use("AskUserQuestion", questions=[QUESTION]), write_plan, use("ExitPlanMode"))
     window = project.open_window("--permission-mode", "plan")
@@ -77,11 +116,12 @@ def test_a_question_is_answered_and_a_plan_approved_from_the_inbox(scene, projec
     as_ana(scene, "approve", question["id"], "--answer", "蓝色")
     plan = scene.asked()
     assert (plan["kind"], plan["input"]["plan"]) == ("plan", "Paint the shed.")
-    as_ana(scene, "approve", plan["id"])
+    as_ana(scene, "approve", plan["id"], "--message", "but skip step 2")
 
     window.wait_for("result")
     assert r"\"Which colour?\"=\"蓝色\"" in project.model.heard()
     assert "approved your plan" in project.model.heard()
+    assert "Approved by ana: but skip step 2" in project.model.heard()
 
 
 @isolated
@@ -106,3 +146,24 @@ def test_a_request_ends_when_it_is_answered_at_the_window_or_claude_code_is_kill
     window.process.kill()
     assert is_withdrawn(scene, second)
     assert (project.has("first"), project.has("second")) == (True, False)
+
+
+@isolated
+def test_a_denial_that_comes_after_a_yes_at_the_window_is_recorded_as_having_had_no_effect(scene, project):
+    # With no status to read, the hook cannot see the prompt close, as when another prompt follows at once.
+    blind = hook()
+    blind[0]["hooks"][0]["command"] = f"CLAUDE_CONFIG_DIR=nowhere {blind[0]['hooks'][0]['command']}"
+    (project.folder / ".claude/settings.local.json").write_text(json.dumps({"hooks": {"PermissionRequest": blind}}))
+    project.model.will(use("Bash", command=UNTIL_RELEASED))
+    window = project.open_window()
+    window.type("go")
+    id = scene.asked()["id"]
+    window.allow_at_the_window()
+    eventually(lambda: project.has("begun"))
+
+    as_ana(scene, "deny", id)
+
+    eventually(lambda: "allowed at the terminal, and ran" in as_ana(scene, "why", id))
+    assert "ana gave here had no effect" in as_ana(scene, "why", id)
+    (project.folder / "released").touch()
+    eventually(lambda: project.has("made"))

@@ -1,6 +1,7 @@
 """`attention hook` as a process, with the test in the host's place."""
 
 import json
+import shlex
 import signal
 import socket
 import subprocess
@@ -9,13 +10,13 @@ import sys
 import pytest
 
 from ledger.hosts.hooks.bell import pause_after
-from ledger.hosts.hooks.decisions import session_rule
 from tests.support.gatekeeper import Scene
 from tests.support.process import ATTENTION, environment, eventually
 
 CALL = {"session_id": "s1", "cwd": "/srv/app", "tool_name": "Bash", "tool_input": {"command": "make 部署"}}
 REQUEST = {"hook_event_name": "PermissionRequest", **CALL}
 GATED = {"hook_event_name": "PreToolUse", **CALL}
+RAN = {"hook_event_name": "PostToolUse", **CALL}
 
 
 @pytest.fixture
@@ -62,19 +63,69 @@ def test_the_request_holds_the_call_and_the_owners_change_to_it_is_what_runs(sce
     assert decision == {"behavior": "allow", "updatedInput": {"command": "make check"}}
 
 
+def test_a_note_with_an_approval_is_offered_only_where_it_will_be_passed_on(scene):
+    start(scene, REQUEST)
+    assert scene.asked()["takes_note"] == "with_denial"
+    decide(scene, "denied")
+    gate = start(scene, GATED, "--gate", "--notes")
+    decide(scene, "approved", message="only once")
+    assert "Approved by ana: only once" in output(gate)["hookSpecificOutput"]["additionalContext"]
+
+
 @pytest.mark.parametrize(
-    ("tool", "input", "rule"),
-    [
-        ("Edit", {"file_path": "a"}, {"toolName": "Edit"}),
-        ("Bash", {"command": "make"}, {"toolName": "Bash", "ruleContent": "make"}),
-        ("Bash", {"command": "rm *.tmp"}, None),
-        ("Bash", {"command": " "}, None),
-        ("Bash", {}, None),
-        ("ExitPlanMode", {}, None),
-    ],
+    "late", [{"decision": "denied"}, {"decision": "approved", "updated_input": {"command": "make check"}}]
 )
-def test_an_approval_for_the_session_never_covers_more_than_was_shown(tool, input, rule):
-    assert session_rule(tool, input) == rule
+def test_a_call_that_ran_despite_the_inboxs_answer_is_recorded_as_allowed_at_the_terminal(scene, late):
+    hook, id = start(scene, REQUEST), scene.asked()["id"]
+    decide(scene, **late)
+    output(hook)
+    assert output(start(scene, RAN | {"duration_ms": 600_000})) == {}
+    eventually(lambda: scene.server.get(f"/v1/permissions/{id}")["terminal_answer"] == "allowed")
+    said = scene.server.attention("why", id).stdout
+    assert "It was allowed at the terminal, and ran.\nThe answer that ana gave here had no effect." in said
+
+
+def test_a_denied_call_that_is_tried_again_and_approved_stays_denied(scene):
+    for decision in ("denied", "approved"):
+        hook = start(scene, REQUEST)
+        decide(scene, decision)
+        output(hook)
+    output(start(scene, RAN))
+    assert [path.name for path in scene.server.home.glob("**/sessions/*/*")] == []
+    assert scene.events("permission.answered_at_terminal") == []
+
+
+def test_a_request_is_withdrawn_when_its_host_dies_though_the_hooks_output_stays_open(scene):
+    """As on macOS, where no hang-up is reported."""
+    run_hook = f"import subprocess; subprocess.run({shlex.join([ATTENTION, 'hook']) + '; true'!r}, shell=True)"
+    env = scene.server.env(scene.token, ATTENTION_ROOM="ops")
+    host = scene.enter_context(subprocess.Popen([sys.executable, "-c", run_hook], env=env, stdin=subprocess.PIPE))
+    scene.callback(host.kill)
+    host.stdin.write(json.dumps(REQUEST).encode())
+    host.stdin.close()
+    scene.asked()
+    host.kill()
+    eventually(lambda: states(scene) == ["withdrawn"])
+
+
+def test_a_projects_own_packages_on_pythonpath_do_not_hide_the_hooks(scene, tmp_path):
+    for name in ("api", "ledger", "projections", "psutil"):
+        (package := tmp_path / "shop" / name).mkdir(parents=True)
+        (package / "__init__.py").touch()
+    gate = start(scene, GATED, "--gate", PYTHONPATH=str(tmp_path / "shop"))
+    decide(scene, "denied")
+    assert output(gate)["hookSpecificOutput"]["permissionDecisionReason"] == "Denied by ana."
+    killed = start(scene, GATED, "--gate", PYTHONPATH=str(tmp_path / "shop"))
+    scene.asked()
+    killed.kill()
+    eventually(lambda: "withdrawn" in states(scene))
+
+
+def test_a_gate_that_cannot_even_load_blocks_the_tool(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['json'] = None")
+    env = environment(tmp_path, PYTHONPATH=str(tmp_path))
+    ran = subprocess.run([ATTENTION, "hook", "--gate"], input="{}", env=env, capture_output=True, text=True)
+    assert (ran.returncode, "the call is denied" in ran.stderr) == (2, True)
 
 
 def test_with_the_local_servers_own_token_it_asks_as_the_rooms_only_agent(scene):
@@ -163,7 +214,7 @@ def test_an_event_that_needs_no_person_loads_nothing_heavy_and_prints_nothing(tm
     assert (ran.returncode, ran.stdout) == (0, "")
     loaded = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
     assert "json" in loaded
-    assert not loaded & {"typer", "pydantic", "httpx2", "asyncio"}
+    assert not loaded & {"typer", "pydantic", "httpx2", "asyncio", "psutil"}
 
 
 def test_the_bell_rings_at_most_eight_times_in_a_minute():
