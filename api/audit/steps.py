@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from api.audit.labels import LABELS
 from api.audit.spans import span
 from api.language import Language, Words
+from api.permission_words import NOT_FOLLOWED, SCOPES
 from ledger.contract.audit import Step
+from ledger.contract.scopes import session_scope
 from ledger.contract.values import as_time
 from ledger.domain.model import Facts
 from ledger.domain.rules.rights import existing, sees_permission
@@ -21,7 +23,12 @@ from ledger.domain.state.deliveries import (
     TurnFinished,
 )
 from ledger.domain.state.directory import Account
-from ledger.domain.state.permissions import Permission, PermissionDecided, PermissionRequested
+from ledger.domain.state.permissions import (
+    Permission,
+    PermissionAnsweredAtTerminal,
+    PermissionDecided,
+    PermissionRequested,
+)
 from ledger.domain.state.policies import PolicySet, SwitchSet
 from ledger.domain.state.pushes import PushFailed, PushOutcome, PushSent
 from ledger.domain.state.wakes import CancelCause, Wake, WakeQueued
@@ -117,6 +124,15 @@ STEPS = {
     "permission.decided": Words("Permission {id} was denied.", "授权 {id} 已拒绝。"),
     "permission.expired": Words("Permission {id} expired unanswered.", "授权 {id} 无人答复，已过期。"),
     "permission.withdrawn": Words("Permission {id} was withdrawn.", "授权 {id} 已撤回。"),
+    "permission.answered_at_terminal/answered": Words(
+        "Permission {id} was answered at the terminal.", "授权 {id} 已在终端答复。"
+    ),
+    "permission.answered_at_terminal/allowed": Words(
+        "Permission {id} was allowed at the terminal, and ran.", "授权 {id} 已在终端批准，并已执行。"
+    ),
+    "permission.answered_at_terminal/denied": Words(
+        "Permission {id} was refused at the terminal, and did not run.", "授权 {id} 已在终端拒绝，未执行。"
+    ),
     "push.sent": Words("A push about it went to {account}.", "已就此向 {account} 发送推送。"),
     "push.sent/reminder": Words("A reminder about it went to {account}.", "已就此向 {account} 发送提醒。"),
     "push.failed/retried": Words(
@@ -135,6 +151,8 @@ _PUSH_CAUSES = {
     "destination_removed": Words("its destination was removed", "目的地已被移除"),
 }
 _WITHHELD = Words("A permission request was pending.", "当时有一个授权请求待处理。")
+_CHANGED = Words("What was approved instead: {preview}", "实际批准的是：{preview}")
+_FOR_SESSION = Words("For the session, it allows {scope}.", "本次会话内允许{scope}。")
 _KINDS = {"attended": Words("attended", "有人值守"), "sentinel": Words("sentinel", "无人值守")}
 _QUOTED = {
     "route": Words("Route: {text}", "路径：{text}"),
@@ -167,6 +185,8 @@ def _variant(record: Record, wake: Wake) -> str | None:
             return "paused"
         case PermissionDecided(decision="approved" | "approved_for_session"):
             return "approved"
+        case PermissionAnsweredAtTerminal(answer=given):
+            return given
         case PushSent(reminder=True):
             return "reminder"
         case PushFailed(retry_in=float()):
@@ -188,6 +208,22 @@ def _worded(facts: Facts, name: str, value: Any, language: Language) -> Any:
     return value
 
 
+def _what_it_meant(
+    event: PermissionDecided | PermissionAnsweredAtTerminal, permission: Permission, language: Language
+) -> Iterator[str]:
+    request = permission.request
+    if isinstance(event, PermissionAnsweredAtTerminal):
+        if permission.decided_by:
+            yield NOT_FOLLOWED.say(language, who=permission.decided_by)
+    elif event.decision in ("approved", "approved_for_session") and not permission.erased:
+        if event.updated_input is not None and event.updated_input != request.input:
+            yield _CHANGED.say(language, preview=permission_preview(replace(request, input=event.updated_input)))
+        if event.decision == "approved_for_session" and request.kind == "tool":
+            scope = session_scope(request.tool, request.input, request.cwd, event.updated_input)
+            words = SCOPES[scope.kind].say(language, tool=request.tool, target=scope.target)
+            yield _FOR_SESSION.say(language, scope=words)
+
+
 def _detail(facts: Facts, record: Record, wake: Wake, language: Language) -> str:
     event, variant = record.event, _variant(record, wake)
     values = {name: _worded(facts, name, value, language) for name, value in asdict(event).items()}
@@ -195,6 +231,8 @@ def _detail(facts: Facts, record: Record, wake: Wake, language: Language) -> str
         values["preview"] = permission_preview(event)
     words = STEPS.get(f"{event.TYPE}/{variant}" if variant else event.TYPE)
     lines = [words.say(language, **values | {"id": kind_of(record.stream)[1]}) if words else event.TYPE]
+    if isinstance(event, PermissionDecided | PermissionAnsweredAtTerminal):
+        lines += _what_it_meant(event, existing(facts, Permission, kind_of(record.stream)[1]), language)
     for name, label in _QUOTED.items():
         if text := values.get(name):
             lines.append(label.say(language, text=text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"))

@@ -19,21 +19,31 @@ Request = Annotated[
 ]
 Message = Annotated[str | None, typer.Option("--message", "-m", help="A note for the agent.")]
 
+_LOOKED_THROUGH = 100
+"""For the oldest request that can be answered here, and not only at its terminal."""
+
 _QUESTIONS = {
     "approved": Words("Approve?", "批准吗？"),
-    "approved_for_session": Words("Approve for the rest of the session?", "在整个会话内批准吗？"),
+    "approved_for_session": Words(
+        "Approve, and until the session ends allow {scope}?", "批准，并在本次会话内允许{scope}吗？"
+    ),
     "denied": Words("Deny?", "拒绝吗？"),
     "abort": Words("Deny, and stop the agent's turn?", "拒绝并中止本回合吗？"),
 }
 _DONE = {
     "approved": Words("Approved {id}.", "已批准 {id}。"),
-    "approved_for_session": Words("Approved {id} for the rest of the session.", "已在整个会话内批准 {id}。"),
+    "approved_for_session": Words(
+        "Approved {id}. Until the session ends, this allows {scope}.", "已批准 {id}。本次会话内将允许{scope}。"
+    ),
     "denied": Words("Denied {id}.", "已拒绝 {id}。"),
     "abort": Words("Denied {id}, and stopped the turn.", "已拒绝 {id}，并中止本回合。"),
     "answered": Words("Answered {id}.", "已回答 {id}。"),
     "resend": Words("Queued the wakes of {id} again.", "已将 {id} 的唤醒重新排队。"),
     "dismiss": Words("Dismissed {id}. Its wakes are cancelled.", "已放弃 {id}，其唤醒已取消。"),
 }
+_NOTE_NOT_PASSED = Words(
+    "The note is in the record, but this agent's host cannot pass it on.", "留言已记录，但此智能体的宿主无法转达。"
+)
 
 
 @app.command()
@@ -48,7 +58,9 @@ def show(id: Request = None, actor: As = None, as_json: Json = False) -> None:
 @app.command()
 def approve(
     id: Request = None,
-    session: Annotated[bool, typer.Option("--session", help="And the same again until the session ends.")] = False,
+    session: Annotated[
+        bool, typer.Option("--session", help="And the scope that `show` prints, until the session ends.")
+    ] = False,
     answer: Annotated[
         list[str] | None, typer.Option("--answer", "-a", help="The answer to a question; once for each, in order.")
     ] = None,
@@ -59,15 +71,17 @@ def approve(
 ) -> None:
     """Let a tool run, approve a plan, or answer a question."""
     from api.cli.questions import answers_to
+    from api.cli.request_view import scope_in_words
 
     with connect_as_person(actor) as client:
         request = _look_at(client, id, as_json)
-        interactive = _is_attended(as_json) and request.state == "pending"
+        interactive = _is_attended(as_json) and request.state == "pending" and not request.terminal_only
         answers = answers_to(request, answer or [], may_ask=interactive)
-        decision: Decision = "approved_for_session" if session else "approved"
+        decision: Decision = "approved_for_session" if session and request.kind == "tool" else "approved"
         typed_just_now = answers is not None and not answer
         if interactive and not typed_just_now and not (yes and id):
-            typer.confirm(_QUESTIONS[decision].say(language()), abort=True)
+            question = _QUESTIONS[decision].say(language(), scope=scope_in_words(request))
+            typer.confirm(safe(question, one_line=True).plain, abort=True)
         _decide(client, request, decision, message, answers, as_json)
 
 
@@ -86,6 +100,8 @@ def deny(
         if id is None:
             typer.confirm(_QUESTIONS[decision].say(language()), abort=True)
         _decide(client, request, decision, message, None, as_json)
+        if message and request.takes_note == "never":
+            typer.echo(_NOTE_NOT_PASSED.say(language()), err=True)
 
 
 @app.command()
@@ -113,10 +129,10 @@ def _fetch(client: "Client", id: str | None, *, may_choose: bool) -> "Permission
     if id is None:
         if not may_choose:
             raise Failure("Name the request by its id, which `attention inbox` shows.")
-        waiting = client.read(reads.inbox(kind="pending_permission", limit=1)).items
+        waiting = client.read(reads.inbox(kind="pending_permission", limit=_LOOKED_THROUGH)).items
         if not waiting:
             raise Failure("No request is waiting for your answer.")
-        id = waiting[0].ref
+        id = next((item for item in waiting if "decide_permission" in item.actions), waiting[0]).ref
     # Checked as an id first, since one such as ".." would name another route.
     return client.read(reads.permission(WithdrawPermission(permission=id).permission))
 
@@ -139,14 +155,15 @@ def _decide(
     answers: dict[str, Any] | None,
     as_json: bool,
 ) -> None:
+    from api.cli.request_view import scope_in_words
     from ledger.contract.permissions import DecidePermission
 
     done = client.send(DecidePermission(permission=request.id, decision=decision, message=message, answers=answers))
-    _report(done, "answered" if answers else decision, request.id, as_json)
+    _report(done, "answered" if answers else decision, request.id, as_json, scope_in_words(request))
 
 
-def _report(done: object, what: str, id: str, as_json: bool) -> None:
+def _report(done: object, what: str, id: str, as_json: bool, scope: str | None = None) -> None:
     if as_json:
         print_json(done)
     else:
-        console().print(safe(_DONE[what].say(language(), id=id), "bold"), soft_wrap=True)
+        console().print(safe(_DONE[what].say(language(), id=id, scope=scope), "bold", one_line=True), soft_wrap=True)

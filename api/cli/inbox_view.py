@@ -42,7 +42,11 @@ _OTHER_WAYS: dict[ItemKind, Words] = {
     ),
     "queued_input": Words("why, with the wake's id, says what holds it", "用 why 加唤醒的 id 查看排队原因"),
 }
-_REQUESTS = {"question": Words("Question", "提问"), "plan": Words("Plan", "计划")}
+_REQUESTS = {
+    "question": Words("Question", "提问"),
+    "plan": Words("Plan", "计划"),
+    "terminal_only": Words("Answer at its terminal", "请在其终端上答复"),
+}
 _STALLS = {
     "lost": Words("No heartbeat", "心跳中断"),
     "lapsed": Words("Its lease ran out", "租约已到期"),

@@ -1,12 +1,14 @@
 """A permission request in a terminal, with nothing left out."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import typer
 
 from api.cli.shared import console, language, safe
 from api.language import Words
+from api.permission_words import CHANGED_INPUT, NOT_FOLLOWED, SCOPES, TERMINAL_ANSWERS, TERMINAL_ONLY
 from api.visible import pieces
 from ledger.contract.permissions import PermissionView
 
@@ -23,7 +25,16 @@ _FACTS = {
     "state": Words("state", "状态"),
     "decided_by": Words("decided by", "决定人"),
     "message": Words("message", "留言"),
+    "would_allow": Words("--session would allow", "--session 将允许"),
+    "allows": Words("allowed for the session", "本次会话内允许"),
 }
+_ORIGINAL_INPUT = Words("Asked for, and not approved", "原始请求（未获批准）")
+_ASKED_INPUT = Words("Asked for", "原始请求")
+
+
+def scope_in_words(request: PermissionView) -> str | None:
+    scope = request.session_scope
+    return SCOPES[scope.kind].say(language(), tool=request.tool, target=scope.target) if scope else None
 
 
 def print_request(request: PermissionView) -> None:
@@ -31,17 +42,40 @@ def print_request(request: PermissionView) -> None:
     facts = request.model_dump(include=set(_FACTS))
     if request.state == "pending":
         facts |= {"state": None, "expires": f"{request.expires_at.astimezone():%Y-%m-%d %H:%M %Z}"}
+        facts["would_allow"] = None if request.terminal_only else scope_in_words(request)
     elif request.decision:
         facts["state"] = request.decision
+        facts["allows"] = scope_in_words(request) if request.decision == "approved_for_session" else None
+    if request.terminal_answer:
+        facts["state"] = None
     lines = [safe(heading, "bold", one_line=True)]
+    lines += [safe(sentence, "bold yellow", one_line=True) for sentence in _about_the_terminal(request)]
     lines += [
         safe(f"{words.say(language())}: {facts[name]}", "dim", one_line=True)
         for name, words in _FACTS.items()
         if facts.get(name)
     ]
     console().print(safe("\n").join(lines), soft_wrap=True)
-    settled = {"updated_input": request.updated_input, "answers": request.answers}
-    for name, value in [*request.input.items(), *((name, value) for name, value in settled.items() if value)]:
+    if request.approved and request.updated_input is not None and request.updated_input != request.input:
+        console().print(safe(CHANGED_INPUT.say(language()), "bold"))
+        _print_fields(request, request.updated_input)
+        console().print(safe((_ASKED_INPUT if request.terminal_answer else _ORIGINAL_INPUT).say(language()), "bold"))
+    _print_fields(request, request.input)
+    if request.answers:
+        _print_field("answers", _text(request.answers))
+
+
+def _about_the_terminal(request: PermissionView) -> Iterator[str]:
+    if request.terminal_answer:
+        yield TERMINAL_ANSWERS[request.terminal_answer].say(language())
+        if request.decision:
+            yield f"{NOT_FOLLOWED.say(language(), who=request.decided_by)} ({request.decision})"
+    elif request.terminal_only and request.state == "pending":
+        yield TERMINAL_ONLY.say(language())
+
+
+def _print_fields(request: PermissionView, input: dict[str, Any]) -> None:
+    for name, value in input.items():
         is_questions = request.kind == "question" and name == "questions" and isinstance(value, list)
         _print_field(name, "\n".join(map(_question, value)) if is_questions else _text(value))
 

@@ -46,7 +46,9 @@ def _id(text: str) -> str:
 
 @app.command()
 def why(
-    wake: Annotated[str | None, typer.Argument(metavar="[WAKE]", help="A wake's id, or its delivery's.")] = None,
+    wake: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A wake, a delivery or a permission request.")
+    ] = None,
     message: Annotated[str | None, typer.Option(metavar="ID", help="Why did nobody react to this message?")] = None,
     agent: Annotated[str | None, typer.Option(metavar="ID", help="Find this agent's wakes, with --around.")] = None,
     around: Annotated[
@@ -57,7 +59,7 @@ def why(
     actor: As = None,
     as_json: Json = False,
 ) -> None:
-    """Explain what came of a wake or a message, and what to do about it."""
+    """Explain what came of a wake, a message or a request, and what to do about it."""
     if [wake, message, agent].count(None) != 2 or (around and not agent):
         raise Failure("Name one thing: `why WAKE`, `why --message ID`, or `why --agent ID --around 13:55`.")
     if at and agent:
@@ -75,13 +77,34 @@ def why(
 
 def _why_wake(client: "Client", id: str, at: "int | datetime | None", as_json: bool) -> None:
     from api.cli.why_view import print_wake
-    from ledger.client import audit
+    from ledger.client import Refusal, audit
 
-    answer = client.read(audit.wake_why(_wake_named(client, id), at=at, language=language()))
+    try:
+        wake = _wake_named(client, id)
+    except Refusal as no_wake:
+        if no_wake.code == "not_found" and _why_request(client, id, at, as_json):
+            return
+        raise
+    answer = client.read(audit.wake_why(wake, at=at, language=language()))
     if as_json:
         print_json(answer)
     else:
         print_wake(answer, replayed=at is not None)
+
+
+def _why_request(client: "Client", id: str, at: "int | datetime | None", as_json: bool) -> bool:
+    """False if the id is no request's either."""
+    from api.cli.request_view import print_request
+    from ledger.client import Refusal, reads
+
+    try:
+        request = client.read(reads.permission(id))
+    except Refusal:
+        return False
+    if at is not None:
+        raise Failure("--at goes with a wake or a message. `attention log --id` shows a request's history.")
+    (print_json if as_json else print_request)(request)
+    return True
 
 
 def _why_message(client: "Client", id: str, at: "int | datetime | None", as_json: bool) -> None:

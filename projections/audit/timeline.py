@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from ledger.domain.rules.gates import Routing
-from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused
+from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused, TurnFinished
 from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased
 from ledger.domain.state.policies import EVERYTHING, Policy, Switch
 from ledger.domain.state.wakes import (
@@ -21,10 +21,10 @@ from ledger.domain.state.wakes import (
 from ledger.domain.state.windows import ASSIGNMENTS, ONLINE_WINDOWS, Assignment, Window, assignment_id
 from ledger.store.facts import StoredFacts
 from ledger.store.log import evolved
-from ledger.store.records import Record, decode
+from ledger.store.records import Record, decode, kind_of
 from projections.audit.findings import Finding
 from projections.audit.past import back_to
-from projections.audit.views import requests_subject, routing_subject
+from projections.audit.views import lane_requests_subject, requests_subject, routing_subject
 
 T = TypeVar("T")
 
@@ -32,6 +32,8 @@ T = TypeVar("T")
 _EVENTS_PER_SOURCE = 200
 _ATTEMPTS = 20
 _REQUESTS = 20
+_UNFINISHED_TURN = 3600
+"""Seconds. Some hosts never report a turn's end, and later requests are likely to be another turn's."""
 _CHANGES_OF_STATE = (WakeQueued, WakeRequeued, WakeClaimed, WakeConsumed, WakeCancelled)
 _POLICY_HOLDS = ("paused", "agent_loop", "over_budget", "backoff", "debounce")
 
@@ -140,6 +142,23 @@ class Timeline:
         self._add(self._last(window, delivery.position))
         self._add(self._ask(_OLDEST_BEARING, window, delivery.position, settled, 1))
         self._add_requests(delivery.claim.window, delivery.position, landed)
+        if any(isinstance(each.event, DeliveryConsumed) for each in records):
+            self._add_turn(delivery, next((each for each in records if isinstance(each.event, TurnFinished)), None))
+
+    def _add_turn(self, delivery: Delivery, end: Record | None) -> None:
+        """The turn's requests that were changed, or answered at the terminal. A hook's requests name no window."""
+        subject = lane_requests_subject(delivery.agent, delivery.room)
+        upto = end.position if end else self._facts.position
+        asked = self._ask(_OLDEST_BEARING, subject, delivery.position, upto, _EVENTS_PER_SOURCE)
+        ids = [kind_of(each.stream)[1] for each in asked if end or each.at <= delivery.at + _UNFINISHED_TURN]
+        self.truncated |= len(ids) == _EVENTS_PER_SOURCE
+        notable = [
+            each
+            for each in self._facts.get_all(Permission, ids)
+            if each.terminal_answer or (each.answer and each.answer.updated_input is not None)
+        ]
+        for each in self._newest(notable, _REQUESTS):
+            self._add_stream(Permission.stream(each.id))
 
     def _add_requests(self, window: str, after: int, upto: int) -> None:
         """Those that were pending at a window at any point of a stretch."""

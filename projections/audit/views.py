@@ -48,6 +48,10 @@ def requests_subject(window: str) -> str:
     return f"requests/{window}"
 
 
+def lane_requests_subject(agent: str, room: str) -> str:
+    return f"lane_requests/{agent}/{room}"
+
+
 def _departures(changes: Changes, kind: type[Aggregate], prefix: str) -> Iterator[Row]:
     for record, before, after in changes.of(kind):
         for entry in before.entries() if before else ():
@@ -87,8 +91,10 @@ def _bearings(changes: Changes) -> Iterator[Row]:
         for change in changes.of(kind):
             yield change.record.stream, change.record.position
     for record, before, permission in changes.of(Permission):
-        if before is None and permission.request.window:
-            yield requests_subject(permission.request.window), record.position
+        if before is None:
+            yield lane_requests_subject(permission.agent, permission.room), record.position
+            if permission.request.window:
+                yield requests_subject(permission.request.window), record.position
     for record, _, _ in changes.of(Push):
         if isinstance(record.event, PushOutcome):
             yield from ((stream, record.position) for stream in set(record.event.about))
@@ -101,4 +107,4 @@ def fold(session: Session, changes: Changes) -> None:
     session.write(BEARINGS.insert, list(_bearings(changes)))
 
 
-VIEWS = (View("audit", 2, (PAST_ENTRIES, DELIVERY_STEPS, BEARINGS), fold),)
+VIEWS = (View("audit", 3, (PAST_ENTRIES, DELIVERY_STEPS, BEARINGS), fold),)

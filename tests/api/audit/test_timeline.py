@@ -105,6 +105,32 @@ def test_of_a_permission_that_the_reader_may_not_read_it_says_only_that_one_was_
         assert [word for word in ("hunter2", "Bash", "p1", "cho", "Friday") if word in json.dumps(answer)] == []
 
 
+def test_it_tells_of_the_turns_requests_that_did_not_go_as_asked_and_of_no_later_one(ledger):
+    def asked(id):
+        ledger.do("request_permission", "nova", id=id, room="ops", tool="Bash", input={"command": "make deploy"})
+
+    in_flight(ledger)
+    consume(ledger)
+    asked("p1")
+    changed = {"decision": "approved_for_session", "updated_input": {"command": "make check"}}
+    ledger.do("decide_permission", "ana", permission="p1", **changed)
+    asked("p2")
+    ledger.do("decide_permission", "cho", permission="p2", decision="denied")
+    ledger.do("withdraw_permission", "nova", permission="p2", terminal_answer="allowed")
+    ledger.do("finish_turn", "nova", delivery="d1", outcome="done")
+    asked("p3")
+    ledger.do("withdraw_permission", "nova", permission="p3", terminal_answer="allowed")
+    told = [step["detail"] for step in why(ledger, actor="cho")["timeline"] if "permission" in step["type"]]
+    assert told[1].splitlines()[1:] == [
+        "What was approved instead: Bash: make check",
+        "For the session, it allows this very Bash call, in the same folder.",
+    ]
+    assert (
+        told[-1] == "Permission p2 was allowed at the terminal, and ran.\nThe answer that cho gave here had no effect."
+    )
+    assert "make check" not in json.dumps(why(ledger, actor="ben"))
+
+
 def test_the_past_is_shown_under_todays_rights_and_retractions(ledger):
     open_window(ledger)
     (made,) = ledger.do("post_message", "ben", id="m1", room="ops", text="the password is swordfish")["wakes"]

@@ -106,3 +106,24 @@ def test_resolve_settles_a_blocked_delivery(desk, action, state):
     desk.server.do("report_delivery", "nova", delivery="d1", outcome="uncertain")
     assert desk.run("resolve", "d1", action).returncode == 0
     assert desk.server.get("/v1/deliveries/d1")["state"] == state
+
+
+def test_the_scope_is_said_before_and_after_an_approval_for_the_session(desk):
+    write = {"tool": "Write", "input": {"file_path": "/etc/a\x1b[2K"}, "cwd": "/srv/shop"}
+    desk.server.do("request_permission", "nova", id="p2", room="ops", **write)
+    scope = "Write on the file /etc/a<U+001B>[2K"
+    status, shown = desk.type("approve", "p2", "--session", replies=[(f"allow {scope}?", "y")])
+    assert (status, "this allows Write on the file /etc/a" in shown, "\x1b[2K" in shown) == (0, True, False)
+    assert f"allowed for the session: {scope}" in desk.run("show", "p2").stdout
+
+
+def test_questions_with_the_same_wording_each_keep_their_answer(desk):
+    desk.ask("q1", {"questions": [QUESTIONS[1]] * 2}, "question")
+    desk.run("approve", "q1", "-a", "3", "-a", "5")
+    assert desk.request("q1")["answers"] == {"How many replicas?": "3", "How many replicas? (2)": "5"}
+
+
+def test_others_are_shown_the_changed_input_as_what_was_approved(desk):
+    desk.server.do("decide_permission", "ana", permission="p1", decision="approved", updated_input={"command": "ls"})
+    shown = desk.run("show", "p1", person="cho").stdout
+    assert "instead\ncommand\n  │ ls\nAsked for, and not approved\ncommand\n  │ make deploy\n" in shown

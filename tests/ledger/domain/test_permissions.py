@@ -190,3 +190,45 @@ def test_asking_again_is_safe_after_the_window_has_ended(ledger):
     ledger.repeat("request_permission", "nova", id="p1", window="w", epoch=1, **DEPLOY)
 
     assert state_of(ledger) == "withdrawn"
+
+
+def test_a_request_says_what_an_approval_for_the_session_would_allow_and_then_what_it_did(ledger):
+    ask(ledger, tool="Write", input={"file_path": "a.py"}, cwd="/srv/shop")
+    ask(ledger, "p2", kind="plan")
+    assert ledger.get("/v1/permissions/p1")["session_scope"] == {"kind": "folder", "target": "/srv/shop"}
+    assert ledger.get("/v1/permissions/p2")["session_scope"] is None
+
+    changed = {"file_path": "b.py"}
+    ledger.do("decide_permission", "ana", permission="p1", decision="approved_for_session", updated_input=changed)
+
+    seen = ledger.get("/v1/permissions/p1", "cho")
+    assert (seen["updated_input"], seen["session_scope"]) == (changed, {"kind": "call", "target": None})
+
+
+@pytest.mark.parametrize("takes_note", ["with_denial", "never"])
+def test_an_approval_is_refused_with_a_note_that_the_agent_would_never_hear(ledger, takes_note):
+    ask(ledger, takes_note=takes_note)
+
+    assert ledger.refused("decide_permission", "ana", permission="p1", decision="approved", message="but") == "invalid"
+    ledger.do("decide_permission", "ana", permission="p1", decision="denied", message="no")
+
+
+def test_a_request_that_only_the_terminal_can_answer_is_shown_and_cannot_be_decided(ledger):
+    ask(ledger, terminal_only=True)
+
+    (item,) = ledger.items("ana", "pending_permission")
+    assert (item["reason"], item["actions"]) == ("terminal_only", [])
+    assert ledger.refused("decide_permission", "ana", permission="p1", decision="denied") == "invalid"
+
+
+def test_an_answer_at_the_terminal_ends_a_request_and_can_only_become_more_exact(ledger):
+    ask(ledger)
+    assert ledger.refused("withdraw_permission", "ana", permission="p1", terminal_answer="allowed") == "forbidden"
+
+    for answer in ("answered", "allowed"):
+        ledger.do("withdraw_permission", "nova", permission="p1", terminal_answer=answer)
+        ledger.repeat("withdraw_permission", "nova", permission="p1", terminal_answer=answer)
+    ledger.repeat("withdraw_permission", "nova", permission="p1", terminal_answer="answered")
+
+    assert (state_of(ledger), ledger.get("/v1/permissions/p1")["terminal_answer"]) == ("withdrawn", "allowed")
+    assert ledger.refused("decide_permission", "ana", permission="p1", decision="denied") == "already_settled"
