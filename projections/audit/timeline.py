@@ -1,12 +1,12 @@
 """The events that bore on a wake: its own, its deliveries', and those of windows, policies and permissions."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import TypeVar
 
 from ledger.domain.rules.gates import Routing
 from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused, TurnFinished
-from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased
+from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased, PermissionRequested
 from ledger.domain.state.policies import EVERYTHING, Policy, Switch
 from ledger.domain.state.wakes import (
     Wake,
@@ -24,7 +24,7 @@ from ledger.store.log import evolved
 from ledger.store.records import Record, decode, kind_of
 from projections.audit.findings import Finding
 from projections.audit.past import back_to
-from projections.audit.views import lane_requests_subject, requests_subject, routing_subject
+from projections.audit.views import requests_subject, routing_subject, turns_subject
 
 T = TypeVar("T")
 
@@ -32,8 +32,6 @@ T = TypeVar("T")
 _EVENTS_PER_SOURCE = 200
 _ATTEMPTS = 20
 _REQUESTS = 20
-_UNFINISHED_TURN = 3600
-"""Seconds. Some hosts never report a turn's end, and later requests are likely to be another turn's."""
 _CHANGES_OF_STATE = (WakeQueued, WakeRequeued, WakeClaimed, WakeConsumed, WakeCancelled)
 _POLICY_HOLDS = ("paused", "agent_loop", "over_budget", "backoff", "debounce")
 
@@ -147,11 +145,13 @@ class Timeline:
 
     def _add_turn(self, delivery: Delivery, end: Record | None) -> None:
         """The turn's requests that were changed, or answered at the terminal. A hook's requests name no window."""
-        subject = lane_requests_subject(delivery.agent, delivery.room)
+        subject = turns_subject(delivery.agent, delivery.room)
         upto = end.position if end else self._facts.position
-        asked = self._ask(_OLDEST_BEARING, subject, delivery.position, upto, _EVENTS_PER_SOURCE)
-        ids = [kind_of(each.stream)[1] for each in asked if end or each.at <= delivery.at + _UNFINISHED_TURN]
-        self.truncated |= len(ids) == _EVENTS_PER_SOURCE
+        later = self._ask(_OLDEST_BEARING, subject, delivery.position, upto, _EVENTS_PER_SOURCE)
+        if not end:  # some hosts never report one, so the next claim stands for it
+            later = list(takewhile(lambda each: isinstance(each.event, PermissionRequested), later))
+        self.truncated |= len(later) == _EVENTS_PER_SOURCE
+        ids = [kind_of(each.stream)[1] for each in later if isinstance(each.event, PermissionRequested)]
         notable = [
             each
             for each in self._facts.get_all(Permission, ids)

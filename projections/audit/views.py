@@ -48,8 +48,9 @@ def requests_subject(window: str) -> str:
     return f"requests/{window}"
 
 
-def lane_requests_subject(agent: str, room: str) -> str:
-    return f"lane_requests/{agent}/{room}"
+def turns_subject(agent: str, room: str) -> str:
+    """A lane's claims and requests."""
+    return f"turns/{agent}/{room}"
 
 
 def _departures(changes: Changes, kind: type[Aggregate], prefix: str) -> Iterator[Row]:
@@ -90,9 +91,12 @@ def _bearings(changes: Changes) -> Iterator[Row]:
     for kind in (Policy, Switch):
         for change in changes.of(kind):
             yield change.record.stream, change.record.position
+    for record, earlier, delivery in changes.of(Delivery):
+        if earlier is None:
+            yield turns_subject(delivery.agent, delivery.room), record.position
     for record, before, permission in changes.of(Permission):
         if before is None:
-            yield lane_requests_subject(permission.agent, permission.room), record.position
+            yield turns_subject(permission.agent, permission.room), record.position
             if permission.request.window:
                 yield requests_subject(permission.request.window), record.position
     for record, _, _ in changes.of(Push):
