@@ -54,6 +54,15 @@ class Call:
         if changed or not answer.allows:
             self.note("undecided" if answer.outcome == "unanswered" else "closed", request)
 
+    @property
+    def _gate_topic(self) -> str:
+        """A gate, unlike a request, is told the call's id."""
+        return f"{self._event.asking}-{digest(self._event.text('tool_use_id'))}-approved"
+
+    def note_approval_at_gate(self, answer: "Answer") -> None:
+        if text := approval_note(self.tool, answer):
+            self._event.note(self._gate_topic, digest(self._gate_topic)).write_text(text, encoding="utf-8")
+
     def end(self, options: Options) -> dict[str, Any] | None:
         """After the call has run: tells the model an approver's note, or the ledger that the terminal allowed it."""
         event = self._event
@@ -73,7 +82,7 @@ class Call:
         milliseconds = self._event.fields.get("duration_ms")
         began = time.time() - milliseconds / 1000 if isinstance(milliseconds, int | float) else 0
         topics = [self._topic(stage) for stage in ("approved", "waiting", "undecided", "closed")]
-        for topic in [*topics, self._topic("approved", any_input=True)]:
+        for topic in [self._gate_topic, *topics, self._topic("approved", any_input=True)]:
             notes = sorted(self._event.notes(topic), key=lambda note: note.stat().st_mtime)
             if notes and not (topic.endswith("closed") and began > notes[-1].stat().st_mtime + _START_UP):
                 return notes[-1]

@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ledger.hosts.grants import covering_keys, granted_key
-from ledger.hosts.hooks.decisions import approval_note, approved_input, gate_output, kind_of, permission_decision
+from ledger.hosts.hooks.calls import Call
+from ledger.hosts.hooks.decisions import approved_input, gate_output, kind_of, permission_decision
 from ledger.hosts.hooks.event import Event, digest
 from ledger.hosts.hooks.host import Host
 from ledger.hosts.hooks.options import BadHook, Options
@@ -78,9 +79,6 @@ def gate(options: Options, event: Event) -> dict[str, Any]:
         stop = {"continue": False, "stopReason": answer.message} if answer.outcome == "abort" else {}
         return gate_output("deny", answer.message) | stop
     grants.remember(answer)
-    more: dict[str, object] = {}
-    if (approved := approved_input(tool, input, answer)) != input:
-        more["updatedInput"] = approved
-    if note := approval_note(tool, answer):
-        more["additionalContext"] = note
-    return gate_output("allow", answer.message, **more)
+    Call(event).note_approval_at_gate(answer)
+    approved = approved_input(tool, input, answer)
+    return gate_output("allow", answer.message, **({} if approved == input else {"updatedInput": approved}))

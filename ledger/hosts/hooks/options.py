@@ -66,7 +66,7 @@ def parse(arguments: list[str]) -> Options:
     parser.add_argument(
         "--notes",
         action="store_true",
-        help="Offer a note with Approve. PostToolUse and PostToolUseFailure must run the hook too, except for --gate.",
+        help="Offer a note with Approve. PostToolUse and PostToolUseFailure must run the hook too.",
     )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(

@@ -67,9 +67,12 @@ def test_a_note_with_an_approval_is_offered_only_where_it_will_be_passed_on(scen
     start(scene, REQUEST)
     assert scene.asked()["takes_note"] == "with_denial"
     decide(scene, "denied")
-    gate = start(scene, GATED, "--gate", "--notes")
+    gate = start(scene, GATED | {"tool_use_id": "t1"}, "--gate", "--notes")
     decide(scene, "approved", message="only once")
-    assert "Approved by ana: only once" in output(gate)["hookSpecificOutput"]["additionalContext"]
+    assert verdict(gate) == "allow"
+    other, same, again = (output(start(scene, RAN | {"tool_use_id": id})) for id in ("t2", "t1", "t1"))
+    assert "Approved by ana: only once" in same["hookSpecificOutput"]["additionalContext"]
+    assert other == again == {}
 
 
 @pytest.mark.parametrize(
