@@ -27,6 +27,7 @@ from ledger.domain.state.permissions import (
     PENDING_IN_LANE,
     PENDING_ON_CARD,
     Permission,
+    PermissionAnsweredAtTerminal,
     PermissionDecided,
     PermissionErased,
     PermissionExpired,
@@ -71,6 +72,8 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
         card=command.card,
         cwd=command.cwd,
         expires_in=command.expires_in,
+        takes_note=command.takes_note,
+        terminal_only=command.terminal_only,
     )
     if permission := world.get(Permission, command.id):
         kept = replace(request, input={}) if permission.erased else request
@@ -82,6 +85,14 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
         refuse_finished(card)
     quotas.PERMISSIONS.check(world.size(PENDING_IN_LANE, lane_id(actor.id, command.room)))
     world.record(Permission, command.id, request)
+
+
+def _refuse_what_the_host_cannot_follow(request: PermissionRequested, command: DecidePermission) -> None:
+    if request.terminal_only:
+        raise Refusal("invalid", "This agent's host takes the answer only at its own terminal. Answer it there.")
+    # The note may be a condition of the approval.
+    if command.decision in ("approved", "approved_for_session") and command.message and request.takes_note != "always":
+        raise Refusal("invalid", "This agent's host cannot pass on a note with an approval. Leave it out, or deny.")
 
 
 def decide_permission(world: World, actor: Account, command: DecidePermission) -> None:
@@ -97,7 +108,16 @@ def decide_permission(world: World, actor: Account, command: DecidePermission) -
         # Its deadline may be waiting behind others, or be parked.
         permission = permission.evolve(PermissionExpired(), Stamp(world.position, world.now, None))
     if permission.state == "pending":
+        _refuse_what_the_host_cannot_follow(permission.request, command)
         _settle(world, permission, answer)
+    elif permission.terminal_answer:
+        how = (
+            "allowed at the terminal, and ran"
+            if permission.terminal_answer == "allowed"
+            else f"{permission.terminal_answer} at the terminal"
+        )
+        detail = f"Request '{permission.id}' is already settled: it was {how}."
+        raise Refusal("already_settled", detail, state=permission.state, decided_by=permission.decided_by)
     elif (permission.decided_by, permission.answer) != (actor.id, answer):
         how = f"{permission.answer.decision} by {permission.decided_by}" if permission.answer else permission.state
         detail = f"Request '{permission.id}' is already settled: {how}. The agent has to ask again."
@@ -108,6 +128,9 @@ def withdraw_permission(world: World, actor: Account, command: WithdrawPermissio
     permission = visible_permission(world, actor, command.permission)
     require(actor.id == permission.agent, "Only its agent withdraws a request. Deny it instead.")
     _withdraw(world, permission, "withdrawn")
+    known, told = permission.terminal_answer, command.terminal_answer
+    if told and told != known and known in (None, "answered"):
+        world.record(Permission, permission.id, PermissionAnsweredAtTerminal(told))
 
 
 def permission_expired(world: World, permission: Permission, due: Instant) -> None:
