@@ -46,7 +46,8 @@ def _rows(
 def _permission_rows(permission: Permission) -> list[Row]:
     if permission.state != "pending":
         return []
-    shown = _Shown(permission.at, permission.request.kind, preview=permission_preview(permission.request))
+    reason = "terminal_only" if permission.request.terminal_only else permission.request.kind
+    shown = _Shown(permission.at, reason, preview=permission_preview(permission.request))
     return _rows("pending_permission", permission, [f"approvers/{permission.room}"], shown)
 
 

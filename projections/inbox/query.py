@@ -60,7 +60,7 @@ class _Row(NamedTuple):
 def _actions(kind: ItemKind, row: _Row, me: str) -> list[str]:
     match kind:
         case "pending_permission":
-            return ["decide_permission"]
+            return [] if row.reason == "terminal_only" else ["decide_permission"]
         case "blocked_delivery":
             return ["resolve_delivery"]
         case "stalled_card" if row.reason == "failed":

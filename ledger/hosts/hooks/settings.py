@@ -46,7 +46,7 @@ def hooks_for(program: str, token_file: Path, room: str, window: str | None) -> 
         command = [program, "hook", f"--token-file={token_file}", f"--room={room}", *arguments]
         return {"type": "command", "command": shlex.join(command), **settings}
 
-    hooks = {"PermissionRequest": [hook(f"--timeout={_A_DAY}", timeout=_A_DAY)]} | {
+    hooks = {"PermissionRequest": [hook(f"--timeout={_A_DAY}", "--notes", timeout=_A_DAY)]} | {
         name: [hook()] for name in _REPORTED
     }
     for name in _START_THE_BELL if window else ():
