@@ -86,12 +86,12 @@ def _branches(cards: list[CardUsage]) -> list[str]:
 def _card_table(report: WeeklyReport, language: Language) -> Table:
     lines = []
     for card, branch in zip(report.cards, _branches(report.cards), strict=True):
-        title = _HIDDEN.say(language) if card.title is None else " ".join(card.title.split()) or card.card
+        title = _HIDDEN.say(language) if card.title is None else " ".join(card.title.split()) or str(card.card)
         if len(title) > _LONGEST_TITLE:
             title = title[: _LONGEST_TITLE - 1] + "…"
         own = figures.money(card.own, language) if card.own != card.with_children else ""
         shown = [*_figures(card.with_children, language), own]
-        lines.append(Line([title, _STATES[card.state].say(language)], shown, branch))
+        lines.append(Line([title, _STATES[card.state].say(language) if card.state else ""], shown, branch))
     if report.no_card.calls:
         lines.append(Line([_NO_CARD.say(language), ""], [*_figures(report.no_card, language), ""]))
     lines.append(Line([_ALL.say(language), ""], [*_figures(report.total, language), ""], strong=True))

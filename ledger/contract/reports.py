@@ -41,14 +41,17 @@ class Totals(Model):
 
 
 class CardUsage(Model):
-    """`title` is null for a card that the reader may not read. `depth` is 0 for one whose parent is not listed."""
+    """A card that the reader may not read has only its depth and totals, and is not named as a `parent` either.
 
-    card: str
+    `depth` is 0 for a card whose parent is not listed.
+    """
+
+    card: str | None
     title: str | None
-    room: str
+    room: str | None
     assignee: str | None
     parent: str | None
-    state: CardState
+    state: CardState | None
     depth: int
     own: Totals
     with_children: Totals

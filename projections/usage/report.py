@@ -105,17 +105,20 @@ def _card_tree(facts: StoredFacts, actor: Actor, room: str | None, own: Mapping[
     found = cards.with_ancestors(facts.session, own)
     children = _children({id: card.parent for id, card in found.items() if room in (None, card.room)})
     sums, readable = _with_children(children, own), _readable(facts, actor)
+    hidden = {id for id, card in found.items() if not readable(card)}
     lines = []
     stack = [(id, 0) for id in reversed(_dearest_first(sums, children[None]))]
     while stack:
         id, depth = stack.pop()
         card, shown = found[id], _totals(own.get(id, NOTHING))
-        line = {"card": id, "title": card.title if readable(card) else None, "room": card.room, "depth": depth}
-        line |= {"assignee": card.assignee, "parent": card.parent, "state": card.state}
+        line = {"card": id, "title": card.title, "room": card.room, "assignee": card.assignee, "state": card.state}
+        line["parent"] = None if card.parent in hidden else card.parent
+        if id in hidden:
+            line = dict.fromkeys(line)
         if id in children:
             stack += [(child, depth + 1) for child in reversed(_dearest_first(sums, children[id]))]
         whole = _totals(sums[id]) if id in children else shown
-        lines.append(CardUsage.model_validate(line | {"own": shown, "with_children": whole}))
+        lines.append(CardUsage.model_validate(line | {"depth": depth, "own": shown, "with_children": whole}))
     return lines
 
 
@@ -170,7 +173,10 @@ def weekly_report(facts: StoredFacts, actor: Actor, query: ReportQuery) -> Weekl
 
 
 def card_costs(facts: StoredFacts, actor: Actor, ids: Sequence[str]) -> dict[str, CardCost]:
-    """The all-time usage of those of the cards that the actor may read, and of the sub-cards that it may read."""
+    """The all-time usage of those of the cards that the actor may read, and of the sub-cards that it may read.
+
+    With no actor, it is what a budget is judged by.
+    """
     parents = cards.with_descendants(facts.session, ids)
     readable = _readable(facts, actor)
     seen = {card.id for card in cards.by_id(facts.session, parents) if readable(card)}

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 from markdown_it import MarkdownIt
@@ -76,6 +77,23 @@ def test_an_account_sees_its_rooms_cards_and_all_of_its_own_agents(ledger):
     assert seen("eve") == ({}, 0)
     assert ledger.fetch(REPORT, "ana", room="lab").status_code == 404
     assert all("secret" not in ledger.fetch(REPORT, "ana", format="md", lang=each).text for each in ("en", "zh"))
+
+
+def test_no_format_tells_anything_of_a_parent_that_the_reader_may_not_read(ledger):
+    ledger.do("set_room", room="lab")
+    ledger.do("set_member", room="lab", account="orbit")
+    mirror(ledger, "merger", room="lab", assignee="orbit", state="failed")
+    mirror(ledger, "shared", parent="merger")
+    use(ledger, card="shared")
+
+    hidden, shown = ledger.get(REPORT, "ana")["cards"]
+    assert {name for name, value in hidden.items() if value is not None} == {"depth", "own", "with_children"}
+    assert (shown["card"], shown["parent"], shown["depth"]) == ("shared", None, 1)
+    answers = [ledger.fetch(REPORT, "ana", format=each) for each in ("json", "csv", "md")]
+    for answer in [*answers, ledger.fetch("/v1/cards/shared", "ana"), ledger.fetch("/v1/cards", "ana")]:
+        assert "shared" in answer.text
+        assert not re.search("merger|lab|orbit|failed", answer.text)
+    assert ledger.get(REPORT)["cards"][1]["parent"] == ledger.get("/v1/cards/shared")["parent"] == "merger"
 
 
 def test_the_week_counts_its_wakes_and_deliveries(ledger):
