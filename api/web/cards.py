@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator
 from fastapi import APIRouter, Response
 
 from api.http.parameters import Cursor
+from api.web.budgets import costs_shown, sets_budget
 from api.web.details import answers_for
 from api.web.visit import OptionalId, Values, Visiting
 from ledger.contract.cards import CardState
-from ledger.domain.rules.budgets import may_budget
 from ledger.domain.rules.rights import sees_work, visible
 from ledger.domain.state.cards import CHILDREN, Card
 from ledger.domain.state.directory import Account
 from ledger.store.facts import StoredFacts
 from projections.lists import Filters, Paging, work_page
-from projections.usage.report import card_costs
 
 router = APIRouter()
 
@@ -66,10 +65,10 @@ async def cards_page(
             page, next = work_page(facts, me, Card, Filters(state=state), Paging(_PAGE, cursor))
             matching = list(page)
         cards = _with_ancestors(facts, me, matching)
-        tree: Values = {"tree": list(_in_tree_order(cards)), "costs": card_costs(facts, me, list(cards))}
+        tree: Values = {"tree": list(_in_tree_order(cards)), "costs": costs_shown(facts, me, cards.values())}
         if chosen:
             tree["is_mine"] = answers_for(facts, me, chosen)
-            tree["may_budget"] = not chosen.finished and may_budget(facts, me, chosen)
+            tree["may_budget"] = not chosen.finished and sets_budget(facts, me, chosen)
         return tree | {"chosen": chosen, "state": state, "next": next, "cut": len(matching) >= _MOST}
 
     return await visit.page("cards.html", ask)

@@ -3,11 +3,13 @@
 import hmac
 
 from fastapi import Request, Response
+from starlette.requests import cookie_parser
 
 from api.settings import Settings
 from api.web.settings import PanelSettings
 
 SESSION = "session"
+KEY_HEADER = "x-attention-key"
 
 
 def _name(request: Request, purpose: str) -> str:
@@ -20,11 +22,20 @@ def read(request: Request, purpose: str) -> str:
     return request.cookies.get(_name(request, purpose), "")
 
 
-def action_key(request: Request, session: str) -> str:
-    """Browsers hand a cookie to every port of a host, so it must not be enough to act. The page keeps this beside it,
-    in storage that belongs to one origin."""
+def key_for(request: Request, session: str) -> str:
+    """Browsers hand a cookie to every port of a host, so it must not be enough to read or act. The page keeps this
+    beside it, in storage that belongs to one origin."""
     settings: Settings = request.app.state.settings
     return hmac.digest(settings.service_token.get_secret_value().encode(), session.encode(), "sha256").hex()
+
+
+def session(request: Request) -> str:
+    """The secret that the request's key is for. A frame's cookie and a tab's can both come, under one name."""
+    key = request.headers.get(KEY_HEADER, "").encode()
+    secrets = (
+        cookie_parser(each).get(_name(request, SESSION)) for each in request.headers.get("cookie", "").split(";")
+    )
+    return next((each for each in secrets if each and hmac.compare_digest(key, key_for(request, each).encode())), "")
 
 
 def write(request: Request, response: Response, purpose: str, value: str, seconds: int) -> None:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from api import reading
+from api.web.budgets import costs_shown, sets_budget
 from api.web.request_parts import lay_out
 from ledger.contract.errors import Refusal, not_found
 from ledger.contract.inbox import ItemKind
@@ -26,7 +27,6 @@ from ledger.store.facts import StoredFacts
 from projections import personal
 from projections.lanes import agent_lanes
 from projections.previews import permission_preview, preview
-from projections.usage.report import card_costs
 
 _LISTED = 8
 
@@ -96,7 +96,7 @@ def _card(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
         "card": card,
         "is_mine": answers_for(facts, me, card),
         "members": reading.room(facts, me, card.room).members if may_assign else [],
-        "cost": card_costs(facts, me, [id]).get(id) if card.over_budget else None,
+        "cost": costs_shown(facts, me, [card])[id] if card.over_budget and sets_budget(facts, me, card) else None,
     }
     return Detail(item, "stalled_card", card.room, card.spender, card.stalled is not None, preview(card.title), more)
 

@@ -27,7 +27,7 @@ _PAUSE = 0.2
 
 
 class Frame(Model):
-    """An empty one only shows that the connection lives, which a comment could not: scripts never see those."""
+    """An empty one only shows that the connection lives."""
 
     badge: int | None = None
     counts: dict[str, int] | None = None
@@ -78,10 +78,3 @@ async def _frames(visit: Visit, query: InboxQuery) -> AsyncGenerator[Frame | Non
 @router.get("/stream")
 async def stream(visit: Visiting, query: InboxAsked, rows: bool = False) -> Response:
     return await event_stream("frame", _frames(visit, query if rows else InboxQuery(limit=0)))
-
-
-@router.get("/session")
-async def check_session(visit: Visiting) -> Response:
-    """A browser is not told why a stream failed, so it asks here."""
-    await visit.ledger.query(visit.reader.caller, lambda *_: None)
-    return Response(status_code=204)

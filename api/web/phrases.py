@@ -40,7 +40,7 @@ FIELDS = {
     "content": Words("New content, in place of anything the file holds", "新内容（将覆盖文件的现有内容）"),
     "plan": Words("Plan", "计划"),
 }
-
+NO_LIMIT = Words("The card and its sub-cards may then cost any amount.", "之后这张卡片及其子卡片的费用将不受限制。")
 
 STALLS = {
     "lost": Words("No heartbeat", "心跳中断"),

@@ -29,9 +29,12 @@ class Part(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """`changed` is the input that was approved in place of the request's own."""
+
     parts: list[Part]
     questions: list[Question]
     has_hidden: bool
+    changed: list[Part] | None
 
 
 def _change(old: str, new: str) -> Iterator[Lines]:
@@ -105,4 +108,7 @@ def lay_out(request: PermissionView) -> Layout:
         fields = {}
     if request.kind == "plan" and isinstance(fields.get("plan"), str):
         lead = [Part("plan", "plan", fields.pop("plan"))]
-    return Layout([*lead, *_parts(fields)], questions, _has_hidden([request.tool, request.cwd, request.input]))
+    was_followed = request.approved and not request.terminal_answer
+    changed = request.updated_input if was_followed and request.updated_input != request.input else None
+    has_hidden = _has_hidden([request.tool, request.cwd, request.input, changed])
+    return Layout([*lead, *_parts(fields)], questions, has_hidden, None if changed is None else list(_parts(changed)))

@@ -1,5 +1,7 @@
 """Signing in and out. A link is used up only by a press of its page's button, which no link preview makes."""
 
+from contextlib import suppress
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
@@ -8,7 +10,8 @@ from api.http.commands import parse_command
 from api.service import Reader
 from api.visible import visible
 from api.web import cookies
-from api.web.visit import Posted, Viewer, Visiting
+from api.web.visit import Posted, Viewer, Visit, Visiting, visit_of
+from ledger.contract.errors import Refusal
 from ledger.contract.sign_in import RedeemSignInLink, SignOut
 from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import SERVICE
@@ -27,6 +30,13 @@ async def _check(request: Request, fields: object) -> tuple[RedeemSignInLink, Ac
     )
 
 
+async def _end(visit: Visit, *, everywhere: bool = False) -> None:
+    caller = visit.reader.caller
+    await visit.ledger.query(caller, lambda *_: None)  # the service acts for this session, so it must still be valid
+    session = None if everywhere and not caller.read_only else caller.token
+    await visit.ledger.run(SERVICE, SignOut(account=visit.reader.require_account(), session=session))
+
+
 @router.get("/sign-in")
 def sign_in_page(request: Request) -> Response:
     return Viewer.of(request).page("sign_in.html", 200)
@@ -43,7 +53,10 @@ async def whose_link(request: Request, fields: Posted) -> Response:
 async def sign_in(request: Request, fields: Posted) -> Response:
     ledger = ledger_of(request)
     session = await ledger.run(SERVICE, (await _check(request, fields))[0])
-    response = JSONResponse({"key": cookies.action_key(request, session.token)})
+    # A browser holds one session. The one that this replaces could never be signed out from here again.
+    with suppress(Refusal):
+        await _end(await visit_of(request))
+    response = JSONResponse({"key": cookies.key_for(request, session.token)})
     lasts = int(session.expires_at.timestamp() - ledger.now()) + 1
     cookies.write(request, response, cookies.SESSION, session.token, lasts)
     return response
@@ -51,9 +64,7 @@ async def sign_in(request: Request, fields: Posted) -> Response:
 
 @router.post("/sign-out")
 async def sign_out(request: Request, fields: Posted, visit: Visiting) -> Response:
-    caller, response = visit.reader.caller, JSONResponse({})
-    await visit.ledger.query(caller, lambda *_: None)  # the service acts for this session, so it must still be valid
-    session = None if fields == {"everywhere": True} and not caller.read_only else caller.token
-    await visit.ledger.run(SERVICE, SignOut(account=visit.reader.require_account(), session=session))
+    await _end(visit, everywhere=fields == {"everywhere": True})
+    response = JSONResponse({})
     cookies.write(request, response, cookies.SESSION, "", 0)
     return response

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.http import problems
 from api.http.access import bearer
-from api.web import account, actions, agents, cards, inbox, report, sign_in, why
+from api.web import account, actions, agents, cards, cookies, inbox, report, sign_in, why
 from api.web.settings import PanelSettings
 from api.web.visit import Viewer
 from ledger.contract.errors import Refusal
@@ -27,6 +27,7 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
     " manifest-src 'self'; form-action 'self'; base-uri 'none'"
 )
+_PAGES = {"inbox", "why", "agents", "cards", "report", "settings"}
 
 
 def _guarded(app: ASGIApp, settings: PanelSettings) -> ASGIApp:
@@ -58,6 +59,10 @@ async def _answer_error(request: Request, error: Exception) -> Response:
         error = Refusal("not_found", "The panel has no such page.")
     refusal, viewer = error if isinstance(error, Refusal) else internal(), Viewer.of(request)
     if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+        # A browser sends no key with an address that it opens. It gets an empty page, which asks again with the key.
+        is_page = request.url.path.rpartition("/")[2] in _PAGES
+        if refusal.status == 401 and is_page and cookies.KEY_HEADER not in request.headers:
+            return viewer.page("opening.html", 200)
         return viewer.page("refused.html", refusal.status, refusal=refusal)
     return actions.refused(refusal, viewer)
 

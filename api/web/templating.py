@@ -16,12 +16,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
+from api import permission_words
 from api.audit.spans import span
 from api.language import Language, Words
 from api.reports import figures
 from api.visible import visible
 from api.web import phrases
-from api.web.markup import markdown, marked
+from api.web.markup import marked, plan
 from ledger.contract.values import as_time
 
 _HUES = 8
@@ -86,6 +87,7 @@ def _environment(language: Language) -> Environment:
         "language": language,
         "t": lambda en, zh, **values: Words(en, zh).say(language, **values),
         "phrases": phrases,
+        "permission_words": permission_words,
         "figures": figures,
         "link": _link,
         "static": _static,
@@ -96,7 +98,7 @@ def _environment(language: Language) -> Environment:
         "dollars": lambda amount: figures.dollars(Decimal(amount)),
         "span": lambda seconds: span(seconds, language),
         "marked": marked,
-        "markdown": markdown,
+        "plan": plan,
         "json": _attribute,
         "prose": lambda text: text.replace("\r\n", "\n"),
         "hue": lambda id: zlib.crc32(id.encode()) % _HUES,

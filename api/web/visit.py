@@ -83,8 +83,8 @@ class Visit:
         return await self.fragment(template, with_badge)
 
 
-async def _visit(request: Request) -> Visit:
-    ledger, secret = ledger_of(request), cookies.read(request, cookies.SESSION)
+async def visit_of(request: Request) -> Visit:
+    ledger, secret = ledger_of(request), cookies.session(request)
     caller = await ledger.authenticate(secret) if secret else None
     if caller is None or caller.account is None:
         raise Refusal("unauthenticated", "You are not signed in. Open a sign-in link.")
@@ -102,7 +102,7 @@ async def _posted(request: Request) -> object:
     return await read_json(request.receive, int(request.headers.get("content-length", 0)), _too_large)
 
 
-Visiting = Annotated[Visit, Depends(_visit)]
+Visiting = Annotated[Visit, Depends(visit_of)]
 Posted = Annotated[object, Depends(_posted)]
 OptionalId = Annotated[Id | None, BeforeValidator(lambda value: value or None)]
 """A form sends an empty value for a choice left open."""

@@ -6,13 +6,12 @@ import time
 
 from playwright.sync_api import sync_playwright
 
-from tests.api.web.browser import SIZES, launch, sign_in
+from tests.api.web.browser import SIZES, go, launch, session_headers, sign_in
 from tests.benchmarks.timing import print_table, print_target, scratch
 from tests.support.process import ServerProcess
 
 SMALL = 50
 AS_FAST = 1.25
-READY = "performance.getEntriesByType('navigation')[0].loadEventEnd"
 
 
 def fill(server, person, items):
@@ -36,15 +35,14 @@ def fill(server, person, items):
     assert sum(server.get("/v1/inbox", person)["counts"].values()) == items
 
 
-def over_http(server, cookie):
+def over_http(server, headers):
     start = time.perf_counter()
-    server.http.get("/panel/inbox", headers={"Cookie": cookie}).raise_for_status()
+    server.http.get("/panel/inbox", headers=headers).raise_for_status()
     return (time.perf_counter() - start) * 1000
 
 
 def in_browser(server, page):
-    page.goto(f"{server.url}/panel/inbox")
-    loaded = page.wait_for_function(READY).json_value()
+    loaded = float(go(page, f"{server.url}/panel/inbox").get_attribute("html", "data-opened"))
     page.goto("about:blank")
     return loaded
 
@@ -67,8 +65,8 @@ def main():
             browser = launch(playwright)
             pages = [sign_in(browser.new_page(**SIZES["phone"]), server, person) for person in ("few", "many")]
             opened = in_turns(lambda page: in_browser(server, page), pages, 101)
-            cookies = ["; ".join("{name}={value}".format(**c) for c in page.context.cookies()) for page in pages]
-        served = in_turns(lambda cookie: over_http(server, cookie), cookies, 101)
+        sessions = [session_headers(server.token_for(person), server.port) for person in ("few", "many")]
+        served = in_turns(lambda headers: over_http(server, headers), sessions, 101)
     rows = [["The page over HTTP", *served], ["Loaded in Chromium", *opened]]
     print_table(["Median, ms", f"{SMALL} items", f"{options.items:,} items"], rows)
     for name, few, many in rows:

@@ -1,4 +1,4 @@
-// What every page uses: requests, the toast, and times. The other scripts share its top-level names.
+// What every page uses: the session's key, requests and the toast. The other scripts share its top-level names.
 "use strict";
 
 const $ = (selector, root = document) => root.querySelector(selector);
@@ -12,58 +12,56 @@ class Refused extends Error {
   }
 }
 
-async function request(path, options = {}) {
+// By folder, since a proxy may serve several ledgers on one origin.
+const folder = new URL(".", location).pathname;
+const [keyName, accountName, tapName] = ["key", "account", "tap"].map((name) => `attention-${name} ${folder}`);
+// Read once, so that a page can never use a session that began after it did.
+const key = localStorage.getItem(keyName) ?? "";
+
+const send = (path, options = {}) =>
+  fetch(path, { signal: AbortSignal.timeout(20000), ...options, headers: { ...options.headers, "X-Attention-Key": key } });
+
+async function request(path, options, read = (response) => response.text()) {
   let response;
   try {
-    response = await fetch(path, { ...options, signal: AbortSignal.timeout(20000) });
-    if (response.ok) return await response.text();
+    response = await send(path, options);
+    if (response.ok) return await read(response);
   } catch {
     throw new Refused();
   }
-  // The server then shows the page that says how to sign in, and nothing of the account stays on screen.
   if (response.status === 401) location.reload();
   throw new Refused(await response.json().catch(() => ({})));
 }
 
-// By folder, since a proxy may serve several ledgers on one origin.
-const keyName = `attention-key ${new URL(".", location).pathname}`;
-
 async function post(path, fields) {
   const headers = { "Content-Type": "application/json", "X-Attention-Panel": top === self ? "top" : "framed" };
-  if (path.startsWith("do/")) headers["X-Attention-Key"] = localStorage.getItem(keyName) ?? "";
   return JSON.parse(await request(path, { method: "POST", headers, body: JSON.stringify(fields) }));
 }
 
-let toastTimer;
+// Where the last tap was, and which buttons were there then. It outlives the page, since a tap can open another.
+let lastTap = JSON.parse(sessionStorage.getItem(tapName));
 
+function noteTap(tap) {
+  lastTap = tap;
+  sessionStorage.setItem(tapName, JSON.stringify(tap));
+}
+
+// A toast takes the taps that land on it. One that invites a tap stays until there is one, here or elsewhere.
 function toast(text, { failed = false, undo } = {}) {
   const note = document.createElement("p");
-  note.className = failed ? "failed" : "";
+  note.className = failed ? "failed" : undo ? "" : "brief";
   note.append(text);
   if (undo) {
     const button = note.appendChild(document.createElement("button"));
     button.append(words.undo);
     button.onclick = () => undo().then(() => toast(words.undone), complain);
   }
+  $("#toast").classList.toggle("high", lastTap?.y > innerHeight - 220);
   $("#toast").replaceChildren(note);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => note.remove(), failed || undo ? 8000 : 3000);
+  if (!failed && !undo) setTimeout(() => note.remove(), 3500);
 }
 
 const complain = (error) => toast(error.message, { failed: true });
-
-// A phone's clock may be wrong, and an expiry is the server's to judge.
-const clockLead = document.body.dataset.now ? Date.now() - document.body.dataset.now * 1000 : 0;
-const relative = new Intl.RelativeTimeFormat(document.documentElement.lang, { style: "narrow" });
-
-function showTimes(root = document) {
-  for (const time of $$("time[data-relative]", root)) {
-    const seconds = (Date.parse(time.dateTime) - Date.now() + clockLead) / 1000;
-    const [unit, size] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, size]) => Math.abs(seconds) >= size) ?? [];
-    if (unit) time.textContent = relative.format(Math.round(seconds / size), unit);
-    else time.textContent = seconds > 2 ? relative.format(Math.round(seconds), "second") : words.justNow;
-  }
-}
 
 function parse(html) {
   const template = document.createElement("template");

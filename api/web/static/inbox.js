@@ -1,115 +1,139 @@
-// The inbox's rows. Nothing moves at or above the row that someone is reading or pointing at.
+// The inbox's rows. None moves by itself where someone may be about to press it.
 "use strict";
 
-const AFTER_TOUCH = 900;
-const AFTER_MOUSE = 2500;
 const list = $("#list");
+const touchScreen = matchMedia("(any-pointer: coarse)");
 const rowsNow = () => [...list.children];
 const headOf = (row) => $(".head", row);
-const openRow = () => $(".head[aria-expanded=true]", list)?.closest(".row");
+const isOpen = (row) => Boolean($(".detail:not([hidden])", row));
+const kindOf = (row) => row.dataset.key.split("/")[0];
 const looks = new WeakMap();
 const lookOf = (row) => row.className + ($(".bar", row) ?? row).innerHTML.replace(/aria-expanded="\w+"/, "");
 let latest = null;
-let pointer = { down: false, until: 0, row: null };
-let settleTimer;
 
 for (const row of rowsNow()) looks.set(row, lookOf(row));
 
-async function load(row) {
+async function fetchDetail(row) {
+  try {
+    return parse(await request(row.dataset.detail));
+  } catch (error) {
+    if (error.status !== 404) throw error;
+    return new Text(error.message);
+  }
+}
+
+function fill(row, content) {
   const detail = $(".detail", row);
-  const html = await request(row.dataset.detail).catch((error) => {
-    if (error.status === 404) detail.replaceChildren(error.message);
-    throw error;
-  });
   const focused = detail.contains(document.activeElement);
-  detail.replaceChildren(parse(html));
+  // It keeps its height, so that the rows below do not come up under a finger.
+  detail.style.minHeight = `${detail.getBoundingClientRect().height}px`;
+  detail.replaceChildren(content);
   showTimes(detail);
   if (focused) detail.focus({ preventScroll: true });
-  // A tap meant for what was here a moment ago must not land on Approve.
-  detail.classList.add("arriving");
-  setTimeout(() => detail.classList.remove("arriving"), 350);
 }
 
-function close(row) {
-  headOf(row).ariaExpanded = "false";
-  $(".detail", row).hidden = true;
+const reload = (row) => fetchDetail(row).then((content) => changePage(() => fill(row, content)), () => {});
+
+// A figure or an outcome can change with no news in the list. The rest of the row, and what is typed in it, stays.
+async function refreshWatched(part) {
+  const row = part.closest(".row");
+  const content = await fetchDetail(row);
+  const fresh = content.querySelector?.("[data-watch]");
+  if (!part.isConnected || row.ariaBusy || fresh?.dataset.watch === part.dataset.watch) return;
+  changePage(() => (fresh ? part.replaceWith(fresh) : fill(row, content)));
+  showTimes(row);
+}
+setInterval(() => {
+  if (!document.hidden) for (const part of $$(".detail:not([hidden]) [data-watch]")) refreshWatched(part).catch(() => {});
+}, 3000);
+
+function setOpen(row, open) {
+  headOf(row).ariaExpanded = String(open);
+  $(".detail", row).hidden = !open;
 }
 
+// A row opens downward and nothing scrolls, so its head stays under the finger.
 async function toggle(row) {
-  const other = openRow();
-  if (other === row) {
-    close(row);
+  if (isOpen(row)) {
+    changePage(() => setOpen(row, false));
     return settle();
   }
   if (row.ariaBusy) return;
   row.ariaBusy = "true";
   try {
-    if (!isEdited(row) || row.matches(".gone")) await load(row);
+    if (!isEdited(row) || row.matches(".gone")) fill(row, await fetchDetail(row));
+    changePage(() => setOpen(row, true));
   } catch (error) {
-    return complain(error);
+    complain(error);
   } finally {
     row.ariaBusy = null;
   }
-  const top = row.getBoundingClientRect().top;
-  if (openRow()) close(openRow());
-  headOf(row).ariaExpanded = "true";
-  $(".detail", row).hidden = false;
-  scrollBy(0, row.getBoundingClientRect().top - top);
-  row.scrollIntoView({ block: row.offsetHeight > innerHeight - 100 ? "start" : "nearest" });
 }
 
+// A finger can come down anywhere on the screen, with no warning. A mouse has to be over the list first.
 function lastStillRow(rows) {
-  const pointed = pointer.down || Date.now() < pointer.until ? (pointer.row?.isConnected ? pointer.row : rows.at(-1)) : null;
-  const topmost = list.getBoundingClientRect().top < 0 && rows.find((row) => row.getBoundingClientRect().bottom > 0);
-  const still = [openRow(), pointed, topmost].filter((row) => row && !row.matches(".empty"));
-  return Math.max(-1, ...still.map((row) => rows.indexOf(row)));
+  // What one has just answered may go, except a denial: the terminal may turn out to have allowed it first.
+  const isReading = (row) => isOpen(row) && (!row.matches(".over") || $(".outcome:is(.danger, .warning)", row));
+  const nothingToPress = !rows.some((row) => row.matches(".row:not(.gone)"));
+  const aimedAt = !document.hidden && (touchScreen.matches || list.matches(":hover"));
+  const isEmptied = nothingToPress && (latest.every((row) => !headOf(row)) || !rows.some(headOf));
+  const last = aimedAt && !isEmptied && rows.findLast((row) => headOf(row) && row.getBoundingClientRect().top < innerHeight);
+  const topmost = !isEmptied && list.getBoundingClientRect().top < 0 && rows.find((row) => row.getBoundingClientRect().bottom > 0);
+  return Math.max(...[rows.findLast(isReading), last, topmost].map((row) => rows.indexOf(row)));
 }
 
 function update(row, fresh) {
   const wasGone = row.matches(".gone");
   if (fresh ? !wasGone && looks.get(row) === looks.get(fresh) : wasGone) return;
   if (!fresh) row.classList.add("gone");
-  else if (!headOf(row)) row.innerHTML = fresh.innerHTML;
+  else if (!headOf(row)) [row.className, row.innerHTML] = [fresh.className, fresh.innerHTML];
   else {
     row.className = fresh.className;
     headOf(row).innerHTML = headOf(fresh).innerHTML;
     if ($(".quick", row)) $(".quick", row).dataset.fields = $(".quick", fresh).dataset.fields;
   }
   looks.set(row, fresh && looks.get(fresh));
-  // It then says who answered. A row that someone is acting on gets its own news from that command.
-  if (row === openRow() && !row.ariaBusy && !row.matches(".over") && (!fresh || !isEdited(row))) load(row).catch(() => {});
+  // It then says who answered.
+  if (isOpen(row) && (!fresh || wasGone || !isEdited(row))) reload(row);
 }
 
-function settle({ all = false } = {}) {
-  clearTimeout(settleTimer);
-  if (Date.now() >= pointer.until && openRow()?.matches(".over")) close(openRow());
-  if (!latest) return;
-  const rows = rowsNow();
-  const wanted = new Map(latest.map((row) => [row.dataset.key, row]));
+// Gives the number of new rows that have to wait.
+function arrange(rows, still, wanted) {
   const present = new Map(rows.map((row) => [row.dataset.key, row]));
-  const still = rows.slice(0, all ? 0 : lastStillRow(rows) + 1);
-  for (const row of rows) update(row, wanted.get(row.dataset.key));
-
-  const focused = document.activeElement;
-  const heir = rows.slice(rows.indexOf(focused.closest(".row")) + 1).find((row) => row.matches(".row:not(.gone)"));
   const order = [...wanted.keys()];
   const passed = Math.max(-1, ...still.map((row) => order.indexOf(row.dataset.key)));
+  const closedGroups = still.filter((row) => row.matches(".group")).slice(0, -1).map(kindOf);
+  // Below a screenful of ended rows, a new one would go unseen.
+  const isBuried = still.every((row) => !row.matches(".row:not(.gone)")) && still.at(-1)?.getBoundingClientRect().bottom > innerHeight - 120;
   for (const row of rows) if (!still.includes(row) && !wanted.has(row.dataset.key)) row.remove();
   let [previous, waiting] = [still.at(-1), 0];
   order.forEach((key, n) => {
     let row = present.get(key);
+    const fresh = wanted.get(key);
     if (still.includes(row)) return;
-    if (!row && n < passed) return void (waiting += wanted.get(key).matches(".row"));
-    if (!row) looks.set((row = document.importNode(wanted.get(key), true)), looks.get(wanted.get(key)));
+    if (!row && (n < passed || isBuried || closedGroups.includes(kindOf(fresh)))) return void (waiting += fresh.matches(".row"));
+    if (!row) looks.set((row = document.importNode(fresh, true)), looks.get(fresh));
     const place = previous ? previous.nextElementSibling : list.firstElementChild;
     if (place !== row) list.insertBefore(row, place);
     previous = row;
   });
-  if (document.activeElement !== focused) (focused.isConnected ? focused : heir ? headOf(heir) : $("#main")).focus({ preventScroll: true });
+  return waiting;
+}
 
-  Object.assign($("#fresh"), { hidden: !waiting, textContent: words.fresh.replace("#", waiting) });
+function settle({ all = false } = {}) {
+  if (!latest) return;
+  const rows = rowsNow();
+  const wanted = new Map(latest.map((row) => [row.dataset.key, row]));
+  for (const row of rows) update(row, wanted.get(row.dataset.key));
+  const focused = document.activeElement;
+  const heir = rows.slice(rows.indexOf(focused.closest(".row")) + 1).find((row) => row.matches(".row:not(.gone)"));
+  changePage(() => {
+    const waiting = arrange(rows, rows.slice(0, all ? 0 : lastStillRow(rows) + 1), wanted);
+    Object.assign($("#fresh"), { hidden: !waiting, textContent: words.fresh.replace("#", waiting) });
+  });
+  if (document.activeElement !== focused) (focused.isConnected ? focused : heir ? headOf(heir) : $("#main")).focus({ preventScroll: true });
+  if ($("#list > .empty:first-child") && !$("#linked")) scrollTo(0, 0);
   showTimes(list);
-  if (Date.now() < pointer.until) settleTimer = setTimeout(settle, pointer.until - Date.now() + 10);
 }
 
 document.addEventListener("rows", ({ detail: frame }) => {
@@ -117,54 +141,46 @@ document.addEventListener("rows", ({ detail: frame }) => {
   for (const row of latest) looks.set(row, lookOf(row));
   for (const count of $$("[data-count]")) count.textContent = frame.counts[count.dataset.count] || "";
   const linked = $("#linked.row");
-  if (linked && !isEdited(linked) && !$(".outcome", linked)) load(linked).catch(() => {});
+  if (linked && !isEdited(linked) && !$(".outcome", linked)) reload(linked);
   settle();
 });
 
-function hold(time, row = null, down = false) {
-  pointer = { down, row, until: Date.now() + time };
-  clearTimeout(settleTimer);
-  settleTimer = setTimeout(settle, time + 10);
-}
+// The dialog covers the list without the mouse having left it.
+list.addEventListener("pointerleave", () => setTimeout(() => $("#confirm").open || settle()));
+document.addEventListener("visibilitychange", () => settle());
 
-list.addEventListener("pointerdown", () => hold(AFTER_TOUCH, null, true));
-for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => pointer.down && hold(AFTER_TOUCH));
-list.addEventListener("pointermove", (event) => {
-  const clicking = event.buttons || (!pointer.row && Date.now() < pointer.until);
-  if (event.pointerType === "mouse" && !clicking) hold(AFTER_MOUSE, event.target.closest("#list > *"));
+list.addEventListener("click", async ({ target, detail: presses }) => {
+  const row = target.closest(".head")?.closest(".row");
+  if (row) await toggle(row);
+  // The keyboard has no spot to keep.
+  if (row && !presses) row.scrollIntoView({ block: row.offsetHeight > innerHeight - 100 ? "start" : "nearest" });
 });
-list.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && !event.buttons && hold(0));
-addEventListener("scroll", () => hold(Math.max(300, pointer.until - Date.now()), pointer.row, pointer.down), { passive: true });
-
-list.addEventListener("click", ({ target }) => target.closest(".head") && toggle(target.closest(".row")));
 
 $("#fresh").addEventListener("click", () => {
   const before = new Set(rowsNow());
-  if (openRow()) close(openRow());
+  for (const row of rowsNow().filter(isOpen)) setOpen(row, false);
   settle({ all: true });
   const first = rowsNow().find((row) => !before.has(row) && headOf(row));
   if (first) headOf(first).focus();
 });
 
-document.addEventListener("done", ({ target: row, detail: button }) => {
+document.addEventListener("done", async ({ target: row, detail: button }) => {
   if (!row.matches?.(".row")) return;
-  if (row.id === "linked" || button.matches(".stays")) return void load(row).catch(() => {});
+  if (row.id === "linked" || button.matches(".stays")) return reload(row);
+  if (isOpen(row)) await reload(row);
   row.classList.add("over");
   if (document.activeElement === document.body || row.contains(document.activeElement)) headOf(row).focus({ preventScroll: true });
-  hold(Math.min(Math.max(0, pointer.until - Date.now()), 500));
+  settle();
   // Some actions leave the item in the inbox, as muting a room that mentions you does.
-  setTimeout(() => {
-    if (row.matches(".gone")) return;
-    row.classList.remove("over");
-    if (row === openRow()) load(row).catch(() => {});
-  }, 1500);
+  setTimeout(() => row.matches(".gone") || row.classList.remove("over"), 1500);
 });
-document.addEventListener("outdated", ({ target: row }) => row.matches?.(".row") && load(row).catch(() => {}));
+document.addEventListener("outdated", ({ target: row }) => row.matches?.(".row") && reload(row));
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && openRow() && !event.isComposing) {
-    headOf(openRow()).focus();
-    return void toggle(openRow());
+  const open = [event.target.closest("#list > .row"), ...rowsNow()].find((row) => row && isOpen(row));
+  if (event.key === "Escape" && open && !event.isComposing) {
+    headOf(open).focus();
+    return void toggle(open);
   }
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;
   const heads = $$(".head", list);
@@ -187,4 +203,4 @@ $("#rooms").addEventListener("toggle", () => $("#rooms").open && offerRooms());
 $("#rooms input").addEventListener("input", offerRooms);
 
 $(".filters [aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
-if (new URLSearchParams(location.search).has("item")) openRow()?.scrollIntoView({ block: "start" });
+if (new URLSearchParams(location.search).has("item")) rowsNow().find(isOpen)?.scrollIntoView({ block: "start" });

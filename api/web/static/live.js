@@ -4,7 +4,7 @@
 const SILENCE = 40000;
 const plainTitle = document.title.replace(/^\(\d+\) /, "");
 // A browser opens only six connections to a host, so tabs in the background take the badge from the newest stream.
-const tabs = new BroadcastChannel(new URL("stream", location).pathname);
+const tabs = new BroadcastChannel(`${folder} ${document.body.dataset.account}`);
 let source, timer, connectedAt, failures = 0;
 
 function showBadge(badge) {
@@ -20,33 +20,43 @@ function after(delay, action) {
 
 function disconnect() {
   clearTimeout(timer);
-  source?.close();
+  source?.abort();
   source = null;
 }
 
 function lost() {
   disconnect();
   $("#offline p").hidden = false;
-  request("session").catch(() => {});
   after(Math.min(500 * 2 ** failures++, 5000) * (1 + Math.random() / 2), connect);
 }
 
-function connect() {
+function showFrame(frame) {
+  failures = 0;
+  $("#offline p").hidden = true;
+  after(SILENCE, lost);
+  if (frame.badge !== null) showBadge(frame.badge);
+  if (frame.rows !== null) document.dispatchEvent(new CustomEvent("rows", { detail: frame }));
+  tabs.postMessage({ connectedAt, badge: frame.badge });
+}
+
+// An EventSource cannot send the key. Each frame is one line of data.
+async function readFrames(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop();
+    for (const line of lines) if (line.startsWith("data:")) showFrame(JSON.parse(line.slice(5)));
+  }
+}
+
+async function connect() {
   disconnect();
   connectedAt = Date.now();
   const query = new URLSearchParams($("#list") ? `${location.search}&rows=true` : "");
-  source = new EventSource(`stream?${query}`);
-  source.onerror = lost;
-  source.addEventListener("frame", ({ data }) => {
-    const frame = JSON.parse(data);
-    failures = 0;
-    $("#offline p").hidden = true;
-    after(SILENCE, lost);
-    if (frame.badge !== null) showBadge(frame.badge);
-    if (frame.rows !== null) document.dispatchEvent(new CustomEvent("rows", { detail: frame }));
-    tabs.postMessage({ connectedAt, badge: frame.badge });
-  });
+  const { signal } = (source = new AbortController());
   after(SILENCE, lost);
+  await request(`stream?${query}`, { signal }, readFrames).catch(() => {});
+  if (!signal.aborted) lost();
 }
 
 tabs.onmessage = ({ data }) => {
@@ -60,7 +70,7 @@ addEventListener("pagehide", () => {
   if (source) tabs.postMessage({ connectedAt, badge: null, leaving: true });
   disconnect();
 });
-addEventListener("DOMContentLoaded", connect);
+document.addEventListener("opened", connect);
 addEventListener("pageshow", ({ persisted }) => persisted && connect());
 addEventListener("online", connect);
 addEventListener("offline", lost);

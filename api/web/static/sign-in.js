@@ -17,9 +17,11 @@ post("whose-link", { secret }).then(({ name }) => {
 $("#enter").addEventListener("click", async (event) => {
   if (!event.isTrusted) return;
   $("#enter").disabled = true;
+  noteTap({ x: event.clientX, y: event.clientY, buttons: [] });
   try {
-    const [, { key }] = await Promise.all([zoneSaved, post("sign-in", { secret })]);
-    localStorage.setItem(keyName, key);
+    const [, session] = await Promise.all([zoneSaved, post("sign-in", { secret })]);
+    localStorage.setItem(keyName, session.key);
+    sessionStorage.removeItem(accountName);
     location.replace("inbox");
   } catch (error) {
     $("#enter").disabled = false;

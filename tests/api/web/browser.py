@@ -1,7 +1,10 @@
 """The system's Chromium, and a person signed in to the panel with it."""
 
+import hmac
 import re
 import shutil
+
+from tests.support.driver import SERVICE_TOKEN
 
 SIZES = {
     "phone": {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True},
@@ -23,13 +26,35 @@ def sign_in(page, server, account, **fields):
     page.goto(server.url + server.do("issue_sign_in_link", account=account, **fields)["path"])
     page.click("#enter")
     page.wait_for_url("**/panel/inbox")
+    return opened(page)
+
+
+def opened(page):
+    """A page fills itself after it has loaded."""
+    page.wait_for_selector("html[data-opened]", state="attached")
     return page
+
+
+def go(page, url):
+    page.goto(url)
+    return opened(page)
+
+
+def session_headers(token, port=None, service_token=SERVICE_TOKEN):
+    """What a page sends, for a test with no browser. Any account's token serves as a session."""
+    key = hmac.digest(service_token.encode(), token.encode(), "sha256").hex()
+    return {"Cookie": f"attention-session{f'-{port}' if port else ''}={token}", "X-Attention-Key": key}
 
 
 def press(scope, name):
     """By the name that a screen reader would give, and with a finger where there is a touch screen."""
     disclosure = scope.locator("summary", has_text=re.compile(f"^{re.escape(name)}(\\d.*)?$"))
     use(scope.get_by_role("button", name=name, exact=True).or_(disclosure).first)
+
+
+def confirm(page):
+    """Says yes to the dialog that a wide or final action opens."""
+    use(page.locator("#confirm [value=yes]"))
 
 
 def use(target):

@@ -12,7 +12,7 @@ import freezegun
 from playwright.sync_api import sync_playwright
 
 import tests.conftest  # noqa: F401 (it lets freezegun reach the writer's thread)
-from tests.api.web.browser import SIZES, launch, sign_in
+from tests.api.web.browser import SIZES, go, launch, sign_in
 from tests.api.web.scene import Scene
 from tests.support.in_process import InProcess, shared_app
 from tests.support.process import ServerProcess
@@ -66,7 +66,8 @@ def every_page(browser, servers, folder):
     for language, theme, size in itertools.product(LOCALES, ("light", "dark"), SIZES):
         page = visit(browser, servers[language], language, theme, size)
         for name, path in PAGES.items():
-            page.goto(f"{servers[language].url}/panel/{path}")
+            url = f"{servers[language].url}/panel/{path}"
+            page.goto(url) if name == "sign-in" else go(page, url)
             page.evaluate("document.querySelector('.fold')?.setAttribute('open', '')")
             page.screenshot(path=folder / f"{name}-{language}-{theme}-{size}.png", full_page=name not in ITEMS)
         page.context.close()

@@ -5,32 +5,48 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.api.web.browser import open_row, press, use
+from tests.api.web.browser import confirm, go, open_row, opened, press, use
 from tests.support.process import eventually
+
+PLAN = """# Migrate
+
+3. rm -rf logs/*.log tmp/*.tmp, then edit src/__init__.py  and  `  a\\*b  `
+3. [docs](https://a.example/x "title") <!-- quietly --> <b>&amp;</b>
+   > ---
+```sh -x
+\tls
+```"""
 
 
 def expect_empty(page):
     expect(page.get_by_role("heading", name="Nothing needs you")).to_be_visible()
 
 
+def expect_ended(row):
+    """It stays where it is, faded, while a tap could still land on what would take its place."""
+    expect(row.and_(row.page.locator(":not(.gone)"))).to_have_count(0)
+
+
 def go_to(page, name):
     use(page.get_by_role("navigation", name="Pages").get_by_role("link", name=name))
     expect(page.locator(".tabs [aria-current]")).to_have_accessible_name(re.compile(name))
-    page.wait_for_load_state()
+    opened(page)
 
 
 def test_each_answer_to_a_tool_request(team, signed_in, size):
-    buttons = {"Approve": "approved", "Deny": "denied", "Approve for session": "approved_for_session"}
-    buttons["Deny and stop"] = "abort"
+    buttons = {"Approve": "approved", "Deny": "denied", "Deny and stop": "abort"}
+    buttons["Approve this very call for the session"] = "approved_for_session"
     ids = [team.ask(f"p{n}") for n in range(4)]
     page = signed_in(team, size=size)
     for n, (button, decision) in enumerate(buttons.items()):
         row, reason = open_row(page, f"make p{n}"), "Not tonight 今晚不行" if decision == "denied" else None
         row.get_by_label("Reason").fill(reason or "")
         press(row, button)
+        if decision in ("abort", "approved_for_session"):
+            confirm(page)
         answer = team.answer_to(ids[n])
         assert (answer["decision"], answer["message"], answer["decided_by"]) == (decision, reason, team.ana)
-        expect(row).to_have_count(0)
+        expect_ended(row)
     expect_empty(page)
 
 
@@ -38,10 +54,10 @@ def test_questions_and_a_plan(team, signed_in, size):
     questions = [
         {"question": "Which\r\nregion?", "options": [{"label": "East", "description": "near"}, {"label": "West"}]},
         {"question": "Which checks?", "multiSelect": True, "options": [{"label": "Lint"}, {"label": "测试"}]},
-        {"question": "Anything else?", "options": ["No"]},
+        {"question": "Which checks?", "options": ["No"]},
     ]
     asked = team.ask("q", tool="AskUserQuestion", kind="question", input={"questions": questions})
-    plan = team.ask("plan", tool="ExitPlanMode", kind="plan", input={"plan": "# Migrate\n\n1. Copy\n2. **Check**"})
+    plan = team.ask("plan", tool="ExitPlanMode", kind="plan", input={"plan": PLAN})
     page = signed_in(team, size=size)
     row = open_row(page, "region?")
     for label in ("East", "Lint", "测试", "No"):
@@ -51,12 +67,12 @@ def test_questions_and_a_plan(team, signed_in, size):
             expect(page.locator("#toast")).to_have_text("Answer every question first.")
     row.get_by_label("Something else").last.fill("Tell Ben")
     press(row, "Send answer")
-    expected = {"Which\r\nregion?": "East", "Which checks?": "Lint, 测试", "Anything else?": "Tell Ben"}
+    expected = {"Which\r\nregion?": "East", "Which checks?": "Lint, 测试", "Which checks? (2)": "Tell Ben"}
     assert team.answer_to(asked)["answers"] == expected
-    expect(row).to_have_count(0)
+    expect_ended(row)
 
     row = open_row(page, "Migrate")
-    expect(row.get_by_role("listitem")).to_have_text(["Copy", "Check"])
+    assert row.locator(".plan").inner_text() == PLAN
     press(row, "Approve")
     assert team.answer_to(plan)["decision"] == "approved"
 
@@ -65,14 +81,15 @@ def test_resend_after_its_warning_then_cancel_the_wake_and_dismiss_another(team,
     delivery = team.block()
     page = signed_in(team, size=size)
     row = open_row(page, "May not have arrived")
-    press(row, "Resend…")
-    expect(row.get_by_text("the work may be done twice")).to_be_visible()
+    press(row, "Resend")
+    expect(page.get_by_text("the work may be done twice")).to_be_visible()
     assert team.get(f"/v1/deliveries/{delivery}")["state"] == "blocked"
-    press(row, "Resend anyway")
-    expect(row).to_have_count(0)
+    confirm(page)
+    expect_ended(row)
     assert team.get(f"/v1/deliveries/{delivery}")["state"] == "resent"
 
-    press(open_row(page, "deploy it"), "Cancel this wake")
+    press(open_row(go(page, page.url), "deploy it"), "Cancel this wake")
+    confirm(page)
     expect(page.get_by_text("Nothing is queued here any more")).to_be_visible()
     assert team.get(f"/v1/wakes/{team.id('w')}")["state"] == "cancelled"
 
@@ -80,6 +97,7 @@ def test_resend_after_its_warning_then_cancel_the_wake_and_dismiss_another(team,
     delivery = team.block("second try")
     page.reload()
     press(open_row(page, "second try"), "Dismiss")
+    confirm(page)
     expect_empty(page)
     assert team.get(f"/v1/deliveries/{delivery}")["state"] == "dismissed"
 
@@ -93,13 +111,13 @@ def test_stalled_cards_are_dismissed_reassigned_cancelled_or_given_more_budget(t
     page = signed_in(team, size=size)
 
     press(row := open_row(page, "Card one"), "Dismiss")
-    expect(row).to_have_count(0)
+    expect_ended(row)
     (row := open_row(page, "Card two")).get_by_label("New assignee").select_option(label="Ben")
     press(row, "Reassign")
-    expect(row).to_have_count(0)
-    press(row := open_row(page, "Card three"), "Cancel card…")
-    press(row, "Cancel the card")
-    expect(row).to_have_count(0)
+    expect_ended(row)
+    press(row := open_row(page, "Card three"), "Cancel card")
+    confirm(page)
+    expect_ended(row)
     expect(row := open_row(page, "Card dear")).to_contain_text("$15.00 of $10.00")
     row.get_by_label("Budget in US dollars").fill("25.5")
     press(row, "Raise budget")
@@ -120,7 +138,7 @@ def test_mark_read_mute_snooze_and_their_undoing(team, signed_in, size):
     page = signed_in(team, size=size)
     press(page, "Mark read: Quick")
     expect(page).to_have_title(re.compile(r"^\(3\)"))
-    expect(page.locator(".row")).to_have_count(3)
+    expect(page.locator(".row:not(.gone)")).to_have_count(3)
     for name, buttons in {"Opened": ["Mark read"], "Noisy": ["Mute"], "Later": ["Snooze", "1 hour"]}.items():
         row = open_row(page, name)
         for button in buttons:
@@ -131,12 +149,12 @@ def test_mark_read_mute_snooze_and_their_undoing(team, signed_in, size):
             page.reload()
             for button in buttons:
                 press(open_row(page, name), button)
-        expect(row).to_have_count(0)
+        expect_ended(row)
     assert team.server.items(team.ana) == []
 
     go_to(page, "Settings")
     for button in ("Show now", "Unmute"):
-        press(page, button)
+        press(go(page, page.url), button)
         expect(page.get_by_role("button", name=button)).to_have_count(0)
     assert {item["room_name"] for item in team.server.items(team.ana)} == {"Noisy", "Later"}
 
@@ -148,7 +166,7 @@ def test_filters_by_kind_and_room(team, signed_in, size):
     page = signed_in(team, size=size)
     use(page.get_by_role("link", name="Requests"))
     expect(page.locator(".head")).to_have_count(2)
-    page.wait_for_load_state()
+    opened(page)
     press(page, "All rooms")
     page.get_by_label("Find a room").fill("设")
     expect(page.locator("#room-choices a")).to_have_text(["All rooms", "设计"])
@@ -187,6 +205,7 @@ def test_pause_handoff_and_policy(team, signed_in, size):
     team.do("set_account", account=team.id("second"), kind="agent", owner=team.ana)
     go_to(page, "Agents")
     press(page, "Pause all")
+    confirm(page)
     expect(page.get_by_role("switch", checked=True)).to_have_count(2)
 
 
@@ -219,6 +238,7 @@ def test_cards_their_budget_and_the_report_with_its_csv(team, signed_in, size):
     for typed, limit in (("99", "99"), ("", None)):
         page.get_by_label("Budget in US dollars").fill(typed)
         press(page, "Set budget")
+        confirm(page)
         expect(page.locator("dd", has_text="$99.00")).to_have_count(int(bool(limit)))
         assert team.get(f"/v1/cards/{parent}")["budget_usd"] == limit
 
@@ -226,7 +246,7 @@ def test_cards_their_budget_and_the_report_with_its_csv(team, signed_in, size):
     expect(page.locator(".chart h2")).to_have_text(["By day", "By card", "By model"])
     expect(page.get_by_role("row", name="Total")).to_contain_text("$30.00")
     with page.expect_download() as download:
-        use(page.get_by_role("link", name="CSV"))
+        press(page, "CSV")
     cells = {cell for row in csv.reader(download.value.path().read_text("utf-8-sig").splitlines()) for cell in row}
     assert {"发布", "Write the notes"} <= cells
     use(page.get_by_label("Week before"))
@@ -247,15 +267,17 @@ def test_channels_language_theme_and_signing_out(team, signed_in, size, push_rec
     eventually(lambda: any(f"secret{team.suffix}".encode() in each.body for each in push_receiver.received))
     assert f"secret{team.suffix}" not in page.content()
     press(page, "Remove")
+    confirm(page)
     expect(page.get_by_text("Pocket")).to_have_count(0)
 
     press(page, "Dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(19, 19, 22)")
-    page.wait_for_load_state()
+    opened(page)
     press(page, "中文")
     expect(page.get_by_role("heading", level=1)).to_have_text("设置")
-    page.wait_for_load_state()
+    opened(page)
     (token,) = (cookie["value"] for cookie in page.context.cookies() if "session" in cookie["name"])
     press(page, "退出登录")
+    confirm(page)
     expect(page.get_by_role("heading", level=1)).to_have_text("请先登录")
     assert team.server.fetch("/v1/me", token=token).status_code == 401

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.api.web.browser import open_row, press, sign_in
+from tests.api.web.browser import confirm, go, open_row, press, sign_in
 from tests.support.process import ServerProcess
 
 
@@ -21,20 +21,18 @@ def test_items_and_the_badge_come_and_go_with_no_reload(team, signed_in, size):
     assert page.evaluate("window.sameDocument")
 
 
-def test_nothing_moves_under_a_finger(team, signed_in):
+def test_on_a_touch_screen_no_row_in_view_moves_by_itself(team, signed_in):
     team.say()
     team.wake()
     page = signed_in(team, size="phone")
     row = page.locator(".row.unread")
     box = row.bounding_box()
-    touch = page.context.new_cdp_session(page).send
-    touch("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": 200, "y": box["y"] + 20}]})
     team.do("cancel_wake", team.ana, wake=team.id("w"))
     team.ask("urgent")
     expect(page.locator("#fresh")).to_have_text("1 new")
-    page.wait_for_timeout(1500)  # longer than rows wait after a finger has lifted
+    expect(page.locator(".row.gone")).to_contain_text("deploy it")
     assert row.bounding_box() == box
-    touch("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
+    press(page, "1 new")
     expect(page.locator(".head")).to_have_text([re.compile("make urgent"), re.compile("hello")])
 
 
@@ -129,6 +127,7 @@ def test_a_revoked_session_leaves_nothing_on_screen(team, signed_in):
     other = signed_in(team, size="phone")
     other.goto(f"{team.server.url}/panel/settings")
     press(other, "Sign out everywhere")
+    confirm(other)
     expect(page.get_by_role("heading", name="Sign in to go on")).to_be_visible()
     assert "private" not in page.content()
 
@@ -169,7 +168,7 @@ def test_a_read_only_session_is_offered_no_action(team, new_browser):
     page = sign_in(new_browser(), team.server, team.ana, read_only=True)
     expect(page.locator(".code")).to_have_text("make p")
     for path in ("inbox", "agents", "settings"):
-        page.goto(f"{team.server.url}/panel/{path}")
+        go(page, f"{team.server.url}/panel/{path}")
         expect(page.locator("button[data-command]:enabled:visible")).to_have_count(0)
 
 
@@ -179,7 +178,7 @@ def test_tabs_in_the_background_share_one_stream_and_keep_their_badge(team, sign
     # More than the six connections that a browser opens to one host.
     for _ in range(7):
         tabs.append(tab := context.new_page())
-        tab.goto(f"{team.server.url}/panel/cards")
+        go(tab, f"{team.server.url}/panel/cards")
         tab.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
     team.ask()
     for tab in tabs:

@@ -13,6 +13,8 @@ from ledger.contract.agents import Hold
 from ledger.contract.audit import Verdict
 from ledger.contract.cards import Stall
 from ledger.contract.wakes import BlockReason
+from tests.api.surface.table import PAGES as READ_WITH_A_SESSION
+from tests.api.web.browser import session_headers
 from tests.api.web.scene import Scene
 from tests.api.web.screenshots import PAGES
 from tests.support.driver import SERVICE_TOKEN
@@ -24,6 +26,7 @@ def sign_in(ledger, account, headers=OWN, **fields):
     secret = ledger.do("issue_sign_in_link", account=account, **fields)["path"].partition("#")[2]
     response = ledger.http.post("/panel/sign-in", json={"secret": secret}, headers=headers)
     assert response.status_code == 200
+    ledger.http.headers["X-Attention-Key"] = response.json()["key"]
     return response
 
 
@@ -69,7 +72,7 @@ def test_every_reason_has_its_words():
 
 def test_nothing_is_shown_without_a_session(asked):
     for cookie in ("", "att_wrong", SERVICE_TOKEN):
-        asked.http.cookies.set("attention-session", cookie)
+        asked.http.headers.update(session_headers(cookie))
         for path in ("inbox", "item?id=pending_permission/p1", "stream", "report.csv", "rooms", "why", "settings"):
             assert page(asked, path).status_code == 401
 
@@ -86,6 +89,13 @@ def test_a_frame_on_a_configured_site_gets_a_partitioned_cookie(ledger, monkeypa
     assert "SameSite=Lax" in sign_in(ledger, "ana", framed).headers["set-cookie"]
     monkeypatch.setattr(ledger.app.state.panel_settings, "frame_origins", ("https://chat.example",))
     assert sign_in(ledger, "ana", framed).headers["set-cookie"].endswith("SameSite=None; Partitioned; Secure")
+
+
+def test_of_two_cookies_with_one_name_the_key_chooses(ledger):
+    ana, ben = (session_headers(ledger.token_for(each)) for each in ("ana", "ben"))
+    for name, own in {"Ana": ana, "Ben": ben}.items():
+        headers = own | {"Cookie": f"{ana['Cookie']}; {ben['Cookie']}"}
+        assert f'data-name="{name}"' in ledger.http.get("/panel/settings", headers=headers).text
 
 
 def test_a_post_from_elsewhere_or_beyond_ones_rights_changes_nothing(asked):
@@ -106,7 +116,7 @@ def test_a_post_from_elsewhere_or_beyond_ones_rights_changes_nothing(asked):
         assert asked.position == before
 
 
-def test_a_cookie_that_another_port_was_handed_cannot_act(asked):
+def test_a_cookie_that_another_port_was_handed_can_neither_read_nor_act(asked):
     others_key = sign_in(asked, "ben").json()["key"]
     signed_in = sign_in(asked, "ana")
     approval = {"permission": "p1", "decision": "approved"}
@@ -114,7 +124,16 @@ def test_a_cookie_that_another_port_was_handed_cannot_act(asked):
     def approve(key):
         return asked.http.post("/panel/do/decide_permission", json=approval, headers=OWN | {"X-Attention-Key": key})
 
-    assert [approve(key).status_code for key in ("", others_key)] == [403, 403]
+    assert [approve(key).status_code for key in ("", others_key)] == [401, 401]
+    assert asked.http.post("/panel/sign-out", json={}, headers=OWN | {"X-Attention-Key": ""}).status_code == 401
+    del asked.http.headers["X-Attention-Key"]
+    empty_page = page(asked, "inbox").text
+    assert not re.search("s3cret|Ana|Nova|Ops", empty_page)
+    for path in READ_WITH_A_SESSION:
+        for headers in ({}, {"X-Attention-Key": others_key}, {"X-Attention-Key": "", "Accept": "text/html"}):
+            assert asked.http.get(f"/panel{path}", headers=headers).status_code == 401, path
+        opened = page(asked, path[1:])
+        assert opened.status_code == 401 or opened.text == empty_page, path
     assert "sign-in link" in approve("").json()["message"]
     assert (
         asked.refused("decide_permission", token=signed_in.cookies["attention-session"], **approval)
@@ -144,9 +163,9 @@ def test_a_blocked_delivery_offers_each_reader_only_what_they_may_do(ledger):
     ledger.do("open_window", "nova", id="desk")
     ledger.do("claim_wakes", "nova", id="d1", window="desk", epoch=1)
     ledger.do("report_delivery", "nova", delivery="d1", outcome="uncertain")
-    for reader, offered in {"ana": ["Dismiss", "Resend anyway"], "ben": ["Resend anyway"], "vic": []}.items():
+    for reader, offered in {"ana": ["Dismiss", "Resend"], "ben": ["Resend"], "vic": []}.items():
         sign_in(ledger, reader)
-        assert re.findall(">(Dismiss|Resend anyway)<", page(ledger, "item?id=blocked_delivery/d1").text) == offered
+        assert re.findall(">(Dismiss|Resend)<", page(ledger, "item?id=blocked_delivery/d1").text) == offered
 
 
 def test_a_bad_address_gets_a_page_that_says_so(ledger):

@@ -5,15 +5,15 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from api.web.markup import markdown
+from api.web.markup import plan
 from api.web.request_parts import lay_out
 
 
 def layout_of(input, kind="tool"):
-    return lay_out(SimpleNamespace(input=input, kind=kind, tool="Tool", cwd=None))
+    return lay_out(SimpleNamespace(input=input, kind=kind, tool="Tool", cwd=None, approved=False))
 
 
 @pytest.mark.parametrize(
@@ -46,20 +46,28 @@ def test_a_change_shows_all_of_the_old_text_and_all_of_the_new(old, new):
     assert "\n".join(line.text for line in part.lines if line.change != "removed") == new
 
 
-@pytest.mark.parametrize(
-    "plan",
-    [
-        "<!-- MARK -->",
-        "[see](MARK)",
-        "[ref]: MARK",
-        "![MARK](x)",
-        "```sh MARK\nls\n```",
-        "| a |\n|---|\n| b | MARK |",
-        ">" * 300 + " MARK",
-        "- " * 200 + "MARK",
-        "x\n" * 60_000 + "MARK",
-    ],
-    ids=range(9),
-)
-def test_formatting_a_plan_hides_none_of_its_words(plan):
-    assert "MARK" in html.unescape(re.sub("<[^>]*>", "", markdown(plan)))
+MARKDOWN = [
+    "```",
+    "`",
+    "# ",
+    "*",
+    "__",
+    "\\",
+    "\n",
+    "  ",
+    "7. ",
+    "> ",
+    "---",
+    "[a](b)",
+    "<!-- a -->",
+    "&amp;",
+    "|",
+    "文",
+]
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(MARKDOWN), max_size=40).map("".join))
+@example("`a` " * 5000)
+def test_styling_a_plan_loses_no_character(text):
+    assert html.unescape(re.sub("<[^>]*>", "", plan(text))) == text

@@ -4,13 +4,15 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
-from tests.api.web.browser import open_row, press, sign_in
+from tests.api.web.browser import go, open_row, opened, press, sign_in
 from tests.support.process import ServerProcess
 from tests.support.receivers import HttpReceiver
 
 # With no slash, so that an id can hold it too.
 MARKUP = "\"'><img class=injected src=x onerror=alert(1)>{{7*7}}&amp;"
 UNNAMED_CONTROLS = """[...document.querySelectorAll('a, button, summary, input, select, textarea')].filter(
+    (each) => !each.closest('dialog:not([open])')
+).filter(
     (each) => !(each.ariaLabel || each.labels?.length || (!each.matches('select') && each.textContent.trim()))
 ).map((each) => each.outerHTML)"""
 
@@ -50,7 +52,7 @@ def test_markup_in_every_field_stays_text_and_fits_the_screen(make_team, signed_
     press(page, "All rooms")
     expect(page.locator("#room-choices a")).to_have_text(["All rooms", f"Muted{MARKUP}", f"Ops{MARKUP}"])
     for name, query in paths + [("inbox", {"item": item}) for item in items]:
-        assert page.goto(f"{team.server.url}/panel/{name}?{urlencode(query)}").status == 200
+        go(page, f"{team.server.url}/panel/{name}?{urlencode(query)}")
         assert MARKUP in page.locator("main").text_content(), (name, query)
         assert page.locator(".injected, main script, main img, a[href^=javascript]").count() == 0, (name, query)
         assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"], (name, query)
@@ -92,6 +94,7 @@ def test_a_preview_that_runs_scripts_leaves_the_link_for_its_person(team, new_br
     person.goto(url)
     press(person, "Sign in")
     person.wait_for_url("**/panel/inbox")
+    opened(person)
     assert all(each.startswith(team.server.url) and url.partition("#")[2] not in each for each in asked)
     assert person.evaluate("document.cookie") == ""
 
@@ -106,7 +109,7 @@ def test_other_sites_and_a_second_ledger_on_the_same_host(team, make_team, new_b
             other = make_team(server=second)
             id, page = other.ask(), new_browser()
             sign_in(sign_in(page, team.server, team.ana), second, other.ana)
-            assert page.goto(f"{team.server.url}/panel/inbox").status == 200
+            expect(go(page, f"{team.server.url}/panel/inbox").get_by_text("Nothing needs you")).to_be_visible()
 
             call = "([url, options]) => fetch(url, options).then((answer) => answer.status, () => 'blocked')"
             bearer = {"headers": {"Authorization": f"Bearer {second.token_for(other.ana)}"}}
@@ -118,7 +121,7 @@ def test_other_sites_and_a_second_ledger_on_the_same_host(team, make_team, new_b
                     f"<iframe src={second.url}/></iframe>".encode(),
                 )
                 page.goto(f"http://{site.address}/")
-                assert page.frames[1].locator(".head").count() == (site is friend)
+                expect(page.frames[1].locator(".head")).to_have_count(int(site is friend))
                 assert page.evaluate(call, [f"{second.url}/v1/me", bearer]) == status
                 for options in (forged | {"mode": "no-cors"}, forged | {"headers": {"X-Attention-Panel": "top"}}):
                     page.evaluate(call, [f"{second.url}/panel/do/decide_permission", options])

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.api.web.browser import session_headers
+
 
 def link_for(ledger, account="ana", **fields):
     link = ledger.do("issue_sign_in_link", account=account, **fields)
@@ -11,7 +13,7 @@ def session_for(ledger, account="ana", **fields):
 
 
 def is_signed_in(ledger, session):
-    return ledger.http.get("/panel/session", headers={"Cookie": f"attention-session={session['token']}"}).is_success
+    return ledger.http.get("/panel/rooms", headers=session_headers(session["token"])).is_success
 
 
 def test_a_link_becomes_a_session_of_its_person_once(ledger):
