@@ -45,6 +45,8 @@ def test_an_open_row_shows_the_input_that_was_approved_and_what_the_terminal_did
     ran = team.ask("ran")
     press(go(page, page.url), "Deny")
     expect(page.locator(".gone.over .outcome")).to_contain_text("Denied by Cho")
+    team.do("withdraw_permission", team.nova, permission=ran, terminal_answer="answered")
+    expect(page.locator(".outcome")).to_contain_text("It was answered at the terminal.")
     team.do("withdraw_permission", team.nova, permission=ran, terminal_answer="allowed")
     expect(page.locator(".outcome")).to_contain_text("It was allowed at the terminal, and ran.")
     expect(page.locator(".outcome")).to_contain_text("The answer that Cho gave here had no effect.")
