@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from ledger.contract.base import Command, Done, Model, Page, Woken
-from ledger.contract.values import Count, Dollars, Id, Period, Text, Time
+from ledger.contract.values import Count, Dollars, Flag, Id, Period, Text, Time
 from ledger.contract.wakes import Outcome
 from ledger.contract.windows import Epoch
 
@@ -81,10 +81,14 @@ class DismissCard(Command[Done]):
 
 
 class SetCardBudget(Command[Done]):
-    """Limit what a card and its sub-cards may cost, or with null lift the limit. Past it, their wakes are held."""
+    """Limit what a card and its sub-cards may cost, or with null lift the limit. Past it, their wakes are held.
+
+    With `raise_only`, it is refused if it would lower the present limit, or set one where there is none.
+    """
 
     card: Id
     limit_usd: Dollars | None
+    raise_only: Flag = False
 
 
 class CardView(Model):

@@ -5,6 +5,7 @@ import subprocess
 import time
 
 from api.mcp.tools import TOOLS
+from tests.api.web.browser import session_headers
 from tests.benchmarks.workload import TEXTS, YEAR
 from tests.support.process import ATTENTION
 
@@ -18,7 +19,7 @@ def _new_wake(watch):
 
 def pages(watch, token):
     """`token` is that of p0, who owns a0."""
-    headers = {"Cookie": f"attention-session-{watch.connection.port}={token}"}
+    headers = session_headers(token, watch.connection.port)
     for page in ("inbox", "item?id=unread/r0", "why", "why?wake={}", "agents", "cards", "report", "settings"):
         watch.call(f"page {page}", f"/panel/{page.format(_new_wake(watch))}", headers=headers)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 
 from ledger.contract.cards import SetCardBudget
+from ledger.contract.errors import Refusal
 from ledger.domain.model import Facts, World
 from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.rights import is_admin, owns, require, visible
@@ -90,6 +91,8 @@ def set_card_budget(world: World, actor: Actor, command: SetCardBudget) -> None:
         card = visible(world, actor, Card, command.card)
         detail = "Only a person sets a budget: the card's creator, its assignee's owner or a room admin."
         require(actor is None or may_budget(world, actor, card), detail)
+    if command.raise_only and Decimal(command.limit_usd or "inf") < Decimal(card.budget.limit_usd or "inf"):
+        raise Refusal("stale_revision", "That would lower the card's budget. Read the card again.")
     if command.limit_usd != card.budget.limit_usd:
         world.record(Card, card.id, CardBudgetSet(command.limit_usd))
         # The cards below it are summed before this commit ends.

@@ -120,6 +120,7 @@ def permission_view(permission: Permission) -> PermissionView:
 
 def card_view(facts: Facts, reader: Actor, card: Card) -> CardView:
     leased = card.state == "working" and not card.mirrored
+    parent = facts.get(Card, card.parent) if card.parent else None
     return CardView(
         id=card.id,
         room=card.room,
@@ -129,7 +130,7 @@ def card_view(facts: Facts, reader: Actor, card: Card) -> CardView:
         stalled=card.stalled,
         assignee=card.assignee,
         creator=card.creator,
-        parent=card.parent,
+        parent=None if parent and not sees_work(facts, reader, parent) else card.parent,
         children=[child.id for child in facts.find(CHILDREN, card.id) if sees_work(facts, reader, child)],
         epoch=card.epoch,
         holder=card.holder,

@@ -132,7 +132,6 @@ PAGES = {
     "/item": _one("", SEE_PERMISSION, id="pending_permission/@permission"),
     "/rooms": _list("@room", SEE_WORK - SERVICE),
     "/stream": Row({}, EVERYONE),
-    "/session": Row({}, EVERYONE),
     "/why": _one("", SEE_WORK, wake="@wake"),
     "/agents": _list("@window", {"agent", "owner"}),
     "/cards": _list("@card", SEE_WORK - SERVICE),

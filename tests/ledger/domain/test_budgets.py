@@ -92,6 +92,15 @@ def test_raising_or_lifting_the_limit_releases_the_wakes(ledger, limit):
     assert (shown_to(ledger), due(ledger), take(ledger, "d1")) == (set(), ["ops"], ["w1"])
 
 
+def test_a_raise_only_never_lowers_a_limit_nor_sets_one_that_was_lifted(ledger):
+    given_a_budget(ledger, "10")
+
+    assert ledger.refused("set_card_budget", "ana", card="top", limit_usd="9.9", raise_only=True) == "stale_revision"
+    for limit in ("10", "11", None):
+        ledger.do("set_card_budget", "ana", card="top", limit_usd=limit, raise_only=True)
+    assert ledger.refused("set_card_budget", "ana", card="top", limit_usd="99", raise_only=True) == "stale_revision"
+
+
 def test_a_raise_that_is_too_small_or_a_dismissal_releases_nothing(ledger):
     given_a_budget(ledger)
     pass_it(ledger)
