@@ -24,10 +24,15 @@ app = typer.Typer()
 
 _DONE = Words(
     "Claude Code in this folder is now the agent {agent}, in the room {room} with you ({person}).\n"
-    "Its hooks are in .claude/settings.local.json. `attention init --undo` takes them out.\n\nNext:",
+    "Its settings are in .claude/settings.local.json. `attention init --undo` takes them out.",
     "此文件夹中的 Claude Code 现在是智能体 {agent}，与你（{person}）同在房间 {room}。\n"
-    "钩子已写入 .claude/settings.local.json，可用 `attention init --undo` 移除。\n\n接下来：",
+    "设置已写入 .claude/settings.local.json，可用 `attention init --undo` 移除。",
 )
+_SANDBOXED = Words(
+    "Its commands now run in Claude Code's sandbox, which hides your token from them.",
+    "它的命令现在运行于 Claude Code 的沙箱中，无法读取你的令牌。",
+)
+_NEXT = Words("Next:", "接下来：")
 _SERVE = Words("Start the ledger, and leave it running:", "启动账本，并保持运行：")
 _CLAUDE = Words("Start Claude Code here:", "在此启动 Claude Code：")
 _ANSWER = Words("When it asks for permission, answer from another terminal:", "它请求权限时，在另一个终端答复：")
@@ -48,20 +53,29 @@ def init(
     agent: Annotated[str | None, typer.Option(metavar="ID", help="The agent.", show_default="claude-ROOM")] = None,
     person: Annotated[str | None, typer.Option(metavar="ID", help="You.", show_default="your user name")] = None,
     bell: Annotated[bool, typer.Option(help="Let messages wake an open Claude Code window.")] = True,
+    sandbox: Annotated[bool, typer.Option(help="Hide your token from the programs that the agent runs.")] = True,
     undo: Annotated[bool, typer.Option("--undo", help="Take out what this added.")] = False,
 ) -> None:
     """Connect Claude Code in this folder to your inbox. It is safe to repeat."""
     from api.cli.project import Project
+    from ledger.hosts.hooks.guards import why_no_sandbox
     from ledger.hosts.hooks.options import BadHook
 
     try:
         project = Project(Path.cwd())
         if undo:
             return _undo(project)
+        if sandbox and (cause := why_no_sandbox()):
+            raise Failure(cause)
+        if sandbox and set("*?[]") & set(str(local.data_folder())):
+            raise Failure(
+                f"Claude Code's sandbox cannot give the agent its token in {local.data_folder()}."
+                " Move that folder to a path with no *, ? or brackets, and name it in ATTENTION_HOME."
+            )
         with _ledger() as (ledger, token, is_running):
             record = project.plan(ledger, room, agent, person or os.environ.get("ATTENTION_ACTOR") or None)
-            project.set_up(ledger, token, record, bell=bell)
-            return _print_next_steps(ledger, record, is_running=is_running, bell=bell)
+            project.set_up(ledger, token, record, bell=bell, sandboxed=sandbox)
+            return _print_next_steps(ledger, record, is_running=is_running, bell=bell, sandboxed=sandbox)
     except BadHook as error:
         raise Failure(str(error)) from None
 
@@ -105,7 +119,7 @@ def _ledger() -> Iterator[tuple["Client", str, bool]]:
             yield client, location.token, is_running
 
 
-def _print_next_steps(ledger: "Client", record: "Record", *, is_running: bool, bell: bool) -> None:
+def _print_next_steps(ledger: "Client", record: "Record", *, is_running: bool, bell: bool, sandboxed: bool) -> None:
     from api.cli.link import sign_in_url
     from ledger.client import reads
 
@@ -122,5 +136,8 @@ def _print_next_steps(ledger: "Client", record: "Record", *, is_running: bool, b
         message = ["send", "post_message", f"room={record.room}", f"mentions={record.agent}", "text=hello"]
         steps += [(_WAKE, f"{program} {shlex.join(message)}")] if bell else []
     typer.echo(visible(_DONE.say(language(), agent=record.agent, room=record.room, person=record.person)))
+    if sandboxed:
+        typer.echo(_SANDBOXED.say(language()))
+    typer.echo(f"\n{_NEXT.say(language())}")
     for number, (words, command) in enumerate(steps, 1):
         typer.echo(visible(f"  {number}. {words.say(language())}\n       {command}"))

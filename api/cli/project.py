@@ -19,6 +19,7 @@ from ledger.contract.directory import IssueToken, RemoveMember, RevokeToken, Set
 from ledger.contract.values import Id
 from ledger.hosts.gatekeeper.post import file_name
 from ledger.hosts.hooks import settings
+from ledger.hosts.hooks.owner_settings import owner_settings
 
 
 class Record(Model):
@@ -103,14 +104,21 @@ class Project:
         record.found = _members(ledger, record.room)
         return record
 
-    def set_up(self, ledger: Client, token: str, record: Record, *, bell: bool) -> None:
+    def _has_own_sandbox(self) -> bool:
+        folder = self.settings_file.parents[1]
+        others = [file.settings for file in owner_settings(folder) if (file.source, file.root) != ("local", folder)]
+        switches = [settings.at(each, "sandbox", "enabled") for each in (self._own, *reversed(others))]
+        return next((each for each in switches if each is not None), False) is True
+
+    def set_up(self, ledger: Client, token: str, record: Record, *, bell: bool, sandboxed: bool) -> None:
         # The agent's own `attention` commands then act as the agent, whatever tokens the user's shell holds.
         variables = {"ATTENTION_TOKEN_FILE": str(self.token_file), "ATTENTION_TOKEN": "", "ATTENTION_SERVICE_TOKEN": ""}
         variables |= {"ATTENTION_URL": ledger.url} if os.environ.get("ATTENTION_URL") else {}
         variables |= {"ATTENTION_HOME": str(local.data_folder())} if os.environ.get("ATTENTION_HOME") else {}
         program, window = str(Path(sys.argv[0]).absolute()), f"{record.agent[:100]}-{self.key[-12:]}"
         hooks = settings.hooks_for(program, self.token_file, record.room, window if bell else None)
-        wanted, record.added = settings.with_hooks(self._own, hooks, variables)
+        sandbox = settings.sandbox_for(self.token_file, ledger.url, has_own=self._has_own_sandbox())
+        wanted, record.added = settings.with_hooks(self._own, hooks, variables, sandbox if sandboxed else {})
         me = ledger.read(reads.me())
         if me.kind == "service":
             self._enrol(ledger, record)

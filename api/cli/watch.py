@@ -52,6 +52,14 @@ def watch(
             metavar="SOURCE", help="With --claude, load user, project or local settings.", rich_help_panel=_CLAUDE
         ),
     ] = None,
+    no_sandbox: Annotated[
+        bool,
+        typer.Option(
+            "--no-sandbox",
+            help="With --claude, run commands with no sandbox. Any of them can then approve requests.",
+            rich_help_panel=_CLAUDE,
+        ),
+    ] = False,
     host_session: Annotated[
         str | None,
         typer.Option(metavar="ID", help="With --bell, the conversation that it wakes.", rich_help_panel=_CLAUDE),
@@ -104,7 +112,12 @@ def watch(
 
     drivers: list[tuple[str, object, Callable[[], Driver], object]] = [
         ("--exec", command is not None, lambda: _command(command or ""), None),
-        ("--claude", claude, lambda: _claude(model, claude_settings or []), model or claude_settings),
+        (
+            "--claude",
+            claude,
+            lambda: _claude(model, claude_settings or [], no_sandbox),
+            model or claude_settings or no_sandbox,
+        ),
         ("--bell", bell, lambda: _bell(host_session), host_session),
         (
             "--codebuddy",
@@ -138,14 +151,14 @@ def _command(command: str) -> "Driver":
     return CommandDriver(command)
 
 
-def _claude(model: str | None, settings: list[str]) -> "Driver":
+def _claude(model: str | None, settings: list[str], no_sandbox: bool) -> "Driver":
     if not find_spec("claude_agent_sdk"):
         raise Failure(
             "--claude needs the Claude Agent SDK. Install it beside this program: pip install claude-agent-sdk"
         )
     from ledger.hosts.drivers.claude.driver import ClaudeDriver
 
-    return ClaudeDriver(model, settings)
+    return ClaudeDriver(model, settings, sandboxed=not no_sandbox)
 
 
 def _bell(host_session: str | None) -> "Driver":

@@ -1,6 +1,7 @@
 """The two clients. Both repeat a request that got no answer, or 503, which the ledger makes safe."""
 
 import asyncio
+import os
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import httpx2
 import tenacity
 
 from ledger.client.calls import Call, post, post_batch
-from ledger.client.local import LocalToken
+from ledger.client.local import LocalToken, is_local
 from ledger.contract.base import Command, Done, R_co
 from ledger.contract.errors import Refusal
 
@@ -20,7 +21,6 @@ T = TypeVar("T")
 _ANSWER_WITHIN = 30.0
 _STREAM_SILENCE = 45.0
 _RECONNECT_AFTER = 0.25
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def _is_answer(response: httpx2.Response, streamed: bool) -> bool:
@@ -34,6 +34,17 @@ def _refusal(response: httpx2.Response) -> Refusal:
         return Refusal.from_problem(response.json())
     detail = f"The server answered {response.status_code}, and not as a ledger does. Check its URL."
     return Refusal("unavailable" if response.status_code in (502, 503, 504) else "internal", detail)
+
+
+def _route_to(url: str) -> dict[str, Any]:
+    """A proxy named in the environment must never be handed the token of a local ledger.
+
+    But Claude Code's sandbox has a network of its own, and its own proxy on this machine is the only way out of it.
+    """
+    if not is_local(url):
+        return {}
+    proxy = os.environ.get("HTTP_PROXY", "")
+    return {"trust_env": False, "proxy": proxy if os.environ.get("SANDBOX_RUNTIME") and is_local(proxy) else None}
 
 
 class _Events:
@@ -59,8 +70,7 @@ class _Base:
         self._options: dict[str, Any] = {
             "base_url": self.url,
             "headers": {"Authorization": f"Bearer {token}"},
-            # A proxy named in the environment must never be handed the token of a local ledger.
-            "trust_env": httpx2.URL(url).host not in _LOOPBACK,
+            **_route_to(url),
         }
 
     def acting_as(self, actor: str | None) -> Self:

@@ -58,6 +58,10 @@ def default_database() -> Path:
     return data_folder() / "ledger.db"
 
 
+def servers_folder() -> Path:
+    return data_folder() / "servers"
+
+
 def token_file() -> Path:
     return data_folder() / "service-token"
 
@@ -105,7 +109,7 @@ def announced(server: LocalServer) -> Iterator[None]:
     The record counts only while it is held, and the system lets go of it however the process ends. So one that
     kill -9 leaves behind never sends a token to whatever has the port next.
     """
-    path = data_folder() / "servers" / f"{time.time_ns()}-{os.getpid()}.json"
+    path = servers_folder() / f"{time.time_ns()}-{os.getpid()}.json"
     try:
         with create_private(path) as file:
             if sys.platform != "win32":
@@ -134,7 +138,7 @@ def _is_held(path: Path) -> bool:
 def running_servers() -> list[LocalServer]:
     """The one on the default database first, and demos last, so that no demo takes a real ledger's work."""
     servers = []
-    for path in sorted(data_folder().glob("servers/*.json")):
+    for path in sorted(servers_folder().glob("*.json")):
         # A record is held before it is written, so one that can be read and is not held is surely stale.
         with suppress(OSError, ValueError, KeyError):
             record = json.loads(path.read_bytes())
@@ -169,6 +173,27 @@ def _origin(url: str) -> tuple[str, str, int | None]:
         if parts.scheme in ("http", "https") and parts.hostname and url.isprintable():
             return parts.scheme, "127.0.0.1" if parts.hostname == "localhost" else parts.hostname, parts.port
     raise NoLedger(f"ATTENTION_URL is not a URL such as http://127.0.0.1:{DEFAULT_PORT}.")
+
+
+def is_local(url: str) -> bool:
+    """Whether the URL names this machine, so that no proxy has any business with it."""
+    from ipaddress import ip_address
+
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    return host.rstrip(".").rpartition(".")[2] == "localhost"
+
+
+def proxy_bypass(url: str) -> dict[str, str]:
+    """The variables that keep another program from handing a local ledger's token to a proxy."""
+    if not is_local(url):
+        return {}
+    names = ("NO_PROXY", "no_proxy")
+    hosts = [host.strip() for name in names for host in os.environ.get(name, "").split(",")]
+    # Some programs compare an IPv6 address with its brackets, and some without.
+    hosts += [host := urlsplit(url).hostname or "", f"[{host}]" if ":" in host else ""]
+    return dict.fromkeys(names, "*" if "*" in hosts else ",".join(dict.fromkeys(filter(None, hosts))))
 
 
 def sendable(token: str, source: str) -> str:

@@ -32,11 +32,11 @@ def is_running(pid):
 
 
 class Watcher:
-    def __init__(self, arguments, env, log):
+    def __init__(self, arguments, env, log, cwd=None):
         self.log = log
         command = [ATTENTION, "watch", "--log", str(log), *arguments]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen(command, env=env, cwd=log.parent, text=True, **pipes)
+        self.process = subprocess.Popen(command, env=env, cwd=cwd or log.parent, text=True, **pipes)
 
     def logged(self, text, seconds=60):
         def look():
@@ -81,9 +81,9 @@ class Scene(ExitStack):
         self.agent = shlex.join([sys.executable, "-S", "-c", _AGENT, str(folder)])
         self._numbers = itertools.count(1)
 
-    def watch(self, *arguments, window="w", env=None, **variables):
+    def watch(self, *arguments, window="w", env=None, cwd=None, **variables):
         env = (env or {}) | self.server.env(self.token) | variables
-        watcher = Watcher(["--window", window, *arguments], env, self.folder / f"watch-{next(self._numbers)}.log")
+        watcher = Watcher(["--window", window, *arguments], env, self.folder / f"watch-{next(self._numbers)}.log", cwd)
         self.callback(watcher.close)
         return watcher
 

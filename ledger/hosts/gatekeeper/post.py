@@ -43,4 +43,4 @@ class Post:
         """For a program that works as the agent: it gets the agent's token, and no stronger secret of ours."""
         inherited = {name: value for name, value in os.environ.items() if not _is_withheld(name)}
         ours = {"ATTENTION_URL": self.ledger.url, "ATTENTION_TOKEN": self.token, "ATTENTION_WINDOW": self.window}
-        return inherited | ours | more
+        return inherited | local.proxy_bypass(self.ledger.url) | ours | more

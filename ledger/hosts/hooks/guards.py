@@ -1,24 +1,38 @@
-"""Claude Code's deny rules that keep an agent from the approver's token and commands.
+"""Claude Code's settings that hide the data folder, where the approver's token is, from an agent.
 
-They match paths and command lines, so they stop an agent that tries the obvious. They are no sandbox.
+Deny rules bind its file tools. Only its sandbox holds the programs that it runs to the same rules.
 """
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 from ledger.client import local
 
-_APPROVERS_COMMANDS = (
-    "approve", "deny", "resolve", "link", "init",
-    "send decide", "send resolve", "send issue", "send set", "send batch",
-)  # fmt: skip
+_NAMESPACES = ("--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--proc", "/proc")
+
+
+def rule_path(folder: Path) -> str:
+    """A rule's path is a gitignore pattern, in which `//` begins an absolute one."""
+    path = "/".join([*folder.drive.lower()[:1], *folder.parts[1:]])
+    return "//" + "".join(f"\\{character}" if character in "*?[]" else character for character in path)
 
 
 def deny_rules() -> list[str]:
-    # A rule's path is a gitignore pattern, in which `//` begins an absolute one.
-    folder = local.data_folder()
-    path = "/".join([*folder.drive.lower()[:1], *folder.parts[1:]])
-    pattern = "".join(f"\\{character}" if character in "*?[]" else character for character in path)
-    return [
-        f"Read(//{pattern}/**)",
-        f"Edit(//{pattern}/**)",
-        f"Bash(*{folder.name}/{local.token_file().name}*)",
-        *(f"Bash(*attention {command}*)" for command in _APPROVERS_COMMANDS),
-    ]
+    return [f"{tool}({rule_path(local.data_folder())}/**)" for tool in ("Read", "Edit")]
+
+
+def why_no_sandbox() -> str | None:
+    """The cause and the cure, if Claude Code's sandbox cannot run on this machine."""
+    if sys.platform == "darwin":
+        return None
+    if sys.platform != "linux":
+        cause = "Claude Code has no sandbox on this system. Use WSL 2"
+    elif not (shutil.which("bwrap") and shutil.which("socat")):
+        cause = "Claude Code's sandbox needs the packages bubblewrap and socat. Install them"
+    elif (tried := subprocess.run(["bwrap", *_NAMESPACES, "true"], capture_output=True, text=True)).returncode:
+        cause = f"Claude Code's sandbox cannot start ({tried.stderr.strip()}). Let bwrap make user namespaces"
+    else:
+        return None
+    return f"{cause}, or pass --no-sandbox, with which any program that the agent runs can approve its requests."

@@ -8,12 +8,15 @@ import shutil
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
+from ledger.client import local
 from ledger.contract.base import Model
 from ledger.hosts.hooks.guards import deny_rules
 from ledger.hosts.hooks.options import BadHook
 
 Settings = dict[str, Any]
+Keys = tuple[str, ...]
 
 _A_DAY = 86400
 _LONGEST_TIMER = 2_000_000
@@ -31,13 +34,22 @@ _START_THE_BELL = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure")
 # Told by their form and not from a record, so that a project that was moved or copied never ends up with two sets.
 _TOKEN_FILE = r"projects[/\\][\w-]+[/\\]agent-token"
 _is_ours = re.compile(f" hook '?--token-file=.*{_TOKEN_FILE}").search
+_RETIRED_RULES = [
+    f"Bash(*attention {command}*)"
+    for command in ("approve", "deny", "resolve", "link", "init")
+    + tuple(f"send {verb}" for verb in ("decide", "resolve", "issue", "set", "batch"))
+]
+"""Rules of an earlier `init`, which also refuse harmless commands. All together, they are surely not the owner's."""
 
 
 class Added(Model):
-    """What was not there before: deny rules, variables, and the paths of the lists and objects that hold them."""
+    """What was not there before: deny rules, variables, other lists' items, switches with their earlier values, and
+    the paths of the lists and objects that hold them."""
 
     rules: list[str] = []  # noqa: RUF012
     variables: list[str] = []  # noqa: RUF012
+    items: list[tuple[Keys, str]] = []  # noqa: RUF012
+    switches: list[tuple[Keys, Any]] = []  # noqa: RUF012
     containers: list[list[str]] = []  # noqa: RUF012
 
 
@@ -56,6 +68,28 @@ def hooks_for(program: str, token_file: Path, room: str, window: str | None) -> 
     return hooks
 
 
+def sandbox_for(token_file: Path, url: str, *, has_own: bool) -> dict[Keys, bool | list[str]]:
+    """A sandbox that hides the data folder and little else. The owner's own is opened only for the agent to reply."""
+    replying: dict[Keys, bool | list[str]] = {
+        # The deny rules say this too, but the sandbox misses one with brackets in its path.
+        ("sandbox", "filesystem", "denyRead"): [str(local.data_folder())],
+        ("sandbox", "filesystem", "allowRead"): [str(token_file), str(local.servers_folder())],
+        ("sandbox", "network", "allowedDomains"): [urlsplit(url).hostname or ""],
+        # Or an allow rule would let a command leave the sandbox unasked.
+        ("permissions", "ask"): ["Bash(dangerouslyDisableSandbox:true)"],
+    }
+    if has_own:
+        return replying
+    return replying | {
+        ("sandbox", "enabled"): True,
+        ("sandbox", "failIfUnavailable"): True,
+        ("sandbox", "autoAllowBashIfSandboxed"): False,
+        ("sandbox", "filesystem", "allowWrite"): ["/"],
+        ("sandbox", "network", "allowedDomains"): ["*"],
+        ("sandbox", "network", "allowLocalBinding"): True,
+    }
+
+
 def parse(data: bytes | None, path: Path) -> Settings:
     try:
         settings = json.loads(data) if data and data.strip(b"\xef\xbb\xbf \t\r\n") else {}
@@ -66,7 +100,9 @@ def parse(data: bytes | None, path: Path) -> Settings:
     return settings
 
 
-def with_hooks(before: Settings, hooks: dict[str, list[Settings]], variables: dict[str, str]) -> tuple[Settings, Added]:
+def with_hooks(
+    before: Settings, hooks: dict[str, list[Settings]], variables: dict[str, str], sandbox: dict[Keys, bool | list[str]]
+) -> tuple[Settings, Added]:
     settings, containers = deepcopy(before), []
 
     def container(empty: Any, *keys: str) -> Any:
@@ -85,10 +121,20 @@ def with_hooks(before: Settings, hooks: dict[str, list[Settings]], variables: di
     names = [name for name in variables if name not in environment]
     denied += rules
     environment |= {name: variables[name] for name in names}
-    return settings, Added(rules=rules, variables=names, containers=containers)
+    items, switches = [], []
+    for keys, wanted in sandbox.items():
+        if isinstance(wanted, list):
+            present = container([], *keys)
+            new = [item for item in wanted if item not in present]
+            present += new
+            items += [(keys, item) for item in new]
+        else:
+            switches.append((keys, at(settings, *keys)))
+            container({}, *keys[:-1])[keys[-1]] = wanted
+    return settings, Added(rules=rules, variables=names, items=items, switches=switches, containers=containers)
 
 
-def _at(settings: Settings, *keys: str) -> Any:
+def at(settings: Settings, *keys: str) -> Any:
     found: Any = settings
     for key in keys:
         found = found.get(key) if isinstance(found, dict) else None
@@ -98,8 +144,8 @@ def _at(settings: Settings, *keys: str) -> Any:
 def _without_our_hooks(groups: list[Any]) -> list[Any]:
     kept = []
     for group in groups:
-        if isinstance(hooks := _at(group, "hooks"), list) and hooks:
-            hooks[:] = [hook for hook in hooks if not _is_ours(str(_at(hook, "command")))]
+        if isinstance(hooks := at(group, "hooks"), list) and hooks:
+            hooks[:] = [hook for hook in hooks if not _is_ours(str(at(hook, "command")))]
             if not hooks:
                 continue
         kept.append(group)
@@ -108,18 +154,30 @@ def _without_our_hooks(groups: list[Any]) -> list[Any]:
 
 def without_hooks(present: Settings, added: Added) -> Settings:
     settings = deepcopy(present)
-    if isinstance(hooks := _at(settings, "hooks"), dict):
+    if isinstance(hooks := at(settings, "hooks"), dict):
         hooks |= {event: _without_our_hooks(groups) for event, groups in hooks.items() if isinstance(groups, list)}
-    if isinstance(denied := _at(settings, "permissions", "deny"), list):
+    if isinstance(denied := at(settings, "permissions", "deny"), list):
         denied[:] = [rule for rule in denied if rule not in added.rules]
-    if isinstance(environment := _at(settings, "env"), dict):
+        if all(rule in denied for rule in _RETIRED_RULES):
+            denied[:] = [rule for rule in denied if rule not in _RETIRED_RULES]
+    if isinstance(readable := at(settings, "sandbox", "filesystem", "allowRead"), list):
+        readable[:] = [path for path in readable if not re.search(_TOKEN_FILE, str(path))]
+    for keys, item in added.items:
+        if isinstance(present := at(settings, *keys), list) and item in present:
+            present.remove(item)
+    for keys, earlier in added.switches:
+        if isinstance(parent := at(settings, *keys[:-1]), dict):
+            parent[keys[-1]] = earlier
+            if earlier is None:
+                del parent[keys[-1]]
+    if isinstance(environment := at(settings, "env"), dict):
         for name in added.variables:
             environment.pop(name, None)
         if re.search(_TOKEN_FILE, str(environment.get("ATTENTION_TOKEN_FILE"))):
             del environment["ATTENTION_TOKEN_FILE"]
-    for keys in reversed(added.containers):
-        if _at(settings, *keys) in ([], {}):
-            del _at(settings, *keys[:-1])[keys[-1]]
+    for path in reversed(added.containers):
+        if at(settings, *path) in ([], {}):
+            del at(settings, *path[:-1])[path[-1]]
     return settings
 
 

@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from ledger.hosts.hooks import settings
+from ledger.hosts.hooks.guards import why_no_sandbox
+from tests.support.needs import need
 from tests.support.process import ATTENTION, ServerProcess, environment
 
 OWN_HOOK = {"matcher": "Edit", "hooks": [{"type": "command", "command": "make format"}]}
@@ -18,6 +20,7 @@ OWN = {
 
 class Folder:
     def __init__(self, home, name="我的 app", **variables):
+        need(not why_no_sandbox(), "A working bubblewrap with socat")
         self.home, self.path, self.variables = home, home / name, variables
         self.path.mkdir(parents=True)
         self.file = self.path / ".claude/settings.local.json"
@@ -103,6 +106,27 @@ def test_undo_keeps_what_was_there_before_and_what_was_added_since(local_server,
         "permissions": OWN["permissions"] | {"allow": ["Bash(make)"]},
     }
     assert members(local_server, "ops") == before
+
+
+def test_it_drops_the_command_patterns_of_the_last_release_and_undo_turns_the_sandbox_off_again(folder):
+    commands = ["approve", "deny", "resolve", "link", "init", "send decide", "send resolve", "send issue", "send set"]
+    denied = [f"Bash(*attention {command}*)" for command in (*commands, "send batch")]
+    folder.write(json.dumps({"permissions": {"deny": [*denied, "Bash(rm *)"]}, "sandbox": {"enabled": False}}).encode())
+    folder.run("init")
+    assert [rule for rule in folder.settings["permissions"]["deny"] if "Bash" in rule] == ["Bash(rm *)"]
+    assert folder.settings["sandbox"]["enabled"] is True
+    folder.run("init", "--undo")
+    assert folder.settings == {"permissions": {"deny": ["Bash(rm *)"]}, "sandbox": {"enabled": False}}
+
+
+def test_a_sandbox_of_the_owners_is_opened_only_for_the_agent_to_reply(folder):
+    (folder.home / ".claude").mkdir()
+    (folder.home / ".claude/settings.json").write_text('{"sandbox": {"enabled": true}}')
+    folder.run("init")
+    sandbox = folder.settings["sandbox"]
+    assert (set(sandbox), set(sandbox["filesystem"])) == ({"filesystem", "network"}, {"denyRead", "allowRead"})
+    assert sandbox["network"] == {"allowedDomains": ["127.0.0.1"]}
+    assert "brackets" in folder.run("init", status=1, ATTENTION_HOME=str(folder.home / "data [1]"))
 
 
 def test_a_copy_of_a_project_gets_a_room_an_agent_and_hooks_of_its_own(local_server, folder):

@@ -142,7 +142,7 @@ def test_the_agent_gets_its_own_token_and_no_other(scene, project):
 @pytest.mark.parametrize("outlives", [True, False])
 def test_after_a_crash_the_transcript_tells_how_the_turn_ended_and_nothing_is_sent_again(scene, project, outlives):
     watcher, release = sentinel(scene, project), threading.Event()
-    project.model.will(use("Bash", command="true"), held(release, say("done")))
+    project.model.will(use("Glob", pattern="*"), held(release, say("done")))
     wake = scene.mention()
     eventually(lambda: len(project.model.requests) == 2)
     scene.wake_is(wake, "consumed")
@@ -180,7 +180,7 @@ def test_a_plan_is_approved_from_the_inbox_on_the_card_that_the_conversation_hol
     scene.server.do("create_card", "nova", id="c1", room="ops", title="Shed", assignee="nova")
     scene.server.do("start_card", "nova", card="c1", holder=session)
     scene.server.do("set_agent_policy", "ana", agent="nova", permission_mode="plan")
-    project.model.will(use("Bash", command="true"), write_plan, use("ExitPlanMode"))
+    project.model.will(use("Glob", pattern="*"), write_plan, use("ExitPlanMode"))
 
     wake = scene.mention()
     plan = decide(scene, "approved")

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,24 +12,29 @@ from claude_agent_sdk import (
     AssistantMessage,
     ClaudeAgentOptions,
     ClaudeSDKClient,
+    HookMatcher,
     Message,
     PermissionResultAllow,
     PermissionResultDeny,
-    PermissionUpdate,
     ResultMessage,
     ToolPermissionContext,
 )
-from claude_agent_sdk.types import PermissionRuleValue
 
 from ledger.client import reads
 from ledger.contract.agents import PermissionMode
 from ledger.hosts.asking import ask
+from ledger.hosts.drivers.claude.confinement import Confinement
 from ledger.hosts.drivers.claude.transcript import transcript_of
 from ledger.hosts.gatekeeper.post import Post
 from ledger.hosts.gatekeeper.ring import Ring
-from ledger.hosts.hooks.decisions import approved_input, kind_of, session_rule
+from ledger.hosts.grants import SessionGrants
+from ledger.hosts.hooks.decisions import approval_note, approved_input, kind_of, note_output
 
 log = logging.getLogger(__name__)
+
+SERVER = "attention"
+_TIME_TO_CONNECT = 30.0
+_NETWORK_GRANT = "For all commands of this session, on any port / 适用于本会话的所有命令和任意端口"
 
 
 class Conversation:
@@ -40,12 +46,19 @@ class Conversation:
         room: str,
         session: str,
         options: ClaudeAgentOptions,
+        confinement: Confinement,
         on_own_turn: Callable[[], Awaitable[None]],
     ) -> None:
         self.session, self.cause_of_end = session, "it was closed"
         self._post, self._room, self._on_own_turn = post, room, on_own_turn
+        self.confinement = confinement
+        self._mode: PermissionMode = "default"
         which: dict[str, Any] = {"resume" if transcript_of(session) else "session_id": session}
-        self._client = ClaudeSDKClient(replace(options, can_use_tool=self._ask, stderr=self._log, **which))
+        after = [HookMatcher(hooks=[self._pass_on_note])]
+        options = replace(options, hooks={"PostToolUse": after, "PostToolUseFailure": after}, **which)
+        self._client = ClaudeSDKClient(replace(options, can_use_tool=self._ask, stderr=self._log))
+        self._grants = SessionGrants()
+        self._notes: dict[str | None, str] = {}
         self._cwd = str(options.cwd)
         self._connected, self._turn_ended = asyncio.Event(), asyncio.Event()
         self._ring: Ring | None = None
@@ -87,9 +100,32 @@ class Conversation:
 
     async def set_mode(self, mode: PermissionMode) -> bool:
         """Whether it is ready, and in that mode."""
-        self._heard_at = time.monotonic()
+        self._heard_at, self._mode = time.monotonic(), mode
+        # Claude Code's own `dontAsk` would also deny the harmless calls that its rules leave to `_ask`.
+        host_mode = "default" if mode == "dontAsk" else mode
         connected = await self._unless_it_ends(self._connected.wait())
-        return connected and await self._unless_it_ends(self._client.set_permission_mode(mode))
+        return connected and await self._unless_it_ends(self._client.set_permission_mode(host_mode))
+
+    async def has_tools(self) -> bool:
+        """Without the ledger's tools it cannot answer, and its turn would end as done all the same."""
+        return await self._unless_it_ends(self._connect_tools())
+
+    async def _connect_tools(self) -> None:
+        give_up, has_retried = time.monotonic() + _TIME_TO_CONNECT, False
+        while True:
+            servers = (await self._client.get_mcp_status())["mcpServers"]
+            ours = next((server for server in servers if server["name"] == SERVER), None)
+            if ours and ours["status"] == "connected":
+                return
+            if ours and ours["status"] == "pending" and time.monotonic() < give_up:
+                await asyncio.sleep(0.05)
+            elif ours and ours["status"] == "failed" and not has_retried:
+                has_retried = True  # the ledger may have restarted since the last turn
+                with suppress(Exception):  # the SDK raises nothing narrower; the next status has the cause
+                    await self._client.reconnect_mcp_server(SERVER)
+            else:
+                cause = (ours.get("error") or ours["status"]) if ours else "its settings forbid that server"
+                raise ConnectionError(f"the ledger's tools did not connect ({cause}).")
 
     async def take_turn(self, ring: Ring) -> None:
         async def prompt() -> AsyncIterator[dict[str, Any]]:
@@ -137,21 +173,29 @@ class Conversation:
         return held[0] if len(held) == 1 else None
 
     async def _ask(
-        self, tool: str, input: dict[str, Any], _: ToolPermissionContext
+        self, tool: str, input: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResultAllow | PermissionResultDeny:
-        post = self._post
+        if harmless := self.confinement.unasked(tool, input, self.session):
+            return PermissionResultAllow(updated_input=harmless)
+        if self.confinement.may_be_granted(tool, input) and self._grants.cover(tool, input, self._cwd):
+            return PermissionResultAllow(updated_input=input)
+        if self._mode == "dontAsk":
+            return PermissionResultDeny(message="This needs an approval, and the owner has set the mode dontAsk.")
+        # The sandbox asks this for a running command. It remembers the answer, and no hook follows to carry a note.
+        post, is_for_network = self._post, tool == "SandboxNetworkAccess"
         self._asking += 1
         try:
             answer = await ask(
                 post.ledger,
                 room=self._room,
                 tool=tool,
-                input=input,
+                input=input | {"lasts": _NETWORK_GRANT} if is_for_network else input,
                 kind=kind_of(tool),
                 cwd=self._cwd,
                 card=await self._held_card(),
                 window=post.window,
                 epoch=post.epoch,
+                takes_note="never" if is_for_network else "always",
             )
         finally:
             self._asking -= 1
@@ -160,11 +204,15 @@ class Conversation:
             self._stopped_by_person = "A person stopped the turn."
         if not answer.allows:
             return PermissionResultDeny(message=answer.message, interrupt=answer.outcome == "abort")
-        approved, updates = approved_input(tool, input, answer), None
-        if answer.outcome == "approved_for_session" and (rule := session_rule(tool, approved)):
-            rules = [PermissionRuleValue(rule["toolName"], rule.get("ruleContent"))]
-            updates = [PermissionUpdate("addRules", rules, "allow", destination="session")]
-        return PermissionResultAllow(updated_input=approved, updated_permissions=updates)
+        if kind_of(tool) == "tool":
+            self._grants.remember(tool, input, self._cwd, answer)
+        if note := approval_note(tool, answer):
+            self._notes[context.tool_use_id] = note
+        return PermissionResultAllow(updated_input=approved_input(tool, input, answer))
+
+    async def _pass_on_note(self, event: Any, tool_use_id: str | None, _: object) -> Any:
+        note = self._notes.pop(tool_use_id, None)
+        return note_output(event["hook_event_name"], note) if note else {}
 
     async def close(self) -> None:
         self._running.cancel()

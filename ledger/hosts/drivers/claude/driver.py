@@ -1,6 +1,7 @@
 """A conversation for each room, kept across restarts, in the permission mode that the agent's owner has set."""
 
 import asyncio
+import json
 import logging
 import os
 import time
@@ -14,12 +15,14 @@ from claude_agent_sdk import ClaudeAgentOptions, SettingSource
 from ledger.client import Client, Refusal, reads
 from ledger.contract.agents import PermissionMode
 from ledger.hosts.drivers import CannotWatch, Driver
-from ledger.hosts.drivers.claude.conversation import Conversation
+from ledger.hosts.drivers.claude.confinement import Confinement
+from ledger.hosts.drivers.claude.conversation import SERVER, Conversation
 from ledger.hosts.drivers.claude.transcript import Progress, progress_of, transcript_of, written_out
 from ledger.hosts.gatekeeper.post import Post, file_name
 from ledger.hosts.gatekeeper.ring import Ring
-from ledger.hosts.hooks.guards import deny_rules
+from ledger.hosts.hooks.guards import why_no_sandbox
 from ledger.hosts.hooks.main import SWITCHED_OFF
+from ledger.hosts.hooks.options import BadHook
 from ledger.hosts.transcripts.sending import send_transcript
 
 log = logging.getLogger(__name__)
@@ -34,15 +37,19 @@ _LONGEST_MESSAGE = 64 * 1024 * 1024
 class ClaudeDriver(Driver):
     route = "claude"
 
-    def __init__(self, model: str | None, settings: Sequence[str]) -> None:
+    def __init__(self, model: str | None, settings: Sequence[str], *, sandboxed: bool) -> None:
         if not set(settings) <= set(get_args(SettingSource)):
             raise CannotWatch("--claude-settings takes user, project or local.")
+        if sandboxed and (cause := why_no_sandbox()):
+            raise CannotWatch(cause)
+        self._sandboxed = sandboxed
         self._model, self._settings, self._cwd = model, cast("list[SettingSource]", list(settings)), Path.cwd()
         self._conversations: dict[str, Conversation] = {}
         self._mode: PermissionMode = "default"
 
     async def start(self, post: Post) -> None:
         await super().start(post)
+        self._confinement()
         self._following = asyncio.create_task(self._follow_policy())
 
     def _session_of(self, room: str) -> str:
@@ -54,12 +61,20 @@ class ClaudeDriver(Driver):
             file.write_text(session := str(uuid.uuid4()))
             return session
 
-    def _options(self, room: str) -> ClaudeAgentOptions:
+    def _confinement(self) -> Confinement:
+        try:
+            return Confinement.read(self._cwd, self.post.ledger.url, self._settings, sandboxed=self._sandboxed)
+        except (BadHook, OSError) as error:
+            raise CannotWatch(f"Cannot read the deny rules in Claude Code's settings. {error}") from None
+
+    def _options(self, room: str, confinement: Confinement) -> ClaudeAgentOptions:
+        # A variable of its own for the tools, since the settings of `attention init` empty ATTENTION_TOKEN.
+        ours = {SWITCHED_OFF: "1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "ATTENTION_MCP_TOKEN": self.post.token}
         # The SDK passes on this process's whole environment, so what is withheld has to be set to nothing.
-        wanted = dict.fromkeys(os.environ, "") | self.post.environment(ATTENTION_ROOM=room, **{SWITCHED_OFF: "1"})
+        wanted = dict.fromkeys(os.environ, "") | self.post.environment(ATTENTION_ROOM=room, **ours)
         env = dict(wanted.items() - os.environ.items())
         # Claude Code fills in the variable, which keeps the token off its command line.
-        headers = {"Authorization": "Bearer ${ATTENTION_TOKEN}"}
+        headers = {"Authorization": "Bearer ${ATTENTION_MCP_TOKEN}"}
         return ClaudeAgentOptions(
             cwd=self._cwd,
             env=env,
@@ -68,27 +83,36 @@ class ClaudeDriver(Driver):
             setting_sources=self._settings,
             permission_mode="default",
             verbatim_prompts=True,
-            mcp_servers={"attention": {"type": "http", "url": f"{self.post.ledger.url}/mcp", "headers": headers}},
+            mcp_servers={SERVER: {"type": "http", "url": f"{self.post.ledger.url}/mcp", "headers": headers}},
             strict_mcp_config=not self._settings,
-            allowed_tools=["mcp__attention"],
-            disallowed_tools=deny_rules(),
+            allowed_tools=[f"mcp__{SERVER}"],
+            tools=confinement.tools,
+            settings=json.dumps({"permissions": confinement.permissions}),
+            sandbox=confinement.sandbox,
             max_buffer_size=_LONGEST_MESSAGE,
         )
 
-    def _conversation(self, room: str) -> Conversation:
+    async def _conversation(self, room: str) -> Conversation:
+        confinement = await asyncio.to_thread(self._confinement)
+        if (running := self._conversations.get(room)) and running.confinement != confinement:
+            await running.close()  # it takes its rules only as it starts
         if room not in self._conversations or not self._conversations[room].is_alive:
             session = self._session_of(room)
+            options = self._options(room, confinement)
             self._conversations[room] = Conversation(
-                self.post, room, session, self._options(room), lambda: self._record_usage(session, None)
+                self.post, room, session, options, confinement, lambda: self._record_usage(session, None)
             )
         return self._conversations[room]
 
     async def deliver(self, ring: Ring) -> None:
-        conversation = self._conversation(ring.room)
         try:
+            conversation = await self._conversation(ring.room)
             await self._read_mode()
             # For each turn, since approving a plan leaves plan mode.
-            ready = await conversation.set_mode(self._mode)
+            ready = await conversation.set_mode(self._mode) and await conversation.has_tools()
+        except CannotWatch as error:
+            ring.refused(str(error))
+            return
         except asyncio.CancelledError:
             ring.refused("The gatekeeper stopped before it sent this.")
             raise

@@ -1,11 +1,12 @@
 """What Claude Code's own files tell of a conversation."""
 
 import json
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
+
+from ledger.hosts.hooks.owner_settings import config_folder
 
 Progress = Literal["unanswered", "begun", "done", "failed"]
 
@@ -14,8 +15,7 @@ _WRITE_DELAY = 0.5
 
 def transcript_of(session: str) -> Path | None:
     """None until the conversation has had a message, and again once Claude Code has cleared it away."""
-    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    return next(settings.glob(f"projects/*/{session}.jsonl"), None)
+    return next(config_folder().glob(f"projects/*/{session}.jsonl"), None)
 
 
 def progress_of(transcript: Path, message: str) -> Progress:
