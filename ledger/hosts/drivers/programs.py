@@ -4,11 +4,14 @@ import asyncio
 import os
 import shlex
 import signal
+import subprocess
+import sys
+import threading
 from asyncio.subprocess import Process
 from contextlib import suppress
 from typing import IO
 
-from ledger.hosts.drivers import CannotWatch
+from ledger.hosts.drivers import CannotWatch, output
 from ledger.hosts.gatekeeper.post import Post
 
 _TIME_TO_END = 3.0
@@ -25,11 +28,20 @@ def words_of(command: str) -> list[str]:
     return words
 
 
+def _pipe_to_log(post: Post) -> IO[bytes]:
+    command = [sys.executable, "-I", "-S", output.__file__, str(post.log)]
+    quiet = subprocess.DEVNULL
+    copier = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    threading.Thread(target=copier.wait, daemon=True).start()
+    assert copier.stdin
+    return copier.stdin
+
+
 async def start_program(
     words: list[str], post: Post, variables: dict[str, str], stdin: IO[bytes] | int, stdout: int | None = None
 ) -> Process:
     """Its output goes to the log, unless `stdout` says otherwise."""
-    with post.log.open("ab") as log:
+    with _pipe_to_log(post) as log:
         return await asyncio.create_subprocess_exec(
             *words,
             stdin=stdin,

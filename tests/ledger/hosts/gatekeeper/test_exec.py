@@ -1,6 +1,8 @@
 import shlex
 import sys
 
+import psutil
+
 from ledger.hosts.gatekeeper.marker import marked_deliveries
 from tests.support.process import eventually
 
@@ -59,13 +61,24 @@ def test_neither_the_command_nor_the_text_meets_a_shell(scene):
 
 
 def test_the_program_gets_the_agents_token_and_no_stronger_secret(scene):
-    scene.watch_agent(ATTENTION_SERVICE_TOKEN="strong", CODEBUDDY_GATEWAY_PASSWORD="strong")
+    scene.watch_agent(ATTENTION_SERVICE_TOKEN="strong", CODEBUDDY_GATEWAY_PASSWORD="strong", no_proxy="own.test")
     delivery = scene.wake_is(scene.mention(), "consumed")
 
     env = scene.turns()[0]["env"]
 
     assert (env["ATTENTION_TOKEN"], env["ATTENTION_DELIVERY"]) == (scene.token, delivery["id"])
     assert "strong" not in env.values()
+    assert env["NO_PROXY"] == env["no_proxy"] == "own.test,127.0.0.1"
+
+
+def test_of_a_gigabyte_of_output_the_log_keeps_the_start_and_the_end(scene):
+    watcher = scene.watch("--exec", "sh -c 'echo the start; head -c 1000000000 /dev/zero; echo the end >&2'")
+
+    assert scene.turn_ended(scene.mention())["turn"] == "done"
+
+    watcher.logged("the start").logged("bytes of output are left out").logged("the end")
+    assert sum(file.stat().st_size for file in scene.folder.glob("watch-*")) < 3 * 2**20
+    assert psutil.Process(watcher.process.pid).memory_info().rss < 300 * 2**20
 
 
 def test_the_longest_text_arrives_whole(scene):

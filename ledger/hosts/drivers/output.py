@@ -1,0 +1,33 @@
+"""Copies a program's output to the log that its argument names: the start as it comes, and at the end the rest's tail.
+
+It is a process of its own, so that a program that outlives a killed gatekeeper can still print.
+"""
+
+import os
+import sys
+from contextlib import suppress
+
+_KEPT = 1024 * 1024
+
+
+def _append(log: str, data: bytes) -> None:
+    # Opened each time, since the gatekeeper rotates it. A full disk must not stop the program.
+    with suppress(OSError), open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as file:
+        file.write(data)
+
+
+def copy_to(log: str) -> None:
+    room, tail, left_out = _KEPT, bytearray(), 0
+    while data := os.read(0, _KEPT):
+        if head := data[:room]:
+            _append(log, head)
+            room -= len(head)
+        tail += data[len(head) :]
+        left_out += max(len(tail) - _KEPT, 0)
+        del tail[:-_KEPT]
+    if tail:
+        _append(log, (b"\n[%d bytes of output are left out]\n" % left_out if left_out else b"") + tail)
+
+
+if __name__ == "__main__":
+    copy_to(sys.argv[1])
