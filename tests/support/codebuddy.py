@@ -1,41 +1,28 @@
 """The real CodeBuddy, installed by the tests, with its gateway on a scripted model."""
 
 import json
-import shutil
 import subprocess
 import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import filelock
 import httpx2
 import psutil
 
+from tests.support import npm
 from tests.support.chat_model import ChatModel
 from tests.support.isolation import agent_environment
-from tests.support.needs import need
 from tests.support.postgres import free_port
 from tests.support.process import eventually
 
 VERSION = "2.192.0"
 PASSWORD = "a-password-for-tests-0123456789"
-# Under the project, since an isolated test has a HOME of its own.
-FOLDER = Path(__file__).parents[2] / ".cache" / f"codebuddy-{VERSION}"
+FOLDER = npm.CACHE / f"codebuddy-{VERSION}"
 PROGRAM = FOLDER / "node_modules" / ".bin" / "codebuddy"
 
 
 def install():
-    """Needs the network, so it runs before a test is isolated."""
-    need(shutil.which("npm"), "npm")
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    (FOLDER.parent / ".gitignore").write_text("*\n")
-    with filelock.FileLock(FOLDER / "installing"):
-        if not (FOLDER / "installed").exists():
-            options = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock"]
-            command = ["npm", "install", "--prefix", FOLDER, *options, f"@tencent-ai/codebuddy-code@{VERSION}"]
-            ran = subprocess.run(command, capture_output=True, text=True)
-            need(ran.returncode == 0, f"CodeBuddy (npm said: {ran.stderr[-500:]})")
-            (FOLDER / "installed").touch()
+    npm.install(FOLDER, f"@tencent-ai/codebuddy-code@{VERSION}")
 
 
 class CodeBuddy(ExitStack):

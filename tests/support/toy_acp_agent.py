@@ -60,6 +60,9 @@ class ToyAgent:
         usage = schema.Usage(total_tokens=127, input_tokens=120, output_tokens=7, cached_read_tokens=100)
         update = schema.SessionUpdateTokenUsage(session_update="token_usage", usage=usage, model="toy")
         await self.client.session_update(session_id, update)
+        while "ENDLESS" in text:
+            os.set_blocking(1, True)
+            os.write(1, b"x" * 2**20)
         if "CRASH" in text:
             os._exit(9)
         if "HANG" in text:

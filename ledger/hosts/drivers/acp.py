@@ -1,8 +1,8 @@
 """`--acp`: any agent that speaks the Agent Client Protocol, with a process and a session for each room."""
 
 import asyncio
-import json
 import logging
+import os
 import uuid
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Collection
@@ -21,6 +21,7 @@ from ledger.hosts.drivers import Driver
 from ledger.hosts.drivers.programs import cannot_start, end_program, start_program, words_of
 from ledger.hosts.gatekeeper.post import Post, file_name
 from ledger.hosts.gatekeeper.ring import Ring
+from ledger.hosts.grants import SessionGrants
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,21 @@ def _cause(error: Exception) -> str:
     return "ended" if isinstance(error, ConnectionError) else "does not speak ACP"
 
 
+class _BoundedLines(asyncio.StreamReader):
+    """The library reads on past a stream's limit, so one endless line would fill the memory. Here it ends the stream."""
+
+    def __init__(self, source: asyncio.StreamReader) -> None:
+        super().__init__()
+        self._source = source
+
+    async def readuntil(self, separator: Any = b"\n") -> bytes:
+        try:
+            return await self._source.readuntil(separator)
+        except asyncio.LimitOverrunError:
+            log.warning("The agent printed a line that is too long to be a message, so it is ended")
+            return b""
+
+
 class _Session:
     """One room's agent process, and the client that it talks to."""
 
@@ -46,10 +62,11 @@ class _Session:
         self._record_usage = record_usage
         self._post, self._room, self.process = post, room, process
         self.id = ""
-        self._agent = acp.connect_to_agent(cast(acp.Client, self), process.stdin, process.stdout)
+        assert process.stdout
+        self._agent = acp.connect_to_agent(cast(acp.Client, self), process.stdin, _BoundedLines(process.stdout))
         self._ring: Ring | None = None
         self._calls: dict[str, dict[str, Any]] = {}
-        self._granted: set[str] = set()
+        self._grants = SessionGrants()
         self._asking: set[asyncio.Task[Any]] = set()
         self._aborted: str | None = None
 
@@ -149,12 +166,19 @@ class _Session:
         input = raw if isinstance(raw, dict) and raw else {k: v for k, v in call.items() if k not in ("name", "kind")}
         if call.get("title") and "title" not in input:
             input = input | {"title": call["title"]}
-        grant = json.dumps([tool, input], sort_keys=True)
-        if grant in self._granted:
+        if self._grants.cover(tool, input, None):
             return "allow_once"
         post = self._post
         asking = asyncio.create_task(
-            ask(post.ledger, room=self._room, tool=tool, input=input, window=post.window, epoch=post.epoch)
+            ask(
+                post.ledger,
+                room=self._room,
+                tool=tool,
+                input=input,
+                window=post.window,
+                epoch=post.epoch,
+                takes_note="never",
+            )
         )
         self._asking.add(asking)
         asking.add_done_callback(self._asking.discard)
@@ -166,8 +190,8 @@ class _Session:
         if answer.allows and answer.updated_input not in (None, input):
             log.warning("ACP cannot change a tool's input, so an approval with a changed one counts as a denial")
             return "reject_once"
-        if answer.outcome == "approved_for_session" and input:
-            self._granted.add(grant)
+        if input:
+            self._grants.remember(tool, input, None, answer)
         return "allow_once" if answer.allows else "reject_once"
 
     async def close(self) -> None:
@@ -213,7 +237,9 @@ class AcpDriver(Driver):
         if (session := self._sessions.get(room)) and session.process.returncode is None:
             return session
         await self._end(room)
-        process = await start_program(self._words, self.post, {"ATTENTION_ROOM": room}, PIPE, PIPE)
+        # In codex-acp's own default mode a model answers the requests, and its client is never asked.
+        variables = {"ATTENTION_ROOM": room, "INITIAL_AGENT_MODE": os.environ.get("INITIAL_AGENT_MODE") or "read-only"}
+        process = await start_program(self._words, self.post, variables, PIPE, PIPE)
         session = self._sessions[room] = _Session(self.post, room, process, self._record_usage)
         async with asyncio.timeout(_TIME_TO_START):
             await session.open()

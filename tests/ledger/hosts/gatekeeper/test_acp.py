@@ -65,7 +65,8 @@ def test_permissions_go_through_the_inbox_and_never_become_lasting_grants(scene)
     wake = scene.mention("ASK ASK ASK ASK ASK")
     request = scene.asked()
     assert (request["tool"], request["input"]) == ("execute", {"command": "make deploy", "title": "Deploy"})
-    assert (request["room"], request["window"]) == ("ops", "w")
+    assert (request["room"], request["window"], request["takes_note"]) == ("ops", "w", "never")
+    assert request["session_scope"] == {"kind": "call", "target": None}
 
     decide(scene, "approved")
     decide(scene, "denied")
@@ -85,6 +86,12 @@ def test_an_approval_is_not_passed_on_as_an_always(scene):
 
     scene.turn_ended(wake)
     assert [note["answer"] for note in noted(scene, "answer")] == ["cancelled"]
+
+
+def test_a_line_without_end_fails_the_turn(scene):
+    watcher = watch(scene)
+    assert scene.turn_ended(scene.mention("ENDLESS"))["reason"] == "turn_failed"
+    watcher.logged("too long to be a message")
 
 
 def test_abort_cancels_the_turn_without_blocking_it(scene):
