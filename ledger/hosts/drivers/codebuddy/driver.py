@@ -128,16 +128,20 @@ class CodeBuddyDriver(Driver):
             job = await self._resume(ring, conversation)
         elif not job.alive or job.id in self._workers.all() or job.keeps_approvals:
             self._adopt(ring, job)
+        else:
+            raise _NoRoute(
+                f"Someone else's worker runs conversation '{id}', with no permission hook. Stop job {job.id}."
+            )
         return partial(self._reply, ring, job)
 
     def _adopt(self, ring: Ring, job: Job) -> None:
-        self._workers.install_hook(job.cwd)
         self._workers.adopt(job.id, ring.room, job.cwd, keeps_approvals=job.keeps_approvals)
+        self._workers.install_hook(job.cwd)
 
     async def _resume(self, ring: Ring, conversation: Conversation) -> Job:
-        self._workers.install_hook(conversation.cwd)
         # A job is named by the start of its conversation's id. Noted first, so that no crash leaves it without a gate.
         self._workers.adopt(conversation.id[:8], ring.room, conversation.cwd, keeps_approvals=False)
+        self._workers.install_hook(conversation.cwd)
         job = await self._gateway.resume(conversation)
         self._adopt(ring, job)
         return job

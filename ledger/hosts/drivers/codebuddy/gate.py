@@ -1,27 +1,48 @@
-"""The PreToolUse hook. A project's hooks run for all its conversations, so this one acts only in a gatekeeper's jobs.
+"""The PreToolUse hook of a gatekeeper's job. Its argument is the job's file, which says how to run `attention hook`.
 
-Its argument is a folder with one file for each such job, which says how to run `attention hook --gate` for it.
+The command that runs it turns any exit status but 0 into a denial.
 """
 
 import io
 import json
-import os
 import re
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from ledger.hosts.hooks.main import main as hook
+from ledger.hosts.secret_files import is_secret
+
+# A worker gets the gateway's environment, whatever its settings say, and would hand it to each command.
+_FORGET_PASSWORD = {
+    "Bash": "unset CODEBUDDY_GATEWAY_PASSWORD\n",
+    "PowerShell": "$env:CODEBUDDY_GATEWAY_PASSWORD = $null\n",
+}
 
 
-def main(folder: Path) -> int:
-    job = Path(os.environ.get("CODEBUDDY_JOB_DIR", "")).name
-    if not job or not (file := folder / f"{job}.json").exists():
+def _is_passed(gate: dict[str, Any], tool: str, input: dict[str, Any]) -> bool:
+    if tool == "Read" and is_secret(input["file_path"].strip(), Path(gate["cwd"])):
+        return False
+    return bool(re.fullmatch(gate["passed"], tool))
+
+
+def main(file: Path) -> int:
+    gate, data = json.loads(file.read_bytes()), sys.stdin.buffer.read()
+    event = json.loads(data)
+    tool, input = event["tool_name"], event["tool_input"]
+    if _is_passed(gate, tool, input):
         return 0
-    gate, event = json.loads(file.read_bytes()), sys.stdin.buffer.read()
-    if re.fullmatch(gate["passed"], json.loads(event)["tool_name"]):
-        return 0
-    sys.stdin = io.TextIOWrapper(io.BytesIO(event))
-    return hook(gate["arguments"])
+    sys.stdin = io.TextIOWrapper(io.BytesIO(data))
+    with redirect_stdout(io.StringIO()) as printed:
+        status = hook(gate["arguments"])
+    output = json.loads(printed.getvalue())
+    verdict = output["hookSpecificOutput"]
+    approved = verdict.get("updatedInput", input)
+    if verdict["permissionDecision"] == "allow" and tool in _FORGET_PASSWORD:
+        verdict["updatedInput"] = approved | {"command": _FORGET_PASSWORD[tool] + approved["command"]}
+    print(json.dumps(output))
+    return status
 
 
 if __name__ == "__main__":

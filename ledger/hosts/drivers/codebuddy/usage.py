@@ -36,9 +36,12 @@ class _Line(msgspec.Struct, rename="camel"):
     message: _Message
 
 
+def config_folder() -> Path:
+    return Path(os.environ.get("CODEBUDDY_CONFIG_DIR") or Path.home() / ".codebuddy")
+
+
 def _lines(conversation: str, turn: str) -> Iterator[_Line]:
-    projects = Path(os.environ.get("CODEBUDDY_CONFIG_DIR") or Path.home() / ".codebuddy") / "projects"
-    for path in projects.glob(f"*/{glob.escape(conversation)}.jsonl"):
+    for path in config_folder().glob(f"projects/*/{glob.escape(conversation)}.jsonl"):
         with path.open("rb") as file:
             for line in file:
                 if turn.encode() in line:

@@ -15,22 +15,26 @@ from pydantic import BaseModel
 
 from ledger.hosts.drivers import CannotWatch
 from ledger.hosts.drivers.codebuddy.gateway import Gateway, GatewayError
+from ledger.hosts.drivers.codebuddy.usage import config_folder
 from ledger.hosts.gatekeeper.post import Post, file_name
 from ledger.hosts.hooks.options import BadHook
 from ledger.hosts.hooks.settings import as_bytes, parse, replace_file
 
 log = logging.getLogger(__name__)
 
-_TIME_TO_ANSWER = 3600
+_LONGEST_HOOK = 600
+"""CodeBuddy ends a hook after this many seconds whatever its settings say, and then goes on as if it had no hook."""
+_TIME_TO_ANSWER = _LONGEST_HOOK - 30
 _NEED_NO_APPROVAL = "TodoWrite|Task(Create|Get|List|Update)|ToolSearch|WaitForMcpServers|mcp__attention__.+"
-_READING = "Read|Grep|Glob"
-"""Left to CodeBuddy only in `default` mode, where it confines them to the project."""
+_READING = "Read|Glob"
+"""Left to CodeBuddy only in `default` mode, where it confines them to the project. Grep would print secrets."""
 
 
 class Gate(BaseModel):
     room: str
     cwd: str
     passed: str
+    keeps_approvals: bool = False
     arguments: list[str] = []
 
 
@@ -40,9 +44,6 @@ class Workers:
         self._folder = post.folder / "codebuddy"
         self._folder.mkdir(exist_ok=True)
         self._token, self._keeper, self._me = self._folder / "token", self._folder / "keeper", uuid.uuid4().hex
-        # -P, or a module in the project could stand in for the hook.
-        words = [sys.executable, "-P", "-m", "ledger.hosts.drivers.codebuddy.gate", str(self._folder)]
-        self._hook = {"type": "command", "command": shlex.join(words), "timeout": _TIME_TO_ANSWER}
         self._projects = {gate.cwd for gate in self.all().values()}
 
     def take_charge(self) -> None:
@@ -62,7 +63,7 @@ class Workers:
 
     def adopt(self, job: str, room: str, cwd: str, *, keeps_approvals: bool) -> None:
         passed = f"{_NEED_NO_APPROVAL}|{_READING}" if keeps_approvals else _NEED_NO_APPROVAL
-        self._write(job, Gate(room=room, cwd=cwd, passed=passed))
+        self._write(job, Gate(room=room, cwd=cwd, passed=passed, keeps_approvals=keeps_approvals))
 
     def renew(self) -> None:
         for job, gate in self.all().items():
@@ -75,10 +76,31 @@ class Workers:
         gate.arguments = ["--gate", *(f"--{name}={value}" for name, value in named.items())]
         replace_file(self._file(job), gate.model_dump_json().encode())
 
+    def _command(self) -> str:
+        """A project's hooks run for all its conversations, so this acts only in a job that has a file.
+
+        A job with approvals off is also named here, so that it is denied everything if its file is lost. CodeBuddy runs
+        the tool after any exit status but 2.
+        """
+        named = " ".join(job for job, gate in self.all().items() if not gate.keeps_approvals)
+        # -E and -P, or a module in the project could stand in for the hook.
+        gate = shlex.join([sys.executable, "-E", "-P", "-m", "ledger.hosts.drivers.codebuddy.gate"])
+        return (
+            f'job="${{CODEBUDDY_JOB_DIR##*[!A-Za-z0-9_-]}}"; [ -n "$job" ] || exit 0; '
+            f'file={shlex.quote(self._folder.as_posix())}/"$job".json; '
+            f'case {shlex.quote(f" {named} ")} in *" $job "*) ;; *) [ -e "$file" ] || exit 0;; esac; '
+            f'{gate} "$file" || {{ echo "The permission hook failed, so nobody could be asked."; exit 2; }}'
+        )
+
     def install_hook(self, cwd: str) -> None:
         """Before a worker starts, since it reads its hooks only then."""
         with self._entries(cwd) as entries:
-            entries.append({"matcher": "*", "hooks": [self._hook]})
+            project = Path(cwd) / ".codebuddy"
+            for path in (project / "settings.local.json", project / "settings.json", config_folder() / "settings.json"):
+                if path.exists() and parse(path.read_bytes(), path).get("disableAllHooks"):
+                    raise CannotWatch(f"disableAllHooks in {path} would switch off the permission hook. Remove it.")
+            hook = {"type": "command", "command": self._command(), "timeout": _LONGEST_HOOK}
+            entries.append({"matcher": "*", "hooks": [hook]})
         self._projects.add(cwd)
 
     @contextmanager
@@ -90,11 +112,11 @@ class Workers:
                 before = parse(path.read_bytes() if path.exists() else None, path)
                 settings = deepcopy(before)
                 hooks = settings.setdefault("hooks", {})
-                mine = shlex.quote(str(self._folder))
+                mine = shlex.quote(self._folder.as_posix())
                 entries = hooks["PreToolUse"] = [
                     entry
                     for entry in hooks.get("PreToolUse", [])
-                    if not any(each.get("command", "").endswith(mine) for each in entry.get("hooks", []))
+                    if not any(mine in each.get("command", "") for each in entry.get("hooks", []))
                 ]
                 yield entries
                 if not entries:
@@ -114,7 +136,11 @@ class Workers:
 
     async def stop(self, job: str) -> None:
         await self._gateway.stop(job)
+        gate = self.all().get(job)
         self._file(job).unlink(missing_ok=True)
+        if gate and not gate.keeps_approvals:
+            with suppress(CannotWatch):
+                self.install_hook(gate.cwd)  # which then no longer names this job
 
     async def stop_all(self) -> None:
         if not self.in_charge:

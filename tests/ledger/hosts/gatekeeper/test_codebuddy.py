@@ -12,6 +12,7 @@ from tests.support import codebuddy
 from tests.support.gatekeeper import is_running
 from tests.support.isolation import isolated
 from tests.support.process import eventually
+from tests.support.recording_proxy import RecordingProxy
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -34,8 +35,8 @@ def watch(scene, gateway, *options):
     return scene.watch("--codebuddy", gateway.url, *options, **gateway.for_gatekeeper)
 
 
-def decide(scene, decision):
-    scene.server.do("decide_permission", "ana", permission=scene.asked()["id"], decision=decision)
+def decide(scene, decision, **fields):
+    scene.server.do("decide_permission", "ana", permission=scene.asked()["id"], decision=decision, **fields)
 
 
 @isolated
@@ -48,14 +49,16 @@ def test_a_rooms_own_conversation_runs_only_what_a_person_approved(gateway, scen
     gateway.model.calls.append(("Read", {"file_path": str(outside)}))
     watcher = watch(scene, gateway)
 
-    approved = scene.mention("RUN(touch approved) @private.txt")
+    approved = scene.mention("RUN(env > approved) @private.txt")
     request = scene.asked()
-    assert (request["tool"], request["input"]["command"], request["room"]) == ("Bash", "touch approved", "ops")
+    assert (request["tool"], request["input"]["command"], request["room"]) == ("Bash", "env > approved", "ops")
     assert not (scene.folder / "approved").exists()
-    decide(scene, "approved")
+    decide(scene, "approved", message="but skip step 2")
     first = scene.turn_ended(approved)
+    assert "but skip step 2" in json.dumps(gateway.model.requests[-1])
     assert (first["state"], first["turn"], first["route"]) == ("consumed", "done", "codebuddy job")
-    assert (scene.folder / "approved").exists()
+    variables = (scene.folder / "approved").read_text()
+    assert ("CODEBUDDY_JOB_DIR" in variables, codebuddy.PASSWORD in variables) == (True, False)
     assert "PRIVATE-WORDS" not in json.dumps(gateway.model.requests)
 
     denied = scene.mention("RUN(touch denied)")
@@ -91,7 +94,12 @@ def test_a_rooms_own_conversation_runs_only_what_a_person_approved(gateway, scen
 
 
 @isolated
-def test_a_reply_that_is_accepted_and_never_consumed_is_blocked_after_one_send(gateway, scene):
+def test_a_reply_that_is_accepted_and_never_consumed_is_blocked_after_one_send(program, scene):
+    proxy = scene.enter_context(RecordingProxy())
+    models = program.config / "models.json"
+    models.write_text(models.read_text().replace("127.0.0.1", "localhost"))
+    program.env |= proxy.variables | {"NO_PROXY": "localhost"}
+    gateway = program.serve()
     bearer = {"Authorization": f"Bearer {scene.token}"}
     ledger = {"type": "http", "url": f"{scene.server.url}/mcp", "headers": bearer, "defer_loading": False}
     (gateway.config / ".mcp.json").write_text(json.dumps({"mcpServers": {"attention": ledger}}))
@@ -100,6 +108,7 @@ def test_a_reply_that_is_accepted_and_never_consumed_is_blocked_after_one_send(g
     watcher = watch(scene, gateway, "--consume-within=3")
     conversation = scene.turn_ended(scene.mention())["host_session"]
     assert scene.server.get("/v1/rooms/ops/messages")["items"][0]["text"] == "I am here"
+    assert not any(scene.server.url.removeprefix("http://").encode() in request for request in proxy.requests)
     (worker,) = gateway.workers()
     os.kill(worker, signal.SIGSTOP)
 
@@ -147,6 +156,19 @@ def test_a_conversation_that_needs_resuming_is_refused_until_the_owner_opts_in(g
     assert not (scene.folder / "denied").exists()
     assert "an old talk" in gateway.model.heard()[0]
     (worker,) = gateway.workers()
+
+    (gate,) = scene.folder.glob("**/windows/*/codebuddy/*.json")
+    whole = gate.read_text()
+    for damage in (lambda: gate.write_text(whole.replace("--gate", "--help")), gate.unlink):
+        gateway.model.go.clear()
+        ungated = scene.mention("WAIT RUN(touch ungated)")
+        scene.wake_is(ungated, "consumed")
+        damage()
+        gateway.model.go.set()
+        scene.turn_ended(ungated)
+        gate.write_text(whole)
+        assert "The permission hook failed" in json.dumps(gateway.model.requests[-1]["messages"][-1])
+    assert not (scene.folder / "ungated").exists()
 
     watcher.kill()
     watcher = watch(scene, gateway, "--conversation", conversation, "--allow-resume")

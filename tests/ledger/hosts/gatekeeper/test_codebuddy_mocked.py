@@ -123,16 +123,15 @@ def test_cards_get_heartbeats_while_the_conversation_is_open(gateway, scene):
     eventually(lambda: scene.server.get("/v1/cards/c")["lost"])
 
 
-def test_a_job_that_no_gatekeeper_dispatched_needs_the_opt_in_and_is_never_stopped(gateway, scene):
+def test_someone_elses_worker_has_no_gate_so_it_is_neither_rung_nor_stopped(gateway, scene):
     given_a_job(gateway, intent="")
     wake = scene.mention()
     assert watch(scene, gateway, "--once").ended() == 1
-    assert gateway.changes == []
 
-    assert watch(scene, gateway, "--once", "--allow-resume").ended() == 0
+    watcher = watch(scene, gateway, "--once", "--allow-resume")
 
-    scene.wake_is(wake, "consumed")
-    assert gateway.changes == ["POST /jobs/j1/reply"]
+    assert (watcher.ended(), "no permission hook" in watcher.err, gateway.changes) == (1, True, [])
+    scene.wake_is(wake, "queued")
 
 
 def test_a_worker_that_the_gateways_stop_missed_is_ended_and_no_other(gateway, scene):
@@ -177,6 +176,9 @@ def test_the_projects_own_hooks_stay_and_broken_settings_refuse_the_delivery(gat
     refusing = watch(scene, gateway, "--once")
     assert (refusing.ended(), settings.read_text(), gateway.replies) == (1, "{not json", [])
     assert "settings.local.json" in refusing.err
+    settings.write_text('{"disableAllHooks": true}')
+    refusing = watch(scene, gateway, "--once")
+    assert (refusing.ended(), "disableAllHooks" in refusing.err, gateway.replies) == (1, True, [])
 
     settings.write_text(json.dumps(theirs, indent=4, ensure_ascii=False), "utf-8-sig", newline="\r\n")
     watcher = watch(scene, gateway)
