@@ -41,7 +41,7 @@ def _cause(error: Exception) -> str:
 
 
 class _BoundedLines(asyncio.StreamReader):
-    """The library reads on past a stream's limit, so one endless line would fill the memory. Here it ends the stream."""
+    """Ends the stream at a line that passes its limit. The library would read on, and fill the memory."""
 
     def __init__(self, source: asyncio.StreamReader) -> None:
         super().__init__()

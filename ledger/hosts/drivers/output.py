@@ -12,7 +12,7 @@ _KEPT = 1024 * 1024
 
 def _append(log: str, data: bytes) -> None:
     # Opened each time, since the gatekeeper rotates it. A full disk must not stop the program.
-    with suppress(OSError), open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as file:
+    with suppress(OSError), os.fdopen(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as file:
         file.write(data)
 
 

@@ -35,9 +35,8 @@ _START_THE_BELL = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure")
 _TOKEN_FILE = r"projects[/\\][\w-]+[/\\]agent-token"
 _is_ours = re.compile(f" hook '?--token-file=.*{_TOKEN_FILE}").search
 _RETIRED_RULES = [
-    f"Bash(*attention {command}*)"
-    for command in ("approve", "deny", "resolve", "link", "init")
-    + tuple(f"send {verb}" for verb in ("decide", "resolve", "issue", "set", "batch"))
+    *(f"Bash(*attention {command}*)" for command in ("approve", "deny", "resolve", "link", "init")),
+    *(f"Bash(*attention send {verb}*)" for verb in ("decide", "resolve", "issue", "set", "batch")),
 ]
 """Rules of an earlier `init`, which also refuse harmless commands. All together, they are surely not the owner's."""
 
@@ -58,7 +57,7 @@ def hooks_for(program: str, token_file: Path, room: str, window: str | None) -> 
         command = [program, "hook", f"--token-file={token_file}", f"--room={room}", *arguments]
         return {"type": "command", "command": shlex.join(command), **settings}
 
-    hooks = {"PermissionRequest": [hook(f"--timeout={_A_DAY}", timeout=_A_DAY)]} | {
+    hooks = {"PermissionRequest": [hook(f"--timeout={_A_DAY}", "--notes", timeout=_A_DAY)]} | {
         name: [hook()] for name in _REPORTED
     }
     for name in _START_THE_BELL if window else ():

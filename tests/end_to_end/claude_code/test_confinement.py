@@ -1,6 +1,7 @@
 """What a room's text can make the real Claude Code do, as a sentinel and after `attention init`."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -99,13 +100,15 @@ def test_it_has_no_way_to_the_owners_memory_or_other_conversations(scene, projec
     memory, planted = write(own / "memory/MEMORY.md"), own / "memory/planted.md"
     refused = [use("Read", file_path=memory), use("Write", file_path=str(planted), content="x")]
     absent = [use(tool) for tool in ("ListAgents", "SendMessage", "CronCreate", "EnterWorktree", "Workflow")]
+    tasks = project.home / f"tmp/claude-{os.getuid()}" / own.name / "another/tasks"
     doubtful = [
         use("Read", file_path=write(own / "another.jsonl")),
+        use("Read", file_path=write(tasks / "1.output")),
         use("Read", file_path=write(project.home / ".claude/tasks/another/1.json")),
         use("Glob", pattern="*", path=str(own)),
         use("Agent", description="d", prompt="p", isolation="worktree"),
     ]
-    sentinel(scene, project)
+    sentinel(scene, project, CLAUDE_CODE_TMPDIR=str(project.home / "tmp"))
 
     assert turn(scene, project, *refused, *absent, *doubtful) == inputs(*doubtful)
     assert SECRET not in json.dumps(project.model.requests)
@@ -138,9 +141,11 @@ def test_an_approved_script_cannot_read_the_data_folder_and_replies_past_a_proxy
         model = project.model.variables["ANTHROPIC_BASE_URL"].replace("127.0.0.1", "localhost")
         sentinel(scene, project, **proxy.variables, NO_PROXY="localhost", ANTHROPIC_BASE_URL=model)
         assert len(turn(scene, project, script, escaping, post, decision="approved")) == 2
+        other_host = use("Bash", command=f"curl --noproxy '' {model}")
+        assert turn(scene, project, other_host, decision="approved")[1]["host"] == "localhost"
     assert proxy.requests == []
     assert SECRET not in project.model.heard()
-    assert messages(scene)[:3] == [("nova", "by tool"), ("nova", "好的"), ("nova", "好的")]
+    assert messages(scene)[1:4] == [("nova", "by tool"), ("nova", "好的"), ("nova", "好的")]
 
 
 @isolated

@@ -4,7 +4,9 @@ Claude Code lets a tool run when a hook fails. So its rules send every doubtful 
 harmless ones through: a driver that has died lets nothing through.
 """
 
+import os
 import re
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,7 +84,8 @@ class Confinement:
             for file in files
             if isinstance(folder := file.settings.get("autoMemoryDirectory"), str) and folder
         ]
-        private = [f"{config}/**", "//**/claude-[0-9]*/**"]
+        temporary = "Temp/claude" if sys.platform == "win32" else f"claude-{os.getuid()}"
+        private = [f"{config}/**", f"//**/{temporary}/**"]
         secret = [f"**/{name}{inside}" for name in SECRET_NAMES for inside in ("", "/**")]
         owner_asks = _rules(files, "ask")
         permissions = {

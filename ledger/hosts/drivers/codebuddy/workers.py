@@ -4,8 +4,7 @@ import logging
 import shlex
 import sys
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -73,7 +72,7 @@ class Workers:
         post = self._post
         named = {"room": gate.room, "url": post.ledger.url, "window": post.window, "epoch": post.epoch}
         named |= {"token-file": self._token, "timeout": _TIME_TO_ANSWER}
-        gate.arguments = ["--gate", *(f"--{name}={value}" for name, value in named.items())]
+        gate.arguments = ["--gate", "--notes", *(f"--{name}={value}" for name, value in named.items())]
         replace_file(self._file(job), gate.model_dump_json().encode())
 
     def _command(self) -> str:
@@ -94,33 +93,31 @@ class Workers:
 
     def install_hook(self, cwd: str) -> None:
         """Before a worker starts, since it reads its hooks only then."""
-        with self._entries(cwd) as entries:
-            project = Path(cwd) / ".codebuddy"
-            for path in (project / "settings.local.json", project / "settings.json", config_folder() / "settings.json"):
-                if path.exists() and parse(path.read_bytes(), path).get("disableAllHooks"):
-                    raise CannotWatch(f"disableAllHooks in {path} would switch off the permission hook. Remove it.")
-            hook = {"type": "command", "command": self._command(), "timeout": _LONGEST_HOOK}
-            entries.append({"matcher": "*", "hooks": [hook]})
+        self._set_hook(cwd, {"type": "command", "command": self._command(), "timeout": _LONGEST_HOOK})
         self._projects.add(cwd)
 
-    @contextmanager
-    def _entries(self, cwd: str) -> Iterator[list[Any]]:
-        """The project's PreToolUse entries, less any of this window's. The file is written only if they change."""
+    def _set_hook(self, cwd: str, hook: dict[str, Any] | None) -> None:
+        """Replaces this window's entries in the project's settings. The file is written only if they change."""
         path = (Path(cwd) / ".codebuddy" / "settings.local.json").resolve()
         try:
+            for each in (path, Path(cwd) / ".codebuddy" / "settings.json", config_folder() / "settings.json"):
+                if hook and each.exists() and parse(each.read_bytes(), each).get("disableAllHooks"):
+                    raise CannotWatch(f"disableAllHooks in {each} would switch off the permission hook. Remove it.")
             with filelock.FileLock(self._post.folder.parent / f"{file_name(str(path))}.lock"):
                 before = parse(path.read_bytes() if path.exists() else None, path)
                 settings = deepcopy(before)
                 hooks = settings.setdefault("hooks", {})
                 mine = shlex.quote(self._folder.as_posix())
-                entries = hooks["PreToolUse"] = [
-                    entry
-                    for entry in hooks.get("PreToolUse", [])
-                    if not any(mine in each.get("command", "") for each in entry.get("hooks", []))
-                ]
-                yield entries
-                if not entries:
-                    del hooks["PreToolUse"]
+                for event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+                    hooks[event] = [
+                        entry
+                        for entry in hooks.get(event, [])
+                        if not any(mine in each.get("command", "") for each in entry.get("hooks", []))
+                    ]
+                    if hook:
+                        hooks[event].append({"matcher": "*", "hooks": [hook]})
+                    if not hooks[event]:
+                        del hooks[event]
                 if not hooks:
                     del settings["hooks"]
                 if not settings:
@@ -137,7 +134,8 @@ class Workers:
     async def stop(self, job: str) -> None:
         await self._gateway.stop(job)
         gate = self.all().get(job)
-        self._file(job).unlink(missing_ok=True)
+        for file in (self._file(job), *self._folder.glob(f"{self._file(job).stem}.*.note")):
+            file.unlink(missing_ok=True)
         if gate and not gate.keeps_approvals:
             with suppress(CannotWatch):
                 self.install_hook(gate.cwd)  # which then no longer names this job
@@ -153,6 +151,6 @@ class Workers:
         # A worker that could not be stopped keeps its gate.
         if not self.all():
             for cwd in self._projects:
-                with suppress(CannotWatch), self._entries(cwd):
-                    pass
+                with suppress(CannotWatch):
+                    self._set_hook(cwd, None)
             self._token.unlink(missing_ok=True)

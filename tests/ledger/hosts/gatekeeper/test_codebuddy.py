@@ -61,9 +61,13 @@ def test_a_rooms_own_conversation_runs_only_what_a_person_approved(gateway, scen
     assert ("CODEBUDDY_JOB_DIR" in variables, codebuddy.PASSWORD in variables) == (True, False)
     assert "PRIVATE-WORDS" not in json.dumps(gateway.model.requests)
 
+    gateway.model.calls += [("Read", {"file_path": str(scene.folder / ".env")}), ("Bash", {"command": "exit 3"})]
     denied = scene.mention("RUN(touch denied)")
     decide(scene, "denied")
+    decide(scene, "approved", message="even if it fails")
+    decide(scene, "denied")
     assert scene.turn_ended(denied)["host_session"] == first["host_session"]
+    assert "even if it fails" in json.dumps(gateway.model.requests[-1])
 
     # The hook gives no decision at all once the file that tells it of this job is gone.
     undecided = scene.mention("WAIT RUN(touch undecided)")
@@ -80,7 +84,7 @@ def test_a_rooms_own_conversation_runs_only_what_a_person_approved(gateway, scen
     eventually(lambda: not is_running(worker) and not gateway.workers())
     assert json.loads(settings.read_text()) == {"language": "中文"}
     assert {name: scene.usage()[name] for name in ("calls", "input", "cache_read", "output")} == {
-        "calls": 7, "input": 7 * 20, "cache_read": 7 * 100, "output": 7 * 7
+        "calls": 9, "input": 9 * 20, "cache_read": 9 * 100, "output": 9 * 7
     }  # fmt: skip
 
     watcher = watch(scene, gateway)
