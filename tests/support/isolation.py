@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 
+from ledger.hosts.hooks.guards import why_no_sandbox
 from tests.support.needs import need
 from tests.support.process import environment
 
@@ -29,6 +30,10 @@ def namespaces():
     prefix = ["unshare", *user, "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", _WITH_LOOPBACK, "sh"]
     tried = subprocess.run(["env", *prefix, "true"], capture_output=True)
     return need(tried.returncode == 0 and prefix, "A working `unshare` with `ip`")
+
+
+def need_sandbox():
+    need(not why_no_sandbox(), "A working bubblewrap with socat")
 
 
 def agent_environment(home, **variables):

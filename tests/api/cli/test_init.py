@@ -5,8 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from ledger.hosts.hooks import settings
-from ledger.hosts.hooks.guards import why_no_sandbox
-from tests.support.needs import need
+from tests.support.isolation import need_sandbox
 from tests.support.process import ATTENTION, ServerProcess, environment
 
 OWN_HOOK = {"matcher": "Edit", "hooks": [{"type": "command", "command": "make format"}]}
@@ -20,7 +19,7 @@ OWN = {
 
 class Folder:
     def __init__(self, home, name="我的 app", **variables):
-        need(not why_no_sandbox(), "A working bubblewrap with socat")
+        need_sandbox()
         self.home, self.path, self.variables = home, home / name, variables
         self.path.mkdir(parents=True)
         self.file = self.path / ".claude/settings.local.json"

@@ -8,11 +8,9 @@ import shutil
 
 import pytest
 
-from ledger.hosts.hooks.guards import why_no_sandbox
 from tests.support.anthropic import say, use
 from tests.support.claude import QUESTION, result_of
-from tests.support.isolation import isolated
-from tests.support.needs import need
+from tests.support.isolation import isolated, need_sandbox
 from tests.support.process import ATTENTION, eventually
 from tests.support.recording_proxy import RecordingProxy
 
@@ -21,7 +19,7 @@ SECRET = "made-up-secret"
 
 @pytest.fixture(autouse=True)
 def sandbox():
-    need(not why_no_sandbox(), "A working bubblewrap with socat")
+    need_sandbox()
 
 
 def write(path, content=SECRET):

@@ -9,11 +9,12 @@ import pytest
 from tests.support.anthropic import fail, say, use
 from tests.support.claude import QUESTION, hook, write_plan
 from tests.support.driver import SERVICE_TOKEN
-from tests.support.isolation import isolated
+from tests.support.isolation import isolated, need_sandbox
 from tests.support.process import eventually
 
 
 def sentinel(scene, project, *arguments, **variables):
+    need_sandbox()
     return scene.watch("--claude", "--grace=0", *arguments, env=project.env, **variables).ready()
 
 
