@@ -134,8 +134,7 @@ class Workers:
     async def stop(self, job: str) -> None:
         await self._gateway.stop(job)
         gate = self.all().get(job)
-        for file in (self._file(job), *self._folder.glob(f"{self._file(job).stem}.*.note")):
-            file.unlink(missing_ok=True)
+        self._file(job).unlink(missing_ok=True)
         if gate and not gate.keeps_approvals:
             with suppress(CannotWatch):
                 self.install_hook(gate.cwd)  # which then no longer names this job
