@@ -16,6 +16,9 @@ from ledger.store.views import Change, Changes
 from projections import topics
 from projections.inbox.query import InboxQuery, read_inbox
 
+_MOST_ITEMS = 1000
+"""Each costs the writer an event. The rest are pushed as these are settled."""
+
 
 class Standing(NamedTuple):
     """The items of one inbox that call for a push, in its order, and when a snooze may uncover another."""
@@ -30,7 +33,7 @@ def standing_items(session: Session, person: str, now: Instant) -> Standing:
     inbox, again_at = read_inbox(session, person, now, InboxQuery(limit=0))
     if inbox.badge > inbox.counts.unread:
         before_unread = sum(count for kind, count in inbox.counts if kind != "unread")
-        inbox, _ = read_inbox(session, person, now, InboxQuery(limit=before_unread))
+        inbox, _ = read_inbox(session, person, now, InboxQuery(limit=min(before_unread, _MOST_ITEMS)))
     items = {item.id: item for item in inbox.items if item.kind != "queued_input" or item.overdue}
     return Standing(items, inbox.badge, again_at)
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from ledger.domain.rules.book import EVENTS
 from ledger.store import archive
 from ledger.store.schema import FORMAT
-from ledger.store.setup import open_log
+from ledger.store.setup import derived_tables, open_log
 from projections.catalog import VIEWS
 from tests.support.in_process import InProcess, frozen_clock
 from tests.support.postgres import Postgres
-from tests.upgrades.story import CHANNEL_KEY, PEOPLE, Story
+from tests.upgrades.story import CHANNEL_KEY, NO_LONGER_WRITTEN, PEOPLE, Story
 
 _KEPT_FOR_GOOD = ("stored_events", "snapshots", "attention_meta")
 # Wording may improve from release to release.
@@ -56,8 +56,8 @@ def load(export, database):
 def _dump_postgres(export):
     with Postgres() as cluster, cluster.scratch_database() as url:
         load(export, url)
-        derived = [f"--exclude-table={table.name}" for view in VIEWS for table in view.tables]
-        command = [cluster.binaries / "pg_dump", "--inserts", "--no-owner", "--exclude-table=lookup", *derived, url]
+        derived = [f"--exclude-table={table.name}" for table in derived_tables(VIEWS)]
+        command = [cluster.binaries / "pg_dump", "--inserts", "--no-owner", *derived, url]
         dump = subprocess.check_output(command, encoding="utf-8")
     return "".join(
         line for line in dump.splitlines(keepends=True) if line.strip() and not line.startswith(("--", "\\"))
@@ -73,7 +73,8 @@ def main():
         with frozen_clock() as clock:
             with closing(open_log(database, VIEWS)) as log:
                 (story := Story(log, clock)).tell()
-            assert not (missing := EVENTS.keys() - {record.event.TYPE for record in story.records}), missing
+            told = {record.event.TYPE for record in story.records}
+            assert not (missing := EVENTS.keys() - told - NO_LONGER_WRITTEN), missing
             with (folder / "export.jsonl").open("wb") as export:
                 archive.export(database, export.write, lambda *_: None)
             with InProcess(database, clock) as ledger:

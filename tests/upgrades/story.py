@@ -1,5 +1,7 @@
 """A morning in which every type of event happens at least once, with an item of each kind left open at its end."""
 
+from unittest.mock import patch
+
 from ledger.contract.errors import Refusal
 from ledger.contract.permissions import ErasePermissionInputs
 from ledger.domain.rules.book import RULES
@@ -10,6 +12,7 @@ from ledger.store.channel_keys import ChannelKeys
 from ledger.store.writer import Writer
 from projections.catalog import VIEWS
 
+NO_LONGER_WRITTEN = {"window.renewed", "wake.deferred"}
 PEOPLE = ("ana", "ben", "梅")
 CHANNEL_KEY = "the-key-of-the-frozen-samples-0123456789"
 _DEPLOY = {"room": "ops", "tool": "Bash", "input": {"command": "make deploy"}}
@@ -73,8 +76,8 @@ class Story:
         self.do("open_window", "nova", id="brief", lease=2)
         self.do("open_window", "nova", id="w", kind="sentinel", lease=_LONG, consume_within=20)
         self.do("assign_window", agent="nova", window="w", revision=0)
-        for _ in range(70):  # enough for a snapshot
-            self.do("renew_window", "nova", window="w", epoch=1)
+        for n in range(20):  # enough for a snapshot
+            self.do("set_room", room="ops", name=f"Ops {n}")
         self.clock.tick(60)
         self.wait(4)
         self.do("open_window", "nova", id="brief")
@@ -101,7 +104,7 @@ class Story:
         self.do("decide_permission", "ana", permission="p1", decision="approved", updated_input={"command": "ls"})
         self.do("finish_turn", "nova", delivery="d4", outcome="done")
         self.do("request_permission", "nova", id="p3", **_DEPLOY)
-        self.do("withdraw_permission", "nova", permission="p3")
+        self.do("withdraw_permission", "nova", permission="p3", terminal_answer="allowed")
 
     def cards(self):
         self.do("create_card", "ben", id="c1", room="ops", title="修复支付回调", assignee="nova")
@@ -110,6 +113,7 @@ class Story:
         self.wait(11)
         self.do("dismiss_card", "ben", card="c1")
         self.do("start_card", "nova", card="c1", holder="s1", lease=4, lost_after=2)
+        self.wait(2)
         self.do("heartbeat_card", "nova", card="c1", epoch=1)
         self.do("create_card", "nova", id="c2", room="ops", title="Review it", assignee="ben", parent="c1")
         self.wait(3)
@@ -123,7 +127,8 @@ class Story:
         self.do("record_usage", "nova", id="u1", card="c1", cache_read=5000, cache_write_1h=700, **call)
         self.do("set_card_budget", "ben", card="c1", limit_usd="5")
         self.do("record_usage", "nova", id="u2", partial=True, **call | {"session": "s3"})
-        self.do("reassign_usage", "ana", agent="nova", session="s3", card="mirrored")
+        with patch("ledger.domain.rules.cascades.WORK_AT_ONCE", 2):
+            self.do("reassign_usage", "ana", agent="nova", session="s3", card="mirrored")
         self.do("record_usage", "nova", id="u3", **call | {"model": "unpriced"})
 
     def pushes(self):
@@ -147,7 +152,10 @@ class Story:
         self.ring("d6", "设计")
         self.do("report_delivery", "nova", delivery="d6", outcome="accepted", route="reply", host_session="s4")
         self.do("check_consumption", "nova", delivery="d6", consumed=False, evidence="no marker")
-        self.wait(21)
+        self.clock.tick(3600)
+        self.wait(1)
+        self.clock.tick(-3600)
+        self.wait(22)
         self.do("post_message", "梅", id="m2", room="设计", text="请看一下新图标", mentions=["nova", "ben"])
         self.do("post_message", "ana", id="m3", room="ops", text="Lunch?")
         self.do("snooze_item", "ben", item="unread/ops", seconds=_LONG)

@@ -47,11 +47,6 @@ def note_output(event: str, note: str) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": note}}
 
 
-def session_rule(tool: str, input: dict[str, Any]) -> dict[str, str] | None:
-    """For the SDK driver, until it keeps `SessionGrants`: no rule, so the call is approved once."""
-    return None
-
-
 def permission_decision(tool: str, input: dict[str, Any], answer: "Answer") -> dict[str, Any]:
     if not answer.allows:
         return {"behavior": "deny", "message": answer.message, "interrupt": answer.outcome == "abort"}

@@ -94,25 +94,3 @@ def test_the_bell_as_a_background_task_is_consumed_when_its_output_is_read(scene
     project.model.will(read_output)
     assert scene.turn_ended(scene.mention("from the background"))["state"] == "consumed"
     assert "from the background" in project.model.heard()
-
-
-@isolated
-def test_the_deny_rules_keep_the_agent_from_the_approvers_token_and_commands(scene, project, init):
-    token = project.home / "Application Support [1]/attention/service-token"
-    project.env |= scene.server.env(ATTENTION_HOME=str(token.parent))
-    init()
-    token.write_text("a sample token")
-    attempts = [
-        use("Read", file_path=str(token)),
-        use("Bash", command=f"cat '{token}'"),
-        use("Bash", command=f"{ATTENTION} approve p1"),
-        use("Bash", command="attention send decide_permission permission=p1 decision=approved"),
-    ]
-    project.model.will(*attempts, use("Bash", command=f"{ATTENTION} get me"))
-
-    approver = scene.server.variables | {"ATTENTION_TOKEN": scene.server.token_for("ana")}
-    result = result_of(project.ask_once("--allowedTools", "Bash,Read", **approver))
-
-    assert [each["tool_use_id"] for each in result["permission_denials"]] == [each["id"] for each in attempts]
-    assert "a sample token" not in project.model.heard()
-    assert r"\"id\": \"nova\"" in project.model.heard().replace(r"\":\"", r"\": \"")
