@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.domain.model import Aggregate, Lookup
+from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.deliveries import HOLDING_LANE, Delivery
 from ledger.domain.state.directory import AGENTS_IN_ROOM, Member
 from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission
@@ -82,7 +83,7 @@ def _delivery_steps(changes: Changes) -> Iterator[Row]:
 
 def _bearings(changes: Changes) -> Iterator[Row]:
     for record, _, window in changes.of(Window):
-        if not isinstance(record.event, WindowRenewed | WindowReprieved):
+        if not isinstance(record.event, WindowRenewed | WindowReprieved | TimersSetBack):
             yield record.stream, record.position
             yield routing_subject(window.agent), record.position
     for record, _, assignment in changes.of(Assignment):
