@@ -1,6 +1,8 @@
-"""What one token may ask of a server at a time, so that a runaway agent cannot starve people's approvals."""
+"""What one caller may ask of a server at a time, so that a runaway agent cannot starve people's approvals."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from ledger.contract.errors import Refusal
@@ -12,7 +14,7 @@ Resource = Literal["commands waiting", "open streams and waits", "bytes of large
 _BURST_SECONDS = 10
 _SERVICE_RATE = 100_000
 _ACCOUNTS_KEPT = 10_000
-# For one account token, for the service token, and for the whole server.
+# For one account with all its tokens and panel sessions, for the service token, and for the whole server.
 _CEILINGS: dict[Resource, tuple[int, int, int]] = {
     "commands waiting": (4 * MAX_BATCH, 40 * MAX_BATCH, 100 * MAX_BATCH),
     "open streams and waits": (256, 20_000, 50_000),
@@ -41,15 +43,24 @@ class Limits:
 
     def take(self, caller: Caller, resource: Resource, amount: int = 1) -> None:
         account, service, server = _CEILINGS[resource]
-        ceiling, held = account if caller.token else service, self._held.get((caller.token, resource), 0) + amount
+        ceiling, held = account if caller.token else service, self._held.get((caller.account, resource), 0) + amount
         if held > ceiling:
-            raise Refusal("rate_limited", f"This token is at its limit of {ceiling} {resource}. Wait for some to end.")
+            who = "account" if caller.token else "token"
+            raise Refusal("rate_limited", f"This {who} is at its limit of {ceiling} {resource}. Wait for some to end.")
         if self.totals[resource] + amount > server:
             raise Refusal("rate_limited", f"This server is at its limit of {server} {resource}. Try again shortly.")
-        self._held[caller.token, resource] = held
+        self._held[caller.account, resource] = held
         self.totals[resource] += amount
+
+    @contextmanager
+    def holding(self, caller: Caller, resource: Resource, amount: int = 1) -> Iterator[None]:
+        self.take(caller, resource, amount)
+        try:
+            yield
+        finally:
+            self.give_back(caller, resource, amount)
 
     def give_back(self, caller: Caller, resource: Resource, amount: int = 1) -> None:
         self.totals[resource] -= amount
-        if left := self._held.pop((caller.token, resource), 0) - amount:
-            self._held[caller.token, resource] = left
+        if left := self._held.pop((caller.account, resource), 0) - amount:
+            self._held[caller.account, resource] = left

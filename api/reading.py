@@ -1,5 +1,8 @@
 """The reads that answer at once, for any way in. Each takes the facts and the actor, as `Ledger.read` gives them."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from ledger.contract.cards import CardGate, CardPage, CardView
 from ledger.contract.directory import AccountPage, RoomDetail, RoomPage, RoomView
 from ledger.contract.messages import MessagePage
@@ -10,17 +13,20 @@ from ledger.domain.rules.rights import visible, visible_room
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
+from ledger.domain.state.directory import Room
 from ledger.domain.state.permissions import Permission
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
 from projections import directory, lists
 from projections.lists import Filters, Paging
+from projections.pages import fitted_page
 
 
 def rooms(facts: StoredFacts, actor: Actor, paging: Paging) -> RoomPage:
-    found, next = lists.room_page(facts, actor, paging)
-    views = [RoomView(id=each.id, name=each.display_name, mentions_only=each.mentions_only) for each in found]
-    return RoomPage(items=views, next=next)
+    def show(found: Sequence[Room]) -> list[RoomView]:
+        return [RoomView(id=each.id, name=each.display_name, mentions_only=each.mentions_only) for each in found]
+
+    return fitted_page(facts, RoomPage, paging, partial(lists.room_page, facts, actor), show)
 
 
 def room(facts: StoredFacts, actor: Actor, id: str) -> RoomDetail:
@@ -28,18 +34,18 @@ def room(facts: StoredFacts, actor: Actor, id: str) -> RoomDetail:
 
 
 def messages(facts: StoredFacts, actor: Actor, room: str, paging: Paging) -> MessagePage:
-    found, next = lists.message_page(facts, visible_room(facts, actor, room).id, paging)
-    return MessagePage(items=[present.message_view(each) for each in found], next=next)
+    find = partial(lists.message_page, facts, visible_room(facts, actor, room).id)
+    return fitted_page(facts, MessagePage, paging, find, lambda found: [*map(present.message_view, found)])
 
 
 def agents(facts: StoredFacts, actor: Actor, paging: Paging) -> AccountPage:
-    found, next = lists.agent_page(facts, actor, paging)
-    return AccountPage(items=[directory.account_view(each) for each in found], next=next)
+    find = partial(lists.agent_page, facts, actor)
+    return fitted_page(facts, AccountPage, paging, find, lambda found: [*map(directory.account_view, found)])
 
 
 def wakes(facts: StoredFacts, actor: Actor, filters: Filters, paging: Paging) -> WakePage:
-    found, next = lists.work_page(facts, actor, Wake, filters, paging)
-    return WakePage(items=present.wake_views(facts, found), next=next)
+    find = partial(lists.work_page, facts, actor, Wake, filters)
+    return fitted_page(facts, WakePage, paging, find, partial(present.wake_views, facts))
 
 
 def wake(facts: StoredFacts, actor: Actor, id: str) -> WakeView:
@@ -47,8 +53,8 @@ def wake(facts: StoredFacts, actor: Actor, id: str) -> WakeView:
 
 
 def deliveries(facts: StoredFacts, actor: Actor, filters: Filters, paging: Paging) -> DeliveryPage:
-    found, next = lists.work_page(facts, actor, Delivery, filters, paging)
-    return DeliveryPage(items=present.delivery_views(facts, found), next=next)
+    find = partial(lists.work_page, facts, actor, Delivery, filters)
+    return fitted_page(facts, DeliveryPage, paging, find, partial(present.delivery_views, facts))
 
 
 def delivery(facts: StoredFacts, actor: Actor, id: str) -> DeliveryView:
@@ -56,13 +62,13 @@ def delivery(facts: StoredFacts, actor: Actor, id: str) -> DeliveryView:
 
 
 def permissions(facts: StoredFacts, actor: Actor, filters: Filters, paging: Paging) -> PermissionPage:
-    found, next = lists.work_page(facts, actor, Permission, filters, paging)
-    return PermissionPage(items=[present.permission_view(each) for each in found], next=next)
+    find = partial(lists.work_page, facts, actor, Permission, filters)
+    return fitted_page(facts, PermissionPage, paging, find, lambda found: [*map(present.permission_view, found)])
 
 
 def cards(facts: StoredFacts, actor: Actor, filters: Filters, paging: Paging) -> CardPage:
-    found, next = lists.work_page(facts, actor, Card, filters, paging)
-    return CardPage(items=[present.card_view(facts, actor, each) for each in found], next=next)
+    find = partial(lists.work_page, facts, actor, Card, filters)
+    return fitted_page(facts, CardPage, paging, find, lambda found: [present.card_view(facts, actor, c) for c in found])
 
 
 def card(facts: StoredFacts, actor: Actor, id: str) -> CardView:

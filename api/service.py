@@ -3,14 +3,16 @@
 import asyncio
 import hmac
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from api.limits import Limits
 from api.metrics import Metrics
+from api.requests import current_request
 from api.settings import Settings
 from api.signals import Signals, Subscription
+from api.workers import Workers
 from ledger.contract.base import Command, R_co
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Instant
@@ -21,6 +23,7 @@ from ledger.domain.state.tokens import Token, digest_of
 from ledger.store.facts import StoredFacts
 from ledger.store.log import Log
 from ledger.store.pump import Pump
+from ledger.store.read_facts import ReadFacts
 from ledger.store.sql import Outage, Session
 from ledger.store.views import Changes
 from ledger.store.writer import Listener, Outcome, Writer, unavailable
@@ -29,7 +32,6 @@ from projections.directory import check_token, token_holder
 
 T = TypeVar("T")
 
-_READERS = 4
 _TOKENS_KEPT = 10_000
 _TICK = 15.0
 
@@ -71,14 +73,14 @@ class Ledger:
         self.limits = Limits(settings.token_rate)
         self.metrics = Metrics()
         self.checks: dict[str, Callable[[Any], None]] = {}
-        """By command name, checks that need this server's settings. One may raise a Refusal."""
+        """By command name, checks that need this server's settings. One may raise a Refusal, and may be slow."""
         self.listeners: list[Listener] = []
         """Each is called on the writer's thread, so it must be quick and never raise."""
         self.closing = False
         self._service_digest = digest_of(settings.service_token.get_secret_value())
         self._callers: dict[str, Caller] = {}
         self._loop = asyncio.get_running_loop()
-        self._readers = ThreadPoolExecutor(_READERS, "reader")
+        self.workers = Workers()
         self.writer = Writer(log, VIEWS, self._committed)
         self.pump = Pump(self.writer, self.metrics.commit_seconds.observe)
         log.database.serve(self.pump.hint)
@@ -101,11 +103,16 @@ class Ledger:
     async def close(self) -> None:
         self.end_waits()
         await asyncio.to_thread(self.pump.stop)
-        self._readers.shutdown(cancel_futures=True)
+        self.workers.close()
         self.log.close()
 
     async def authenticate(self, secret: str) -> Caller:
         """Whom a token stands for; call it once a request. Each command and read checks that it is still valid."""
+        caller = await self.identify(secret)
+        self.limits.count_request(caller)
+        return caller
+
+    async def identify(self, secret: str) -> Caller:
         digest = digest_of(secret)
         caller = SERVICE if hmac.compare_digest(digest, self._service_digest) else self._callers.get(digest)
         if caller is None:
@@ -113,21 +120,29 @@ class Ledger:
             if len(self._callers) >= _TOKENS_KEPT:
                 self._callers = {}
             self._callers[digest] = caller
-        self.limits.count_request(caller)
         return caller
 
     async def run_all(self, caller: Caller, commands: Sequence[Command[Any]]) -> list[Outcome]:
         """Runs commands in order, each on its own. A refusal is an outcome like any other."""
-        refused = [self._check(command) if command.NAME in self.checks else None for command in commands]
+        with self.limits.holding(caller, "commands waiting", len(commands)):
+            return await self.run_counted(caller, commands)
+
+    async def run_counted(self, caller: Caller, commands: Sequence[Command[Any]]) -> list[Outcome]:
+        """The same, for commands that the caller already holds as "commands waiting"."""
+        refused = [
+            await self.off_the_loop(caller, partial(self._check, command)) if command.NAME in self.checks else None
+            for command in commands
+        ]
         requests = [(caller, command) for command, refusal in zip(commands, refused, strict=True) if refusal is None]
-        self.limits.take(caller, "commands waiting", len(requests))
-        try:
-            answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
-            self.pump.submit(requests, lambda outcomes: self._loop.call_soon_threadsafe(_resolve, answer, outcomes))
+        answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
+        self.pump.submit(requests, lambda outcomes: self._loop.call_soon_threadsafe(_resolve, answer, outcomes))
+        with self.workers.sharing_the_interpreter() if caller.account else nullcontext():
             decided = iter(await answer)
-        finally:
-            self.limits.give_back(caller, "commands waiting", len(requests))
         return [refusal or next(decided) for refusal in refused]
+
+    async def off_the_loop(self, caller: Caller, job: Callable[[], T]) -> T:
+        """For slow work on a command. It has a queue of its own, so that the account's reads never hold it up."""
+        return await self.workers.run(caller.account and f"{caller.account}/commands", job)
 
     def _check(self, command: Command[Any]) -> Refusal | None:
         try:
@@ -151,8 +166,10 @@ class Ledger:
                 expires_at = check_token(session, caller, now)
                 return ask(session, now), expires_at
 
+        if request := current_request.get():
+            await request.take_slot()
         try:
-            return await self._loop.run_in_executor(self._readers, work)
+            return await self.workers.run(caller.account, work)
         except Outage:
             raise unavailable() from None
 
@@ -162,7 +179,7 @@ class Ledger:
 
     def with_facts(self, reader: Reader, ask: Callable[[StoredFacts, Actor], T]) -> Callable[[Session, Instant], T]:
         def in_session(session: Session, now: Instant) -> T:
-            facts = StoredFacts(self.log, session, self.log.head(session), now)
+            facts = ReadFacts(self.log, session, self.log.head(session), now)
             return ask(facts, None if reader.account is None else existing(facts, Account, reader.account))
 
         return in_session
@@ -174,12 +191,13 @@ class Ledger:
     @contextmanager
     def subscription(self, caller: Caller, topics: Iterable[str]) -> Iterator[Subscription]:
         """One of a caller's open streams and waits."""
-        self.limits.take(caller, "open streams and waits")
-        try:
-            with self.signals.subscription(topics) as subscription:
-                yield subscription
-        finally:
-            self.limits.give_back(caller, "open streams and waits")
+        request = current_request.get()
+        with (
+            self.limits.holding(caller, "open streams and waits"),
+            self.signals.subscription(topics) as subscription,
+            subscription.ended_by(request.hung_up) if request else nullcontext(),
+        ):
+            yield subscription
 
     async def watch(
         self,
@@ -189,10 +207,13 @@ class Ledger:
         *,
         seconds: float = float("inf"),
         snapshot: bool = False,
+        pause: float = 0.0,
     ) -> AsyncGenerator[T | None, None]:
         """Yields what `look` sees, at once and whenever it may have changed, and None every so often in between.
 
-        It holds no connection while it waits. It ends after `seconds` or at shutdown, and raises when the token ends.
+        While it waits it holds no database connection, none of its account's slots, and nothing that it saw. It rests
+        for `pause` after each look. It ends after `seconds` or at shutdown, and raises when the token ends or the
+        client hangs up.
         """
         always = {*topics, Token.stream(caller.token or "")}
         end = self._loop.time() + seconds
@@ -202,6 +223,11 @@ class Ledger:
                 stale = subscription.follow(always.union(seen.topics))
                 again_at = min(at for at in (seen.again_at, expires_at, float("inf")) if at is not None)
                 yield seen.value
+                del seen
+                if request := current_request.get():
+                    request.free_slot()
+                if pause:
+                    await asyncio.sleep(pause)
                 while not stale:
                     left = end - self._loop.time()
                     if self.closing or left <= 0:

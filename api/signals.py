@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from ledger.contract.errors import Refusal
 from ledger.store.views import Changes
 from projections.topics import topics_of
 
@@ -16,6 +17,21 @@ class Subscription:
         self._signal = asyncio.Event()
         self._heard: set[str] | None = set()
         self.keeps_topics = False
+        self._ended = False
+
+    @contextmanager
+    def ended_by(self, hung_up: "asyncio.Future[None]") -> Iterator[None]:
+        """Within it, waiting raises as soon as the client has gone."""
+
+        def end(_: object) -> None:
+            self._ended = True
+            self._signal.set()
+
+        hung_up.add_done_callback(end)
+        try:
+            yield
+        finally:
+            hung_up.remove_done_callback(end)
 
     def follow(self, topics: set[str]) -> bool:
         """Follows exactly these. True if any is new: a change to it may just have been missed."""
@@ -46,6 +62,8 @@ class Subscription:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._signal.wait()
+        if self._ended:
+            raise Refusal("invalid", "The connection closed before the wait was over.")
         signalled = self._signal.is_set()
         self._signal.clear()
         return signalled

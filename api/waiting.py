@@ -1,6 +1,7 @@
 """The reads that wait: long polls and streams, for any way in."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
 from typing import TypeVar
@@ -12,8 +13,9 @@ from ledger.contract.windows import Due
 from ledger.domain.model import Instant
 from ledger.domain.rules.present import permission_view
 from ledger.domain.rules.rights import visible_permission
-from ledger.domain.rules.rule import SERVICE
+from ledger.domain.rules.rule import SERVICE, Actor
 from ledger.domain.state.permissions import Permission
+from ledger.store.facts import StoredFacts
 from ledger.store.sql import Session
 from projections import topics
 from projections.agents import due_lanes, visible_window
@@ -26,18 +28,6 @@ _STREAM_PAUSE = 0.02
 _BADGES_AT_ONCE = 100
 
 
-async def _first(values: AsyncGenerator[T | None, None], wanted: Callable[[T], object]) -> T:
-    """The first value that is wanted, or else the last."""
-    seen: list[T] = []
-    async with aclosing(values):
-        async for value in values:
-            if value is not None:
-                seen = [value]
-                if wanted(value):
-                    break
-    return seen[0]
-
-
 async def wait_for_due(ledger: Ledger, reader: Reader, window_id: str, epoch: int, seconds: float) -> Due:
     window = await ledger.read(reader, lambda facts, actor: visible_window(facts, actor, window_id, epoch))
 
@@ -46,14 +36,30 @@ async def wait_for_due(ledger: Ledger, reader: Reader, window_id: str, epoch: in
         return Look(Due(rooms=rooms), again_at=again_at)
 
     gates = [topics.gate(window.agent), topics.gate("")]
-    return await _first(ledger.watch(reader.caller, look, gates, seconds=seconds), lambda due: due.rooms)
+    async with aclosing(ledger.watch(reader.caller, look, gates, seconds=seconds)) as looks:
+        async for due in looks:
+            if due and due.rooms:
+                return due
+    return Due(rooms=[])
 
 
 async def wait_for_decision(ledger: Ledger, reader: Reader, id: str, seconds: float) -> PermissionView:
-    look = ledger.with_facts(reader, lambda facts, actor: Look(permission_view(visible_permission(facts, actor, id))))
-    followed = [Permission.stream(id), topics.account(reader.account or "")]
-    views = ledger.watch(reader.caller, look, followed, seconds=seconds, snapshot=True)
-    return await _first(views, lambda permission: permission.state != "pending")
+    def present(facts: StoredFacts, actor: Actor) -> PermissionView:
+        return permission_view(visible_permission(facts, actor, id))
+
+    def look(facts: StoredFacts, actor: Actor) -> Look[PermissionView | None]:
+        """A pending one is not kept through the wait, since it may be megabytes."""
+        permission = present(facts, actor)
+        return Look(None if permission.state == "pending" else permission)
+
+    if seconds:
+        followed = [Permission.stream(id), topics.account(reader.account or "")]
+        views = ledger.watch(reader.caller, ledger.with_facts(reader, look), followed, seconds=seconds, snapshot=True)
+        async with aclosing(views):
+            async for settled in views:
+                if settled:
+                    return settled
+    return await ledger.read(reader, present)
 
 
 async def inbox_of(ledger: Ledger, reader: Reader, query: InboxQuery) -> Inbox:
@@ -61,24 +67,25 @@ async def inbox_of(ledger: Ledger, reader: Reader, query: InboxQuery) -> Inbox:
     return await ledger.query(reader.caller, lambda s, now: read_inbox(s, me, now, query, read_only=read_only).inbox)
 
 
-async def follow_inbox(ledger: Ledger, reader: Reader, query: InboxQuery) -> AsyncGenerator[Inbox | None, None]:
+def follow_inbox(ledger: Ledger, reader: Reader, query: InboxQuery) -> AsyncGenerator[Inbox | None, None]:
     """The inbox at once and after each change to it, and None every so often in between."""
+    return follow_inbox_as(ledger, reader, query, lambda inbox: inbox)
+
+
+def follow_inbox_as(
+    ledger: Ledger, reader: Reader, query: InboxQuery, show: Callable[[Inbox], T], pause: float = _STREAM_PAUSE
+) -> AsyncGenerator[T | None, None]:
+    """The same in another form. `show` runs off the event loop, as part of the account's reading."""
     me = reader.require_account()
+    shown = b""  # only a digest, since an account may have hundreds of streams
 
-    def look(session: Session, now: Instant) -> Look[Inbox]:
+    def look(session: Session, now: Instant) -> Look[T | None]:
+        nonlocal shown
         inbox, again_at = read_inbox(session, me, now, query, read_only=reader.caller.read_only)
-        return Look(inbox, topics.inbox_topics(session, me, inbox), again_at)
+        before, shown = shown, hashlib.sha256(inbox.model_dump_json(exclude={"position"}).encode()).digest()
+        return Look(None if shown == before else show(inbox), topics.inbox_topics(session, me, inbox), again_at)
 
-    shown = None
-    async with aclosing(ledger.watch(reader.caller, look)) as inboxes:
-        async for inbox in inboxes:
-            if inbox is None:
-                yield None
-                continue
-            if (content := (inbox.badge, inbox.counts, inbox.items, inbox.next)) != shown:
-                shown = content
-                yield inbox
-            await asyncio.sleep(_STREAM_PAUSE)
+    return ledger.watch(reader.caller, look, pause=pause)
 
 
 class _Badges:

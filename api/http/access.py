@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 from fastapi.security import HTTPBearer
+from starlette.types import Scope
 
 from api.service import Ledger, Reader
 from ledger.contract.values import Id
@@ -17,17 +18,18 @@ def ledger_of(request: Request) -> Ledger:
     return ledger
 
 
-async def authenticate(ledger: Ledger, authorization: str) -> Caller:
-    scheme, _, secret = authorization.partition(" ")
+def bearer_secret(scope: Scope) -> str:
+    authorization: bytes = next((value for name, value in scope["headers"] if name == b"authorization"), b"")
+    scheme, _, secret = authorization.decode("latin-1").partition(" ")
     secret = secret.strip()
     if scheme.lower() != "bearer" or secret.startswith(SESSION_PREFIX):
         raise unauthenticated()
-    return await ledger.authenticate(secret)
+    return secret
 
 
 class _Bearer(HTTPBearer):
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
-        return await authenticate(ledger_of(request), request.headers.get("authorization", ""))
+        return await ledger_of(request).authenticate(bearer_secret(request.scope))
 
 
 bearer = _Bearer(scheme_name="bearer", description="An account token, or the service token.")

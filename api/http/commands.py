@@ -4,11 +4,13 @@ FastAPI describes these routes, fully typed, but does not run them: solving depe
 command itself.
 """
 
+import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial, reduce
 from operator import or_
 from types import GenericAlias
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from fastapi import Depends, FastAPI
@@ -17,19 +19,49 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 from starlette.types import Receive, Scope, Send
 
 from api.http import problems
-from api.http.access import authenticate, bearer
-from api.http.bodies import read_json
+from api.http.access import bearer, bearer_secret
+from api.http.bodies import LARGE, SMALL, Body, read_body
 from api.service import Ledger
 from ledger.contract.base import Command, Done, Model
 from ledger.contract.errors import Problem, Refusal
-from ledger.contract.values import MAX_BATCH, clean_text
+from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES, clean_text
 from ledger.domain.rules.book import RULES
 from ledger.domain.rules.rule import Caller
 
-Handler = Callable[[Ledger, Caller, object], Awaitable[bytes]]
+T = TypeVar("T")
+
+_MOST_FIELDS = 20_000
+_FEW = 8
+_SECONDS_A_PART = 0.03
+_ACCOUNT_COMMANDS_A_PART = 100
+
+
+class _Posted:
+    """A caller's body. All work on one that is not small is done off the event loop, in the caller's turn."""
+
+    def __init__(self, ledger: Ledger, caller: Caller, body: Body) -> None:
+        self.ledger, self.caller, self.body = ledger, caller, body
+        self.is_small = len(body.content) <= (SMALL if caller.account else LARGE)
+
+    async def work(self, job: Callable[[], T]) -> T:
+        return job() if self.is_small else await self.ledger.off_the_loop(self.caller, job)
+
+
+Handler = Callable[[_Posted], Awaitable[bytes]]
+
+
+def _check_field_count(fields: dict[str, object]) -> None:
+    """pydantic makes an error for each unknown field, and keeps the interpreter's lock until it has them all."""
+    count = len(fields)
+    if count <= _MOST_FIELDS and isinstance(calls := fields.get("calls"), list):
+        count += sum(len(call) for call in calls[: MAX_BATCH + 1] if isinstance(call, dict))
+    if count > _MOST_FIELDS:
+        raise Refusal("invalid", f"The command has over {_MOST_FIELDS} fields. Leave out the unknown ones.")
 
 
 def parse_command(kind: type[Command[Any]], fields: object) -> Command[Any]:
+    if isinstance(fields, dict):
+        _check_field_count(fields)
     try:
         command: Command[Any] = kind.__pydantic_validator__.validate_python(fields)
     except ValidationError as error:
@@ -37,8 +69,9 @@ def parse_command(kind: type[Command[Any]], fields: object) -> Command[Any]:
     return command
 
 
-async def _run_one(kind: type[Command[Any]], ledger: Ledger, caller: Caller, fields: object) -> bytes:
-    result: Done = await ledger.run(caller, parse_command(kind, fields))
+async def _run_one(kind: type[Command[Any]], posted: _Posted) -> bytes:
+    command = await posted.work(lambda: parse_command(kind, posted.body.parse()))
+    result: Done = await posted.ledger.run(posted.caller, command)
     return result.__pydantic_serializer__.to_json(result)
 
 
@@ -60,19 +93,51 @@ def _batch_result(outcome: Done | Refusal) -> bytes:
     return b'{"status":200,' + outcome.__pydantic_serializer__.to_json(outcome)[1:]
 
 
-async def _run_batch(ledger: Ledger, caller: Caller, body: object) -> bytes:
+def _entries(posted: Body) -> deque[object]:
+    body = posted.parse()
     if not (isinstance(body, dict) and body.keys() == {"commands"} and isinstance(body["commands"], list)):
         raise Refusal("invalid", 'A batch is {"commands": [...]}, with no other field.')
     if len(body["commands"]) > MAX_BATCH:
         raise Refusal("too_large", f"A batch holds at most {MAX_BATCH} commands. Split it.")
-    parsed = [_parse_batched(entry) for entry in body["commands"]]
-    outcomes = await ledger.run_all(caller, [each for each in parsed if not isinstance(each, Refusal)])
+    return deque(body["commands"])
+
+
+def _next_part(entries: deque[object], most: int) -> list[Command[Any] | Refusal]:
+    """A command takes several times the memory of its JSON, so only so many are made as a short time allows."""
+    part: list[Command[Any] | Refusal] = []
+    end = time.perf_counter() + _SECONDS_A_PART
+    while entries and len(part) < most:
+        part.append(_parse_batched(entries.popleft()))
+        if time.perf_counter() > end:
+            break
+    return part
+
+
+async def _run_part(posted: _Posted, entries: deque[object]) -> list[bytes]:
+    ledger, caller = posted.ledger, posted.caller
+    parsed = await posted.work(partial(_next_part, entries, _ACCOUNT_COMMANDS_A_PART if caller.account else MAX_BATCH))
+    outcomes = await ledger.run_counted(caller, [each for each in parsed if not isinstance(each, Refusal)])
     for outcome in outcomes:
         if isinstance(outcome, Refusal) and outcome.code in ("unavailable", "unauthenticated"):
             raise outcome
     decided = iter(outcomes)
-    results = [_batch_result(each if isinstance(each, Refusal) else next(decided)) for each in parsed]
-    return b'{"results":[' + b",".join(results) + b"]}"
+
+    def results() -> list[bytes]:
+        return [_batch_result(each if isinstance(each, Refusal) else next(decided)) for each in parsed]
+
+    # Even a short command can have a long result.
+    return await ledger.off_the_loop(caller, results) if caller.account and len(parsed) > _FEW else results()
+
+
+async def _run_batch(posted: _Posted) -> bytes:
+    entries = await posted.work(partial(_entries, posted.body))
+    results: list[bytes] = []
+    with posted.ledger.limits.holding(posted.caller, "commands waiting", len(entries)):
+        while entries and sum(map(len, results)) <= MAX_BODY_BYTES:
+            results += await _run_part(posted, entries)
+    detail = f"Not run, since the results before it are over {MAX_BODY_BYTES} bytes. Send it in another batch."
+    results += [_batch_result(Refusal("too_large", detail)) for _ in entries]
+    return b'{"results":[%b]}' % b",".join(results)
 
 
 class _LeanRoute(APIRoute):
@@ -101,7 +166,7 @@ class _LeanRoute(APIRoute):
         ledger: Ledger = scope["app"].state.ledger
         headers = dict(scope["headers"])
         try:
-            caller = await authenticate(ledger, headers.get(b"authorization", b"").decode("latin-1"))
+            caller = await ledger.authenticate(bearer_secret(scope))
             body = await self._answer(ledger, caller, receive, int(headers.get(b"content-length", 0)))
         except Refusal as refusal:
             return await problems.response(refusal)(scope, receive, send)
@@ -118,7 +183,7 @@ class _LeanRoute(APIRoute):
             held += size
 
         try:
-            return await self._handler(ledger, caller, await read_json(receive, declared_size, hold))
+            return await self._handler(_Posted(ledger, caller, await read_body(receive, declared_size, hold)))
         finally:
             if held:
                 ledger.limits.give_back(caller, "bytes of large bodies", held)

@@ -38,14 +38,17 @@ async def event_stream(
             return format_sse_event(comment="")
         return format_sse_event(event=name, data_str=value.model_dump_json(), id=id_of(value) if id_of else None)
 
-    async def frames(first: M | None) -> AsyncIterator[bytes]:
+    first = [frame(await anext(values, None))]
+
+    async def frames() -> AsyncIterator[bytes]:
+        """No variable may keep a value or its frame through the next wait: hundreds of streams would each hold one."""
         async with aclosing(values):
-            yield frame(first)
-            with suppress(Refusal):
-                async for value in values:
-                    yield frame(value)
+            with suppress(Refusal, StopAsyncIteration):
+                while True:
+                    yield first.pop() if first else frame(await anext(values))
+                    yield b""  # takes the frame's place in Starlette's loop
 
     async def release() -> None:
         await values.aclose()
 
-    return EventStream(frames(await anext(values, None)), headers=_HEADERS, background=BackgroundTask(release))
+    return EventStream(frames(), headers=_HEADERS, background=BackgroundTask(release))

@@ -1,9 +1,9 @@
 """The tools on the official SDK's server. Importing this loads the SDK, which is slow."""
 
-import json
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
+import msgspec
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -28,6 +28,7 @@ the epoch that it gives, heartbeat_card every minute or two, and finish_card.
 
 Nothing here approves a request, changes settings or deletes anything. Only a person does those."""
 
+_MOST_STRUCTURED_VALUES = 50_000
 _Context = ServerRequestContext[Any, Any]
 
 
@@ -66,8 +67,10 @@ async def _call_tool(context: _Context, call: types.CallToolRequestParams) -> ty
     except Refusal as refusal:
         text = f"{refusal.code}: {refusal.detail}"
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-    text = json.dumps(result, ensure_ascii=False, separators=(",", ":"))
-    return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=result)
+    text = msgspec.json.encode(result).decode()
+    # The SDK copies a structure several times, on the event loop. The text says the same.
+    structured = result if sum(map(text.count, "[{,")) <= _MOST_STRUCTURED_VALUES else None
+    return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=structured)
 
 
 def new_manager() -> StreamableHTTPSessionManager:

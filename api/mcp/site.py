@@ -7,16 +7,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
-from starlette.datastructures import Headers
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-from api.http.access import authenticate
+from api.http.access import bearer_secret
+from api.http.bodies import read_body
 from api.service import Ledger, Reader
 from ledger.contract.errors import Refusal
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+# The SDK parses and copies a call on the event loop, so it may have far fewer values than a command over HTTP.
+_MOST_VALUES = 50_000
+
+
+async def _with_bounded_body(receive: Receive) -> Receive:
+    body = await read_body(receive, 0, lambda _: None, _MOST_VALUES)
+    unread: list[Message] = [{"type": "http.request", "body": bytes(body.content)}]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return again
 
 
 class _Sdk:
@@ -50,10 +63,11 @@ class _Sdk:
 class _Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         ledger: Ledger = scope["app"].state.ledger
-        reader = Reader.of(await authenticate(ledger, Headers(scope=scope).get("authorization", "")))
+        reader = Reader.of(await ledger.authenticate(bearer_secret(scope)))
         account = await ledger.read(reader, lambda _, actor: actor)
         if account is None:
             raise Refusal("forbidden", "MCP takes an account's token, not the service token. Issue one for the agent.")
+        receive = await _with_bounded_body(receive)
         manager = await scope["app"].state.mcp.manager()
         from api.mcp.protocol import Visitor
 

@@ -49,7 +49,7 @@ class StoredFacts:
         if self._young_bytes + len(self._young) * _BYTES_PER_AGGREGATE > _GENERATION_BYTES:
             self._old, self._young, self._young_bytes = self._young, {}, 0
 
-    def _existing(self, streams: Sequence[str]) -> list[Any]:
+    def _existing(self, streams: Sequence[str]) -> Sequence[Any]:
         self.fetch(streams)
         return [found for stream in streams if (found := self._young[stream][1]) is not None]
 

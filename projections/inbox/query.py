@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ledger.contract.errors import not_found
-from ledger.contract.inbox import ITEM_KINDS, Inbox, ItemKind
+from ledger.contract.inbox import ITEM_KINDS, MAX_PREVIEW, Inbox, Item, ItemKind
 from ledger.contract.values import as_time
 from ledger.domain.model import Instant
 from ledger.store.sql import Session
 from projections.cursors import Ordinal, from_cursor, to_cursor
 from projections.inbox.statement import INBOX
 from projections.lanes import Gates, gate_params
+from projections.pages import how_many_fit
 
 _SORT_KEY = msgspec.json.Decoder(tuple[Ordinal, float, Ordinal])
 
@@ -120,14 +121,22 @@ def read_inbox(session: Session, me: str, now: Instant, query: InboxQuery, *, re
                 "actions": [] if read_only else _actions(kind, row, me),
             }
         )
+    shown = items[: how_many_fit(map(Item.model_validate, items))] if _has_long_names(found) else items
     inbox = {
         "position": head[4],
         "badge": sum(row[7] for row in counts),
-        "next": to_cursor(_sort_key(found[query.limit - 1])) if len(found) > query.limit > 0 else None,
+        "next": to_cursor(_sort_key(found[len(shown) - 1])) if len(found) > len(shown) > 0 else None,
         "counts": {ITEM_KINDS[row[6]]: row[4] for row in counts},
-        "items": items,
+        "items": shown,
     }
     return InboxReading(Inbox.model_validate(inbox), min(changes_at, default=None))
+
+
+def _has_long_names(rows: list[_Row]) -> bool:
+    """All else in an item is short."""
+    return any(
+        len(name or "") > MAX_PREVIEW for row in rows for name in (row.room_name, row.agent_name, row.sender_name)
+    )
 
 
 def _sort_key(row: _Row) -> tuple[int, float, int]:

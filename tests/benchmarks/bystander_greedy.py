@@ -65,11 +65,12 @@ class Greedy:
         return f"Authorization: Bearer {self.tokens[account]}"
 
     def cookie(self, person):
-        """The header of a new panel session."""
+        """The headers of a new panel session."""
         secret = self.server.do("issue_sign_in_link", account=person)["path"].partition("#")[2]
         answer = self.server.http.post("/panel/sign-in", json={"secret": secret}, headers={"X-Attention-Panel": "top"})
         self.server.http.cookies.clear()
-        return f"Cookie: {answer.headers['set-cookie'].partition(';')[0]}"
+        cookie = answer.headers["set-cookie"].partition(";")[0]
+        return f"Cookie: {cookie}\r\nX-Attention-Panel: top\r\nX-Attention-Key: {answer.json()['key']}"
 
     def raw(self, path, header, body=None):
         """A request's bytes: a POST if it has a body."""

@@ -141,6 +141,21 @@ def dense_tool_calls(greedy):
     greedy.flood([call] * 20, 20)
 
 
+def dense_panel_posts(greedy):
+    """100 answers at once in the panel, each of 80,000 empty lists"""
+    answer = {"permission": "p0", "decision": "approved", "updated_input": {"content": [[]] * 80_000}}
+    request = greedy.raw("/panel/do/decide_permission", greedy.cookie("ana"), answer)
+    yield
+    greedy.flood([request] * 100)
+
+
+def many_tool_calls(greedy):
+    """1,000 concurrent MCP calls of list_messages"""
+    greedy.prepare(command("post_message", "ben", id=f"m{n}", room="ops", text="news " * 40) for n in range(200))
+    yield
+    greedy.flood([greedy.tool("list_messages", room="ops", limit=200)] * 1000)
+
+
 def unknown_fields(greedy):
     """Four commands at once, each with 1,000,000 unknown fields"""
     request = greedy.raw("/v1/commands/mark_read", greedy.bearer("nova"), {f"f{n}": 0 for n in range(1_000_000)})
@@ -149,15 +164,15 @@ def unknown_fields(greedy):
 
 
 def stalled_connections(greedy):
-    """1,200 connections that stay silent, or stop in a header or a body, with 1,024 descriptors"""
+    """1,800 connections that stay silent, or stop in a header or a body, with 1,024 descriptors"""
     psutil.Process(greedy.server.process.pid).rlimit(psutil.RLIMIT_NOFILE, (1024, 1024))
     whole = greedy.raw("/v1/commands/mark_read", greedy.bearer("nova"), {"room": "ops"})
     yield
-    greedy.flood([b"", whole[:40], whole[:-3]] * 400, 5, reading=False)
+    greedy.flood([b"", whole[:40], whole[:-3]] * 600, 5, reading=False)
 
 
 ROWS = (
     many_lists, many_small_reads, inbox_streams, panel_streams, list_of_large_requests, unread_answers, dense_reads,
     long_texts, long_titles, deep_tree, report_of_many_sessions, why_with_large_requests, snoozed_large_requests,
-    dense_tool_calls, unknown_fields, stalled_connections,
+    dense_tool_calls, dense_panel_posts, many_tool_calls, unknown_fields, stalled_connections,
 )  # fmt: skip

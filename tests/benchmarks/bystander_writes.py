@@ -132,7 +132,7 @@ def cancel_cards(greedy):
 def first_channel(greedy):
     """The first add_channel, which loads Apprise"""
     yield
-    # Nothing waits for ana, so nothing is sent.
+    # Apprise is loaded to read the URL, which is then refused, since the operator has not allowed its host.
     greedy.do("ana", "add_channel", id="phone", url=f"ntfy://127.0.0.1:{greedy.server.port}/topic")
 
 
