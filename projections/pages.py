@@ -1,7 +1,7 @@
 """Keeping a page of any list within a number of bytes."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, takewhile
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from ledger.store.read_facts import OverAllowance, ReadFacts
 from projections.lists import Paging
 
 A = TypeVar("A")
+T = TypeVar("T")
 P = TypeVar("P", bound=Page[Any])
 
 PAGE_BYTES = 2 * 1024 * 1024
@@ -25,6 +26,16 @@ def how_many_fit(items: Iterable[BaseModel]) -> int:
     return max(1, len(list(takewhile(lambda size: size <= PAGE_BYTES, sizes))))
 
 
+def as_many_as_fit(facts: StoredFacts, most: int, read: Callable[[int], T]) -> T:
+    """Halves the number of things to read until what is loaded for them fits a page. One thing always fits."""
+    assert isinstance(facts, ReadFacts)
+    while most > 1:
+        with suppress(OverAllowance), facts.allowance(PAGE_BYTES):
+            return read(most)
+        most //= 2
+    return read(most)
+
+
 def fitted_page(
     facts: StoredFacts,
     page: type[P],
@@ -32,16 +43,16 @@ def fitted_page(
     find: Callable[[Paging], tuple[Sequence[A], str | None]],
     show: Callable[[Sequence[A]], Sequence[BaseModel]],
 ) -> P:
-    """Asks for fewer items until both what is loaded for them and what is shown of them fit.
+    """A page for which both what is loaded for them and what is shown of them fit.
 
     The two differ: a card loads its children to show their ids, and many wakes show the text of one message.
     """
-    assert isinstance(facts, ReadFacts)
-    while True:
-        limit = paging.limit // 2
-        with suppress(OverAllowance), facts.allowance(PAGE_BYTES) if paging.limit > 1 else nullcontext():
-            found, next = find(paging)
-            items = show(found)
-            if len(items) <= 1 or (limit := how_many_fit(items)) == len(items):
-                return page(items=list(items), next=next)
-        paging = replace(paging, limit=limit)
+
+    def read(limit: int) -> P:
+        found, next = find(replace(paging, limit=limit))
+        return page(items=list(show(found)), next=next)
+
+    loaded = as_many_as_fit(facts, paging.limit, read)
+    if len(loaded.items) > 1 and (fitting := how_many_fit(loaded.items)) < len(loaded.items):
+        return read(fitting)
+    return loaded

@@ -70,6 +70,26 @@ def unread_answers(greedy):
     _get(greedy, "nova", "/v1/permissions", times=1000, reading=False)
 
 
+def opened_large_request(greedy):
+    """A request of 2 MB, opened 300 times in the panel"""
+    greedy.prepare(_as("nova", requests(1, LARGE_INPUT)))
+    page = greedy.raw("/panel/item?id=pending_permission/p0", greedy.cookie("ana"))
+    yield
+    greedy.flood([page] * 300, 20)
+
+
+def polls_on_a_large_request(greedy):
+    """250 long polls on a request of 2 MB, all answered at once and never read"""
+    greedy.prepare(_as("nova", requests(1, LARGE_INPUT)))
+    yield
+
+    def approve():
+        time.sleep(6)
+        greedy.do("ana", "decide_permission", permission="p0", decision="approved", updated_input=LARGE_INPUT)
+
+    _get(greedy, "nova", "/v1/permissions/p0?wait=60", times=250, seconds=10, reading=False, meanwhile=approve)
+
+
 def dense_reads(greedy):
     """A request of 690,000 empty lists, read 20 times each over HTTP, MCP and the panel"""
     greedy.prepare(_as("nova", requests(1, DENSE_INPUT)))
@@ -172,7 +192,8 @@ def stalled_connections(greedy):
 
 
 ROWS = (
-    many_lists, many_small_reads, inbox_streams, panel_streams, list_of_large_requests, unread_answers, dense_reads,
-    long_texts, long_titles, deep_tree, report_of_many_sessions, why_with_large_requests, snoozed_large_requests,
-    dense_tool_calls, dense_panel_posts, many_tool_calls, unknown_fields, stalled_connections,
+    many_lists, many_small_reads, inbox_streams, panel_streams, list_of_large_requests, unread_answers,
+    opened_large_request, polls_on_a_large_request, dense_reads, long_texts, long_titles, deep_tree,
+    report_of_many_sessions, why_with_large_requests, snoozed_large_requests, dense_tool_calls, dense_panel_posts,
+    many_tool_calls, unknown_fields, stalled_connections,
 )  # fmt: skip

@@ -1,6 +1,7 @@
 """For tests against a real server process: requests that overlap, and streams."""
 
 import json
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -30,6 +31,17 @@ def answer_after(poll, change):
         change()
         # A poll that missed its signal would still give the right answer, when its 60 seconds are over.
         return answer.result(45)
+
+
+def start_request(server, line, token, *headers):
+    connection = socket.create_connection(("127.0.0.1", server.port), timeout=60)
+    head = [f"{line} HTTP/1.1", "Host: ledger", f"Authorization: Bearer {token}", *headers, "", ""]
+    connection.sendall("\r\n".join(head).encode())
+    return connection
+
+
+def status_of(connection):
+    return int(connection.recv(4096).split()[1])
 
 
 @contextmanager
