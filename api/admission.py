@@ -50,11 +50,11 @@ class Admission:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         connection: Connection = scope["state"]["connection"]
-        headers = dict(scope["headers"])
         if (account := await self._account(scope)) is None:
             current_request.set(OpenRequest(connection.hung_up))
             return await self._app(scope, receive, send)
         share = self._shares.get(account) or self._shares.setdefault(account, _Share())
+        headers = dict(scope["headers"])
         has_body = b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > SMALL
         if refusal := _refusal(share, has_body):
             return await problems.response(refusal)(scope, receive, send)

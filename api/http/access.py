@@ -19,7 +19,7 @@ def ledger_of(request: Request) -> Ledger:
 
 
 def bearer_secret(scope: Scope) -> str:
-    authorization: bytes = next((value for name, value in scope["headers"] if name == b"authorization"), b"")
+    authorization: bytes = dict(scope["headers"]).get(b"authorization", b"")
     scheme, _, secret = authorization.decode("latin-1").partition(" ")
     secret = secret.strip()
     if scheme.lower() != "bearer" or secret.startswith(SESSION_PREFIX):

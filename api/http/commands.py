@@ -16,6 +16,7 @@ import msgspec
 from fastapi import Depends, FastAPI
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field, ValidationError, create_model
+from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
 from api.http import problems
@@ -159,6 +160,10 @@ class _LeanRoute(APIRoute):
             responses=problems.RESPONSES,
         )
         self._handler = handler
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        # The router asks each of some fifty of these in turn, and the general test is slow.
+        return super().matches(scope) if scope["path"].endswith(self.path) else (Match.NONE, {})
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] != "POST":
