@@ -21,12 +21,13 @@ from ledger.domain.rules.rule import SERVICE, Actor, Caller
 from ledger.domain.state.directory import Account
 from ledger.domain.state.tokens import Token, digest_of
 from ledger.store.facts import StoredFacts
+from ledger.store.jobs import Outcome
 from ledger.store.log import Log
 from ledger.store.pump import Pump
 from ledger.store.read_facts import ReadFacts
 from ledger.store.sql import Outage, Session
 from ledger.store.views import Changes
-from ledger.store.writer import Listener, Outcome, Writer, unavailable
+from ledger.store.writer import Listener, Writer, unavailable
 from projections.catalog import VIEWS
 from projections.directory import check_token, token_holder
 
@@ -72,8 +73,8 @@ class Ledger:
         self.signals = Signals()
         self.limits = Limits(settings.token_rate)
         self.metrics = Metrics()
-        self.checks: dict[str, Callable[[Any], None]] = {}
-        """By command name, checks that need this server's settings. One may raise a Refusal, and may be slow."""
+        self.checks: dict[str, Callable[[Caller, Any], Command[Any]]] = {}
+        """By command name, checks that need this server's settings. One gives the command to decide, or refuses."""
         self.listeners: list[Listener] = []
         """Each is called on the writer's thread, so it must be quick and never raise."""
         self.closing = False
@@ -129,27 +130,28 @@ class Ledger:
 
     async def run_counted(self, caller: Caller, commands: Sequence[Command[Any]]) -> list[Outcome]:
         """The same, for commands that the caller already holds as "commands waiting"."""
-        refused = [
-            await self.off_the_loop(caller, partial(self._check, command)) if command.NAME in self.checks else None
+        checked = [
+            await self.off_the_loop(caller, partial(self._check, caller, command))
+            if command.NAME in self.checks
+            else command
             for command in commands
         ]
-        requests = [(caller, command) for command, refusal in zip(commands, refused, strict=True) if refusal is None]
+        requests = [(caller, each) for each in checked if not isinstance(each, Refusal)]
         answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
         self.pump.submit(requests, lambda outcomes: self._loop.call_soon_threadsafe(_resolve, answer, outcomes))
         with self.workers.sharing_the_interpreter() if caller.account else nullcontext():
             decided = iter(await answer)
-        return [refusal or next(decided) for refusal in refused]
+        return [each if isinstance(each, Refusal) else next(decided) for each in checked]
 
     async def off_the_loop(self, caller: Caller, job: Callable[[], T]) -> T:
         """For slow work on a command. It has a queue of its own, so that the account's reads never hold it up."""
         return await self.workers.run(caller.account and f"{caller.account}/commands", job)
 
-    def _check(self, command: Command[Any]) -> Refusal | None:
+    def _check(self, caller: Caller, command: Command[Any]) -> Command[Any] | Refusal:
         try:
-            self.checks[command.NAME](command)
+            return self.checks[command.NAME](caller, command)
         except Refusal as refusal:
             return refusal
-        return None
 
     async def run(self, caller: Caller, command: Command[R_co]) -> R_co:
         outcome: Any = (await self.run_all(caller, [command]))[0]

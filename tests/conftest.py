@@ -1,9 +1,20 @@
+from types import SimpleNamespace
+
+import freezegun.api
 import pytest
 
 from tests.support.in_process import InProcess, frozen_clock
 from tests.support.needs import need
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.process import ServerProcess
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path_factory, monkeypatch):
+    """A ledger in this process must neither read the developer's channel key nor make one in their data folder."""
+    monkeypatch.delenv("ATTENTION_CHANNEL_KEY", raising=False)
+    monkeypatch.setenv("ATTENTION_HOME", str(folder := tmp_path_factory.mktemp("data")))
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +45,12 @@ def database(request):
 def clock():
     with frozen_clock() as frozen:
         yield frozen
+
+
+@pytest.fixture
+def steady_rate_limits(monkeypatch):
+    """freezegun sets the monotonic clock back with the other, which no real machine does."""
+    monkeypatch.setattr("api.limits.time", SimpleNamespace(monotonic=freezegun.api.real_monotonic))
 
 
 @pytest.fixture

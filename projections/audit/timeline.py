@@ -1,12 +1,12 @@
 """The events that bore on a wake: its own, its deliveries', and those of windows, policies and permissions."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import TypeVar
 
 from ledger.domain.rules.gates import Routing
-from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused
-from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased
+from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused, TurnFinished
+from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased, PermissionRequested
 from ledger.domain.state.policies import EVERYTHING, Policy, Switch
 from ledger.domain.state.wakes import (
     Wake,
@@ -21,10 +21,10 @@ from ledger.domain.state.wakes import (
 from ledger.domain.state.windows import ASSIGNMENTS, ONLINE_WINDOWS, Assignment, Window, assignment_id
 from ledger.store.facts import StoredFacts
 from ledger.store.log import evolved
-from ledger.store.records import Record, decode
+from ledger.store.records import Record, decode, kind_of
 from projections.audit.findings import Finding
 from projections.audit.past import back_to
-from projections.audit.views import requests_subject, routing_subject
+from projections.audit.views import requests_subject, routing_subject, turns_subject
 
 T = TypeVar("T")
 
@@ -140,6 +140,25 @@ class Timeline:
         self._add(self._last(window, delivery.position))
         self._add(self._ask(_OLDEST_BEARING, window, delivery.position, settled, 1))
         self._add_requests(delivery.claim.window, delivery.position, landed)
+        if any(isinstance(each.event, DeliveryConsumed) for each in records):
+            self._add_turn(delivery, next((each for each in records if isinstance(each.event, TurnFinished)), None))
+
+    def _add_turn(self, delivery: Delivery, end: Record | None) -> None:
+        """The turn's requests that were changed, or answered at the terminal. A hook's requests name no window."""
+        subject = turns_subject(delivery.agent, delivery.room)
+        upto = end.position if end else self._facts.position
+        later = self._ask(_OLDEST_BEARING, subject, delivery.position, upto, _EVENTS_PER_SOURCE)
+        if not end:  # some hosts never report one, so the next claim stands for it
+            later = list(takewhile(lambda each: isinstance(each.event, PermissionRequested), later))
+        self.truncated |= len(later) == _EVENTS_PER_SOURCE
+        ids = [kind_of(each.stream)[1] for each in later if isinstance(each.event, PermissionRequested)]
+        notable = [
+            each
+            for each in self._facts.get_all(Permission, ids)
+            if each.terminal_answer or (each.answer and each.answer.updated_input is not None)
+        ]
+        for each in self._newest(notable, _REQUESTS):
+            self._add_stream(Permission.stream(each.id))
 
     def _add_requests(self, window: str, after: int, upto: int) -> None:
         """Those that were pending at a window at any point of a stretch."""

@@ -48,6 +48,11 @@ def requests_subject(window: str) -> str:
     return f"requests/{window}"
 
 
+def turns_subject(agent: str, room: str) -> str:
+    """A lane's claims and requests."""
+    return f"turns/{agent}/{room}"
+
+
 def _departures(changes: Changes, kind: type[Aggregate], prefix: str) -> Iterator[Row]:
     for record, before, after in changes.of(kind):
         for entry in before.entries() if before else ():
@@ -86,9 +91,14 @@ def _bearings(changes: Changes) -> Iterator[Row]:
     for kind in (Policy, Switch):
         for change in changes.of(kind):
             yield change.record.stream, change.record.position
+    for record, earlier, delivery in changes.of(Delivery):
+        if earlier is None:
+            yield turns_subject(delivery.agent, delivery.room), record.position
     for record, before, permission in changes.of(Permission):
-        if before is None and permission.request.window:
-            yield requests_subject(permission.request.window), record.position
+        if before is None:
+            yield turns_subject(permission.agent, permission.room), record.position
+            if permission.request.window:
+                yield requests_subject(permission.request.window), record.position
     for record, _, _ in changes.of(Push):
         if isinstance(record.event, PushOutcome):
             yield from ((stream, record.position) for stream in set(record.event.about))
@@ -101,4 +111,4 @@ def fold(session: Session, changes: Changes) -> None:
     session.write(BEARINGS.insert, list(_bearings(changes)))
 
 
-VIEWS = (View("audit", 2, (PAST_ENTRIES, DELIVERY_STEPS, BEARINGS), fold),)
+VIEWS = (View("audit", 3, (PAST_ENTRIES, DELIVERY_STEPS, BEARINGS), fold),)

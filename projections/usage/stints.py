@@ -4,6 +4,7 @@ A mirrored card's history can arrive late and in any order, so a call's card is 
 is recorded. It is the same whichever came first.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from ledger.contract.usage import MAX_LABEL
 from ledger.domain.model import Instant
 from ledger.domain.state.cards import Card, CardRecorded
+from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.usage import session_id
 from ledger.store.sql import Given, Session, Table
 from ledger.store.views import Changes
@@ -42,6 +44,8 @@ _DURING = Given(
     WHERE s.worker = given.worker AND s.until >= given.since AND s.since <= given.until""",
 )
 
+Moment = tuple[Instant, int]
+"""An instant, and a position that orders what happened in it."""
 Periods = dict[str, tuple[Instant, Instant]]
 """For each host session, by its `session_id`, a first and a last instant."""
 
@@ -67,18 +71,31 @@ def _worker(work: Card | CardRecorded | None) -> str | None:
     return None
 
 
+def _timed_by_ledger(card: Card) -> bool:
+    return card.present_record is None or card.present_record.happened_at is None
+
+
 def _transitions(changes: Changes) -> Iterator[Stint]:
     for record, before, card in changes.of(Card):
         event = record.event
         if isinstance(event, CardRecorded):
             since = (record.at, record.position) if event.happened_at is None else (event.happened_at, 0)
             yield Stint(card.id, record.position, _worker(event), *since)
-        elif _worker(before) != _worker(card):
+        elif _worker(before) != _worker(card) or (isinstance(event, TimersSetBack) and _timed_by_ledger(card)):
             yield Stint(card.id, record.position, _worker(card), record.at, record.position)
 
 
+def _in_log_order(stints: list[Stint]) -> Iterator[Stint]:
+    """After the clock was set back, one that the ledger timed may seem to begin after a later one. It did not."""
+    latest = _FOR_EVER
+    for stint in sorted(stints, key=lambda stint: -stint.position):
+        if stint.since_order:
+            latest = min(latest, stint.since)
+        yield stint._replace(since=latest) if stint.since_order else stint
+
+
 def _end_to_end(stints: list[Stint]) -> Iterator[Stint]:
-    stints.sort(key=lambda stint: (stint.since, stint.since_order, stint.position))
+    stints = sorted(_in_log_order(stints), key=lambda stint: (stint.since, stint.since_order, stint.position))
     for stint, following in pairwise(stints):
         yield stint._replace(until=following.since, until_order=following.since_order)
     yield stints[-1]
@@ -135,10 +152,11 @@ class Work:
         for stints in self.stints.values():
             stints.sort(key=lambda stint: (depths.get(stint.card, 0), stint.since, stint.position), reverse=True)
 
-    def card_at(self, worker: str, at: Instant, position: int) -> str | None:
-        """The deepest card, and among equals the one begun last."""
-        moment = (at, position)
+    def cards_at(self, worker: str, moments: Iterable[Moment]) -> dict[Moment, str]:
+        """For each moment with work, the deepest card, and among equals the one begun last."""
+        left, found = sorted(moments), {}
         for card, _, _, since, since_order, until, until_order in self.stints.get(worker, ()):
-            if (since, since_order) <= moment < (until, until_order):
-                return card
-        return None
+            during = slice(bisect_left(left, (since, since_order)), bisect_left(left, (until, until_order)))
+            found.update(dict.fromkeys(left[during], card))
+            del left[during]
+        return found

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ledger.contract.pushes import FailureCause, PushLanguage, PushState
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.state.clock import TimersSetBack
 
 DropCause = Literal["settled", "destination_removed"]
 
@@ -15,33 +16,35 @@ REPORT_WITHIN = 60.0
 
 
 class ChannelAdded(Event, frozen=True):
-    """A person registered a channel. `url` is a secret, and lives in this one event."""
+    """A person registered a channel. Its URL is a secret, and lives encrypted in this one event."""
 
     TYPE = "channel.added"
-    SECRET: ClassVar[tuple[str, ...]] = ("url",)
+    SECRET: ClassVar[tuple[str, ...]] = ("encrypted_url",)
     account: str
-    url: str
     label: str
     language: PushLanguage
+    encrypted_url: str = ""
+
+
+def key_id_of(encrypted_url: str) -> str:
+    return encrypted_url.partition(".")[0]
 
 
 class ChannelRemoved(Event, frozen=True):
     """A channel was ended, and its URL erased."""
 
     TYPE = "channel.removed"
-    ERASES: ClassVar[dict[str, Any]] = {"url": ""}
+    ERASES: ClassVar[dict[str, Any]] = {"encrypted_url": ""}
 
 
 ChannelEvent = ChannelAdded | ChannelRemoved
 
 
 class Channel(Aggregate, frozen=True):
-    """Its stream never grows past two events, so no snapshot holds a copy of its URL."""
-
     KIND = "channel"
     EVENTS = ChannelEvent
 
-    added: ChannelAdded = ChannelAdded("", "", "", "en")
+    added: ChannelAdded = ChannelAdded("", "", "en")
     position: int = 0
     at: Instant = 0.0
     removed: bool = False
@@ -55,7 +58,7 @@ class Channel(Aggregate, frozen=True):
             case ChannelAdded():
                 return type(self)(self.id, event, stamp.position, stamp.at)
             case ChannelRemoved():
-                return replace(self, added=replace(self.added, url=""), removed=True)
+                return replace(self, added=replace(self.added, encrypted_url=""), removed=True)
             case _:
                 assert_never(event)
 
@@ -82,7 +85,7 @@ class NoticeEnded(Event, frozen=True):
     TYPE = "notice.ended"
 
 
-NoticeEvent = NoticeGiven | NoticeRepeated | NoticeEnded
+NoticeEvent = NoticeGiven | NoticeRepeated | NoticeEnded | TimersSetBack
 
 
 class Notice(Aggregate, frozen=True):
@@ -110,6 +113,8 @@ class Notice(Aggregate, frozen=True):
                 return replace(self, state="repeated", changed=stamp.position)
             case NoticeEnded():
                 return replace(self, state="ended", changed=stamp.position)
+            case TimersSetBack():
+                return replace(self, given_at=min(self.given_at, stamp.at))
             case _:
                 assert_never(event)
 
@@ -167,7 +172,7 @@ class PushDropped(PushOutcome, frozen=True):
     cause: DropCause
 
 
-PushEvent = PushQueued | PushTried | PushSent | PushFailed | PushDropped
+PushEvent = PushQueued | PushTried | PushSent | PushFailed | PushDropped | TimersSetBack
 
 
 class Push(Aggregate, frozen=True):
@@ -209,6 +214,9 @@ class Push(Aggregate, frozen=True):
                 return replace(self, state=state, due_at=at + (event.retry_in or 0), failure=event)
             case PushDropped():
                 return replace(self, state="dropped")
+            case TimersSetBack():
+                due_at = min(self.due_at, at + (REPORT_WITHIN if self.state == "sending" else 0))
+                return replace(self, at=min(self.at, at), due_at=due_at)
             case _:
                 assert_never(event)
 
