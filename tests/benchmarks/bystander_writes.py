@@ -36,7 +36,7 @@ def family(count, title="card"):
     return cards(count, lambda n: "c0" if n else None, title)
 
 
-def overdue_behind_a_delivery(greedy):
+def overdue_behind_a_delivery(greedy, count=5000):
     """A delivery in flight and 5,000 queued wakes, with overdue_after=0.25"""
     yield
     greedy.do("nova", "open_window", id="desk", lease=YEAR)
@@ -44,8 +44,13 @@ def overdue_behind_a_delivery(greedy):
     greedy.do("nova", "claim_wakes", id="d1", window="desk", epoch=1)
     greedy.do("nova", "report_delivery", delivery="d1", outcome="accepted")
     greedy.do("ana", "set_agent_policy", agent="nova", overdue_after=0.25)
-    greedy.pile("ana", wakes(5000))
+    greedy.pile("ana", wakes(count))
     time.sleep(8)
+
+
+def more_overdue(greedy):
+    """The same with 20,000, since a fast machine can just keep up with 5,000"""
+    return overdue_behind_a_delivery(greedy, 20_000)
 
 
 def many_windows(greedy):
@@ -137,6 +142,7 @@ def first_channel(greedy):
 
 
 ROWS = (
-    overdue_behind_a_delivery, many_windows, batch_of_calls, batch_of_mentions, batch_of_claims, deep_cards,
-    reassign_nothing, close_window_of_large_requests, dense_requests, remove_agent, cancel_cards, first_channel,
+    overdue_behind_a_delivery, more_overdue, many_windows, batch_of_calls, batch_of_mentions, batch_of_claims,
+    deep_cards, reassign_nothing, close_window_of_large_requests, dense_requests, remove_agent, cancel_cards,
+    first_channel,
 )  # fmt: skip
