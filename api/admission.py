@@ -82,7 +82,7 @@ class Admission:
         ledger: Ledger = self._app.state.ledger
         try:
             if scope["path"].startswith("/panel/"):
-                secret = cookies.read(Request(scope), cookies.SESSION)
+                secret = cookies.session(Request({**scope, "app": self._app}))
             else:
                 secret = bearer_secret(scope)
             return (await ledger.identify(secret)).account if secret else None

@@ -56,6 +56,7 @@ def test_waits_that_were_hung_up_give_back_their_slots(local_server):
     link = server.do("issue_sign_in_link", account="ana")["path"]
     signed = server.http.post("/panel/sign-in", json={"secret": link.split("#")[1]}, headers={"X-Attention-Panel": "1"})
     cookie = signed.headers["set-cookie"].split(";")[0].replace(f"-{server.port}=", "=")
+    session = [f"Cookie: {cookie}", f"X-Attention-Key: {signed.json()['key']}"]
     wanted = {"name": "get_permission", "arguments": {"permission": "p1", "wait": 60}}
     call = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": wanted}).encode()
     headers = ["Accept: application/json", "Content-Type: application/json", f"Content-Length: {len(call)}"]
@@ -64,7 +65,7 @@ def test_waits_that_were_hung_up_give_back_their_slots(local_server):
         for _ in range(20):  # more than work at once, so a wait must not count as work
             stack.enter_context(start_request(server, "GET /v1/permissions/p1?wait=60", token))
             stack.enter_context(start_request(server, "GET /v1/windows/w/due?epoch=1&wait=60", token))
-            stack.enter_context(start_request(server, "GET /panel/stream", "", f"Cookie: {cookie}"))
+            stack.enter_context(start_request(server, "GET /panel/stream", "", *session))
             stack.enter_context(start_request(server, "POST /mcp", token, *headers)).sendall(call)
         eventually(lambda: open_waits(server) == 80)
 
