@@ -27,7 +27,7 @@ def _settings(facts: StoredFacts, me: Account) -> Values:
     for item, until in snoozed_items(facts.session, me.id, facts.now, _SNOOZES_SHOWN):
         with suppress(Refusal):
             if (detail := detail_of(facts, me, item)).stands:
-                snoozed.append((detail, until))
+                snoozed.append((detail._replace(more={}), until))  # `more` may hold megabytes
     pushes = {"channels": channels(facts, me).items, "services": SERVICES, "push_outcome": outcome}
     return {"muted": muted_rooms(facts.session, me.id), "snoozed": snoozed, **pushes}
 

@@ -15,6 +15,7 @@ from ledger.domain.state.cards import CHILDREN, Card
 from ledger.domain.state.directory import Account
 from ledger.store.facts import StoredFacts
 from projections.lists import Filters, Paging, work_page
+from projections.pages import as_many_as_fit
 
 router = APIRouter()
 
@@ -22,9 +23,9 @@ _PAGE = 100
 _MOST = 400
 
 
-def _with_ancestors(facts: StoredFacts, me: Account, cards: Iterable[Card]) -> dict[str, Card]:
+def _with_ancestors(facts: StoredFacts, me: Account, cards: Iterable[Card], most: int) -> dict[str, Card]:
     found = {card.id: card for card in cards}
-    while len(found) < 2 * _MOST:
+    while len(found) < 2 * most:
         missing = {card.parent for card in found.values() if card.parent and card.parent not in found}
         parents = {card.id: card for card in facts.get_all(Card, missing) if sees_work(facts, me, card)}
         if not parents:
@@ -33,11 +34,11 @@ def _with_ancestors(facts: StoredFacts, me: Account, cards: Iterable[Card]) -> d
     return found
 
 
-def _with_descendants(facts: StoredFacts, me: Account, root: Card) -> list[Card]:
+def _with_descendants(facts: StoredFacts, me: Account, root: Card, most: int) -> list[Card]:
     found = [root]
     for card in found:
-        if len(found) < _MOST:
-            found += [each for each in facts.find(CHILDREN, card.id, _MOST - len(found)) if sees_work(facts, me, each)]
+        if len(found) < most:
+            found += [each for each in facts.find(CHILDREN, card.id, most - len(found)) if sees_work(facts, me, each)]
     return found
 
 
@@ -59,16 +60,19 @@ async def cards_page(
 ) -> Response:
     def ask(facts: StoredFacts, me: Account) -> Values:
         chosen = visible(facts, me, Card, card) if card else None
-        if chosen:
-            matching, next = _with_descendants(facts, me, chosen), None
-        else:
-            page, next = work_page(facts, me, Card, Filters(state=state), Paging(_PAGE, cursor))
-            matching = list(page)
-        cards = _with_ancestors(facts, me, matching)
+
+        def load(most: int) -> tuple[dict[str, Card], str | None, bool]:
+            if chosen:
+                below = _with_descendants(facts, me, chosen, most)
+                return _with_ancestors(facts, me, below, most), None, len(below) >= most
+            page, next = work_page(facts, me, Card, Filters(state=state), Paging(min(_PAGE, most), cursor))
+            return _with_ancestors(facts, me, page, most), next, False
+
+        cards, next, cut = as_many_as_fit(facts, _MOST, load)
         tree: Values = {"tree": list(_in_tree_order(cards)), "costs": costs_shown(facts, me, cards.values())}
         if chosen:
             tree["is_mine"] = answers_for(facts, me, chosen)
             tree["may_budget"] = not chosen.finished and sets_budget(facts, me, chosen)
-        return tree | {"chosen": chosen, "state": state, "next": next, "cut": len(matching) >= _MOST}
+        return tree | {"chosen": chosen, "state": state, "next": next, "cut": cut}
 
     return await visit.page("cards.html", ask)

@@ -1,6 +1,5 @@
 """The inbox page, its items, and the stream that keeps every page's badge alive."""
 
-import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
@@ -13,6 +12,7 @@ from api.web.details import detail_of
 from api.web.visit import Values, Visit, Visiting
 from ledger.contract.base import Model
 from ledger.contract.errors import Refusal
+from ledger.contract.inbox import Inbox
 from ledger.contract.values import Text
 from ledger.domain.state.directory import Account
 from ledger.store.facts import StoredFacts
@@ -65,14 +65,14 @@ async def room_choices(visit: Visiting, query: InboxAsked, name: Text = "") -> R
 
 
 async def _frames(visit: Visit, query: InboxQuery) -> AsyncGenerator[Frame | None, None]:
-    async with aclosing(waiting.follow_inbox(visit.ledger, visit.reader, query)) as inboxes:
-        async for inbox in inboxes:
-            if inbox is None:
-                yield Frame()
-                continue
-            rows = visit.viewer.render("rows.html", inbox=inbox, query=query, opened=None) if query.limit else None
-            yield Frame(badge=inbox.badge, counts=inbox.counts.model_dump(), rows=rows)
-            await asyncio.sleep(_PAUSE)
+    def show(inbox: Inbox) -> Frame:
+        rows = visit.viewer.render("rows.html", inbox=inbox, query=query, opened=None) if query.limit else None
+        return Frame(badge=inbox.badge, counts=inbox.counts.model_dump(), rows=rows)
+
+    async with aclosing(waiting.follow_inbox_as(visit.ledger, visit.reader, query, show, _PAUSE)) as frames:
+        async for frame in frames:
+            yield frame or Frame()
+            del frame  # not kept through the wait
 
 
 @router.get("/stream")

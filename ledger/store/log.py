@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ledger.domain.model import Aggregate, Instant
 from ledger.domain.rules.book import AGGREGATES
 from ledger.store.database import CannotOpen, Database
-from ledger.store.records import Record, RecordMapper, decode, encode, kind_of
+from ledger.store.records import Record, RecordMapper, decode, encode, kind_of, weight
 from ledger.store.sql import HEAD, Given, Session
 
 SNAPSHOT_EVERY = 16
@@ -115,7 +115,7 @@ class Log(Application[str]):
         size = 0
         for row in sorted(session.query_given(_LOAD, [(stream, upto) for stream in found])):
             record = decode(*row)
-            size += len(row[4])
+            size += weight(row[4])
             aggregate = evolved(found[record.stream][1], record) if record.position else record.event
             found[record.stream] = (record.version, aggregate)
         return found, size

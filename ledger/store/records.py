@@ -61,6 +61,11 @@ def time_in(state: bytes) -> float:
     return msgspec.json.decode(state, type=_Dated).at
 
 
+def weight(state: bytes) -> int:
+    """Roughly its bytes in memory once decoded. A JSON value takes some 64 there, however short its text."""
+    return len(state) if len(state) < 2048 else len(state) + 64 * sum(map(state.count, b"[{,"))
+
+
 def kind_of(stream: str) -> tuple[type[Aggregate], str]:
     """A stream's type of aggregate, and its id."""
     kind, _, id = stream.partition("/")
@@ -76,10 +81,10 @@ class RecordMapper(Mapper[str]):
     def to_stored_event(self, domain_event: Any) -> StoredEvent:
         record: Record = domain_event
         state = encode(record)
-        self.bytes_mapped += len(state)
+        self.bytes_mapped += weight(state)
         return StoredEvent(record.stream, record.version, _TOPICS[type(record.event)], state)
 
     def to_domain_event(self, stored_event: Any) -> Any:
         stored = stored_event
-        self.bytes_mapped += len(stored.state)
+        self.bytes_mapped += weight(stored.state)
         return decode(stored.id, stored.originator_id, stored.originator_version, stored.topic, stored.state)

@@ -7,6 +7,7 @@ from typing import Any
 from ledger.contract.errors import Refusal
 from ledger.domain.model import A, Instant, Lookup, Tally
 from ledger.domain.state.deliveries import SPENT_BY_AGENT
+from ledger.domain.state.permissions import PENDING_AT_WINDOW
 from ledger.domain.state.windows import ASSIGNMENTS
 from ledger.store.facts import StoredFacts
 from ledger.store.sql import Given
@@ -66,8 +67,9 @@ class PastFacts(StoredFacts):
         scales = [(key, scale, upto, upto + 2 ** (scale * SCALE_BITS)) for scale in _SCALES]
         candidates = sorted(self.session.query_given(_CANDIDATES, scales))
         found: list[tuple[float, Any]] = []
-        for start in range(0, len(candidates), _LOADED_AT_ONCE):
-            some = candidates[start : start + _LOADED_AT_ONCE]
+        at_once = 1 if lookup is PENDING_AT_WINDOW else _LOADED_AT_ONCE  # a request may be megabytes
+        for start in range(0, len(candidates), at_once):
+            some = candidates[start : start + at_once]
             self.fetch([stream for _, stream in some])
             for rank, stream in some:
                 if (aggregate := self._versioned(stream)[1]) and (key, rank) in aggregate.entries():

@@ -13,11 +13,13 @@ from projections.times import position_at, position_before
 IN_SIGHT = "(:everything OR room IN (SELECT m.room FROM members m WHERE m.account = :me))"
 """The SQL form of `sees_work` for one agent's rows, with the parameters of `sight`."""
 
-_WAKES = f"""
-    SELECT id, at, state FROM wakes WHERE agent = :agent AND position > :after AND position <= :upto AND {IN_SIGHT}
-"""
 # A blocked wake is often the cause of the queued ones.
-_URGENCY = {"blocked": 0, "delivering": 1, "queued": 1, "cancelled": 2, "consumed": 2}
+_WAKES = f"""
+    SELECT id FROM wakes WHERE agent = :agent AND position > :after AND position <= :upto AND {IN_SIGHT}
+    ORDER BY CASE WHEN state = 'blocked' THEN 0 WHEN state IN ('queued', 'delivering') THEN 1 ELSE 2 END,
+             abs(at - :middle), position
+    LIMIT :limit
+"""
 
 
 def sight(reader: Actor, agent: Account) -> dict[str, Any]:
@@ -34,6 +36,5 @@ def wakes_near(
     """The blocked first, then others that are unsettled, each by nearness. And whether there are more."""
     reach, middle = timedelta(seconds=within), around.timestamp()
     stretch = {"after": position_before(facts, around - reach), "upto": position_at(facts, around + reach)}
-    rows = facts.session.query(_WAKES, stretch | sight(reader, agent))
-    rows.sort(key=lambda row: (_URGENCY[row[2]], abs(row[1] - middle)))
-    return facts.get_all(Wake, [id for id, _, _ in rows[:limit]]), len(rows) > limit
+    rows = facts.session.query(_WAKES, stretch | sight(reader, agent) | {"middle": middle, "limit": limit + 1})
+    return facts.get_all(Wake, [id for (id,) in rows[:limit]]), len(rows) > limit

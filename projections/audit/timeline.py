@@ -21,7 +21,7 @@ from ledger.domain.state.wakes import (
 from ledger.domain.state.windows import ASSIGNMENTS, ONLINE_WINDOWS, Assignment, Window, assignment_id
 from ledger.store.facts import StoredFacts
 from ledger.store.log import evolved
-from ledger.store.records import Record, decode, kind_of
+from ledger.store.records import Record, decode, kind_of, weight
 from projections.audit.findings import Finding
 from projections.audit.past import back_to
 from projections.audit.views import requests_subject, routing_subject, turns_subject
@@ -32,6 +32,7 @@ T = TypeVar("T")
 _EVENTS_PER_SOURCE = 200
 _ATTEMPTS = 20
 _REQUESTS = 20
+_MOST_BYTES = 8 * 1024 * 1024
 _CHANGES_OF_STATE = (WakeQueued, WakeRequeued, WakeClaimed, WakeConsumed, WakeCancelled)
 _POLICY_HOLDS = ("paused", "agent_loop", "over_budget", "backoff", "debounce")
 
@@ -46,6 +47,7 @@ _BEARING = """
     ORDER BY b.position {} LIMIT :limit
 """
 _NEWEST_BEARING, _OLDEST_BEARING = _BEARING.format("DESC"), _BEARING.format("ASC")
+_NEWEST_STREAMS = _NEWEST_BEARING.replace("e.*", "e.stream")
 
 
 class Timeline:
@@ -55,6 +57,7 @@ class Timeline:
         self._facts, self._wake = facts, finding.wake
         self._found: dict[int, Record] = {}
         self.truncated = False
+        self._bytes = 0
         own = self._add_stream(Wake.stream(self._wake.id))
         changes = [each for each in own if isinstance(each.event, _CHANGES_OF_STATE)]
         holds = {
@@ -80,6 +83,7 @@ class Timeline:
 
     def _ask(self, sql: str, subject: str, after: int, upto: int, limit: int) -> list[Record]:
         rows = self._facts.session.query(sql, {"subject": subject, "after": after, "upto": upto, "limit": limit})
+        self._bytes += sum(weight(row[4]) for row in rows)
         return [decode(*row) for row in sorted(rows)]
 
     def _between(self, subject: str, after: int, upto: int, limit: int = _EVENTS_PER_SOURCE) -> Sequence[Record]:
@@ -162,9 +166,14 @@ class Timeline:
 
     def _add_requests(self, window: str, after: int, upto: int) -> None:
         """Those that were pending at a window at any point of a stretch."""
-        pending = back_to(self._facts, after, self._facts.now).find(PENDING_AT_WINDOW, window, _REQUESTS)
-        asked = self._between(requests_subject(window), after, upto, _REQUESTS)
-        for stream in [*(Permission.stream(each.id) for each in pending), *(each.stream for each in asked)]:
+        then = back_to(self._facts, after, self._facts.now)
+        pending = [Permission.stream(each.id) for each in then.find(PENDING_AT_WINDOW, window, _REQUESTS)]
+        stretch = {"subject": requests_subject(window), "after": after, "upto": upto, "limit": _REQUESTS + 1}
+        asked = [stream for (stream,) in reversed(self._facts.session.query(_NEWEST_STREAMS, stretch))]
+        for stream in reversed([*pending, *self._newest(asked, _REQUESTS)]):
+            if self._bytes > _MOST_BYTES:
+                self.truncated = True
+                return
             self._add_stream(stream)
 
 

@@ -13,7 +13,11 @@ CARDS = Table(
     "id TEXT, parent TEXT, room TEXT, title TEXT, state TEXT, assignee TEXT",
     indexes=["(parent) WHERE parent IS NOT NULL", "(room)"],
 )
-_BY_ID = Given("id TEXT", "SELECT c.* FROM given CROSS JOIN usage_cards c WHERE c.id = given.id")
+_BY_ID = Given(
+    "id TEXT",
+    """SELECT c.id, c.parent, c.room, substr(c.title, 1, 1000), c.state, c.assignee
+    FROM given CROSS JOIN usage_cards c WHERE c.id = given.id""",
+)
 _CHILDREN = Given("id TEXT", "SELECT c.id, c.parent FROM given CROSS JOIN usage_cards c WHERE c.parent = given.id")
 
 

@@ -24,6 +24,7 @@ from projections.usage.weeks import Week
 
 K = TypeVar("K", bound=Hashable)
 
+_MOST_LINES = 10_000
 _MY_ROOMS = "SELECT room FROM members WHERE account = :me"
 _MY_AGENTS = "SELECT id FROM accounts WHERE owner = :me UNION ALL SELECT :me"
 _MY_CARDS = "SELECT c.id FROM members m CROSS JOIN usage_cards c WHERE m.account = :me AND c.room = m.room"
@@ -160,11 +161,11 @@ def weekly_report(facts: StoredFacts, actor: Actor, query: ReportQuery) -> Weekl
         "previous_week": total_of(-7, 7),
         "no_card": as_totals(total(list(sessions.values()))),
         "cards": _card_tree(facts, actor, query.room, _summed(by_card)),
-        "models": [{"model": id, "total": as_totals(models[id])} for id in _dearest_first(models)],
+        "models": [{"model": id, "total": as_totals(models[id])} for id in _dearest_first(models)[:_MOST_LINES]],
         "agents": [{"agent": id, "total": as_totals(agents[id])} for id in _dearest_first(agents)],
         "sessions": [
             {"agent": key[0], "session": key[1] or None, "total": as_totals(sessions[key])}
-            for key in _dearest_first(sessions)
+            for key in _dearest_first(sessions)[:_MOST_LINES]
         ],
         "days": [{"day": week.midnight(n).date(), "total": total_of(n, 1)} for n in range(7)] if query.days else None,
         "wakes": _wake_counts(facts, week, wakes_seen),
