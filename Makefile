@@ -13,7 +13,8 @@ test: .venv/installed-dev
 
 # Between them, these use every dependency. The agents' two libraries are only imported.
 LOWEST_TESTS := tests/api/cli/test_demo.py tests/api/cli/test_usage.py tests/api/mcp tests/api/test_openapi.py \
-	tests/api/test_operations.py tests/api/notify/test_keys.py tests/api/notify/test_webhook.py \
+	tests/api/test_operations.py tests/api/test_connections.py tests/ledger/hosts/test_hook.py \
+	tests/api/notify/test_keys.py tests/api/notify/test_webhook.py \
 	tests/api/web/test_link.py tests/api/web/test_pages.py tests/api/web/test_request_parts.py \
 	tests/ledger/client/test_clients.py tests/projections/usage/test_prices.py
 

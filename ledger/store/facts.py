@@ -21,7 +21,7 @@ class StoredFacts:
         # Two generations: what was not used during a whole one is dropped.
         self._young: dict[str, Versioned] = {}
         self._old: dict[str, Versioned] = {}
-        self._young_bytes = 0
+        self._young_bytes = self._bytes_read = 0
 
     def fetch(self, streams: Iterable[str]) -> None:
         """Brings streams into memory, in one query."""
@@ -34,9 +34,10 @@ class StoredFacts:
                 else:
                     missing.append(stream)
         if missing:
-            found, size = self.log.load(self.session, missing, self.position)
-            young.update(found)
-            self._young_bytes += size
+            loaded = self.log.load(self.session, missing, self.position)
+            young.update(loaded.found)
+            self._young_bytes += loaded.bytes_in_memory
+            self._bytes_read += loaded.bytes_read
 
     def _versioned(self, stream: str) -> Versioned:
         if stream not in self._young:

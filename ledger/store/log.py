@@ -1,8 +1,8 @@
 """The event log: an `eventsourcing` application on either database."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from eventsourcing.application import Application
 from eventsourcing.persistence import ApplicationRecorder, EventStore, Mapper
@@ -26,6 +26,13 @@ _ERASABLE = tuple(
 Versioned = tuple[int, Aggregate | None]
 ABSENT: Versioned = (0, None)
 
+
+class Loaded(NamedTuple):
+    found: dict[str, Versioned]
+    bytes_read: int
+    bytes_in_memory: int
+
+
 # Each stream's last snapshot at or before a position, and its events from there. The library's repository would
 # take two round trips a stream.
 _LOAD = Given(
@@ -46,6 +53,23 @@ _LOAD = Given(
       AND e.version < coalesce((
         SELECT min(s.originator_version) FROM snapshots s
         WHERE s.originator_id = start.stream AND s.originator_version > start.version), 9000000000000000000)
+    """,
+)
+# What loading a stream would read: its last snapshot, and the events after that. Neither database reads a value to
+# give its length.
+_SIZES = Given(
+    "stream TEXT",
+    """
+    , start AS MATERIALIZED (
+        SELECT stream, coalesce((
+            SELECT max(s.originator_version) FROM snapshots s WHERE s.originator_id = given.stream), 0) AS version
+        FROM given)
+    SELECT stream,
+        coalesce((SELECT length(s.state) FROM snapshots s
+                  WHERE s.originator_id = start.stream AND s.originator_version = start.version), 0)
+        + coalesce((SELECT sum(length(e.state)) FROM log e
+                    WHERE e.stream = start.stream AND e.version > start.version), 0)
+    FROM start
     """,
 )
 _EVENTS_OF = Given("stream TEXT", "SELECT e.* FROM given CROSS JOIN log e WHERE e.stream = given.stream")
@@ -109,16 +133,21 @@ class Log(Application[str]):
         """Every event of these streams, in the log's order."""
         return [decode(*row) for row in sorted(session.query_given(_EVENTS_OF, [(stream,) for stream in streams]))]
 
-    def load(self, session: Session, streams: Collection[str], upto: int) -> tuple[dict[str, Versioned], int]:
-        """Each stream's aggregate as it stood at a position, and the bytes read for them."""
+    def sizes(self, session: Session, streams: Iterable[str]) -> dict[str, int]:
+        """The bytes that loading each stream would read now. One that does not exist has none."""
+        return dict(session.query_given(_SIZES, [(stream,) for stream in streams]))
+
+    def load(self, session: Session, streams: Collection[str], upto: int) -> Loaded:
+        """Each stream's aggregate as it stood at a position."""
         found = dict.fromkeys(streams, ABSENT)
-        size = 0
+        size = in_memory = 0
         for row in sorted(session.query_given(_LOAD, [(stream, upto) for stream in found])):
             record = decode(*row)
-            size += weight(row[4])
+            size += len(row[4])
+            in_memory += weight(row[4])
             aggregate = evolved(found[record.stream][1], record) if record.position else record.event
             found[record.stream] = (record.version, aggregate)
-        return found, size
+        return Loaded(found, size, in_memory)
 
     def append(self, session: Session, records: Sequence[Record]) -> None:
         events: Sequence[Any] = records

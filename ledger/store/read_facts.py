@@ -6,26 +6,8 @@ from itertools import accumulate, groupby
 from typing import Any
 
 from ledger.store.facts import StoredFacts
-from ledger.store.sql import Given
 
 _BYTES_KEPT = 4 * 1024 * 1024
-# What loading a stream would read: its last snapshot, and the events after that. Neither database reads a value to
-# give its length.
-_SIZES = Given(
-    "stream TEXT",
-    """
-    , start AS MATERIALIZED (
-        SELECT stream, coalesce((
-            SELECT max(s.originator_version) FROM snapshots s WHERE s.originator_id = given.stream), 0) AS version
-        FROM given)
-    SELECT stream,
-        coalesce((SELECT length(s.state) FROM snapshots s
-                  WHERE s.originator_id = start.stream AND s.originator_version = start.version), 0)
-        + coalesce((SELECT sum(length(e.state)) FROM log e
-                    WHERE e.stream = start.stream AND e.version > start.version), 0)
-    FROM start
-    """,
-)
 
 
 class OverAllowance(Exception):
@@ -64,7 +46,7 @@ class ReadFacts(StoredFacts):
 
     def _existing(self, streams: Sequence[str]) -> Sequence[Any]:
         if len({stream for stream in streams if stream not in self._young}) > 1:
-            sizes: dict[str, int] = dict(self.session.query_given(_SIZES, [(stream,) for stream in set(streams)]))
+            sizes = self.log.sizes(self.session, set(streams))
             if self._bytes_left is not None and sum(sizes.values()) > self._bytes_left:
                 raise OverAllowance
             if sum(sizes.values()) > _BYTES_KEPT:

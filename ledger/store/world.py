@@ -16,7 +16,7 @@ from ledger.store.facts import StoredFacts
 from ledger.store.log import ABSENT, SNAPSHOT_EVERY, Log, evolved
 from ledger.store.records import Record, time_in
 from ledger.store.scan import stretch
-from ledger.store.sql import Given, Session
+from ledger.store.sql import Session
 from ledger.store.views import Change, Changes, View
 
 _BYTES_PER_WORK = 2000
@@ -24,15 +24,6 @@ _STREAMS_PER_WORK = 5
 _PREFETCHED_BYTES = 1_000_000
 _LARGE = 32_000
 """An aggregate of more bytes is loaded only when needed, and not kept: parsed, JSON can take 25 times its size."""
-# About what loading each stream would read.
-_SIZES = Given(
-    "stream TEXT",
-    f"""SELECT f.stream, length(f.state) + coalesce((
-        SELECT sum(size) FROM (
-            SELECT length(e.state) AS size FROM log e WHERE e.stream = f.stream AND e.version > 1
-            ORDER BY e.version DESC LIMIT {SNAPSHOT_EVERY}) newest), 0)
-    FROM given CROSS JOIN log f WHERE f.stream = given.stream AND f.version = 1""",
-)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -54,18 +45,18 @@ class StoredWorld(StoredFacts):
     def fetch(self, streams: Iterable[str]) -> None:
         if self.work > self.most_work:
             raise Refusal("too_large", "This command reaches more than one command may read. Send less at a time.")
-        streams, before, known = list(streams), self._young_bytes, len(self._young)
+        streams, before, known = list(streams), self._bytes_read, len(self._young)
         super().fetch(streams)
-        size = self._young_bytes - before
+        size = self._bytes_read - before
         self.work += size // _BYTES_PER_WORK + (len(self._young) - known) // _STREAMS_PER_WORK
         if size > _LARGE * len(streams):
             self._large.update(streams)
 
     def prefetch(self, streams: Iterable[str]) -> None:
         missing = {stream for stream in streams if stream not in self._young and stream not in self._old}
-        sizes: dict[str, int] = dict(self.session.query_given(_SIZES, [(stream,) for stream in missing]))
-        self._young.update(dict.fromkeys(missing - sizes.keys(), ABSENT))
-        small = {stream: size for stream, size in sizes.items() if size <= _LARGE}
+        sizes = self.log.sizes(self.session, missing)
+        self._young.update({stream: ABSENT for stream, size in sizes.items() if not size})
+        small = {stream: size for stream, size in sizes.items() if 0 < size <= _LARGE}
         totals = accumulate(small.values())
         self.fetch([stream for stream, total in zip(small, totals, strict=True) if total <= _PREFETCHED_BYTES])
 

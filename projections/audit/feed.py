@@ -99,7 +99,7 @@ def _matching(facts: StoredFacts, records: list[Record], filters: EventFilters) 
     if filters.id:
         records = [record for record in records if _names(record, filters.id)]
     if filters.agent or filters.room:
-        things, _ = facts.log.load(facts.session, {record.stream for record in records}, facts.position)
+        things = facts.log.load(facts.session, {record.stream for record in records}, facts.position).found
         wanted = {stream for stream, (_, thing) in things.items() if _concerns(thing, filters)}
         records = [record for record in records if record.stream in wanted]
     return records

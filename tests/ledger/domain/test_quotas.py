@@ -105,6 +105,13 @@ def test_what_one_command_of_an_account_reads(ledger, monkeypatch):
     assert ledger.do("record_calls", token=token, calls=calls[:1])["added"] == 1
 
 
+def test_the_largest_request_can_still_be_answered(ledger):
+    make_card(ledger)
+    ask(ledger, card="c1", input={"content": "," * 2_000_000})
+
+    ledger.do("decide_permission", token=ledger.token_for("ana"), permission="p1", decision="approved")
+
+
 def test_bytes_a_day_are_counted_over_all_of_an_accounts_tokens(ledger, monkeypatch):
     monkeypatch.setattr("ledger.store.allowance.BYTES_A_DAY", 1500)
     one, other, hers = ledger.token_for("ben"), ledger.token_for("ben", id="other"), ledger.token_for("ana")

@@ -85,8 +85,8 @@ def test_a_long_stream_is_loaded_from_a_snapshot_at_any_position(log, clock):
 
     with log.database.reading() as session:
         assert {at: StoredFacts(log, session, at, 0).get(Window, "w").expires_at for at in expiries} == expiries
-        _, near_a_snapshot = log.load(session, ["window/w"], max(expiries))
-        _, far_from_one = log.load(session, ["window/w"], max(expiries) - 2)
+        near_a_snapshot = log.load(session, ["window/w"], max(expiries)).bytes_read
+        far_from_one = log.load(session, ["window/w"], max(expiries) - 2).bytes_read
     assert near_a_snapshot * 2 < far_from_one
 
 
