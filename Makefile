@@ -24,7 +24,7 @@ test-lowest: .venv/installed-dev
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --compile-bytecode \
 		--requirements pyproject.toml --extra claude --extra acp --editable . \
 		$$(grep -E '^(pytest|pytest-timeout|pytest-xdist|freezegun|hypothesis|playwright)==' requirements.lock)
-	.venv/lowest/bin/python -c 'import ledger.hosts.drivers.acp, ledger.hosts.drivers.claude.driver'
+	.venv/lowest/bin/python -c 'import ledger.hosts.acp.driver, ledger.hosts.claude.driver'
 	.venv/lowest/bin/pytest --numprocesses $(PROCESSES) $(LOWEST_TESTS)
 
 lint: .venv/installed-dev

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from ledger.contract.errors import Refusal
+
 Language = Literal["en", "zh"]
 
 
@@ -13,6 +15,13 @@ class Words(NamedTuple):
 
     def say(self, language: Language, **values: object) -> str:
         return (self.zh if language == "zh" else self.en).format(**values)
+
+
+def chosen_language(named: str | None, preferences: str | None) -> Language:
+    """The one that a request names, or else the best that it accepts."""
+    if named not in (None, "en", "zh"):
+        raise Refusal("invalid", "language: it must be one of en, zh.")
+    return negotiate(named or preferences)
 
 
 def negotiate(preferences: str | None) -> Language:

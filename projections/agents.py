@@ -1,10 +1,13 @@
 """An agent's policy, windows and lanes, and which lanes are due for a window."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from ledger.contract.agents import AgentView, LaneView, PolicyView
+from ledger.contract.agents import AgentView, GetAgent, LaneView, PolicyView
+from ledger.contract.directory import AccountPage, AccountView, ListAgents
 from ledger.contract.errors import not_found
 from ledger.contract.values import as_time
 from ledger.contract.windows import AssignmentView, WindowView
@@ -14,9 +17,11 @@ from ledger.domain.rules.rights import existing, existing_agent
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.windows import ASSIGNMENTS, OFFLINE_WINDOWS, ONLINE_WINDOWS, Window
-from ledger.store.facts import StoredFacts
 from ledger.store.sql import Session
 from projections.lanes import agent_lanes
+from projections.lists import agent_page
+from projections.pages import fitted_page
+from projections.queries import Reading, answers
 
 _OFFLINE_WINDOWS_SHOWN = 20
 
@@ -38,9 +43,19 @@ def _window_view(window: Window) -> WindowView:
     )
 
 
-def agent_view(facts: StoredFacts, reader: Actor, id: str) -> AgentView:
+@answers
+def list_agents(facts: Reading, query: ListAgents) -> AccountPage:
+    def show(found: Sequence[Account]) -> list[AccountView]:
+        return [AccountView(id=each.id, kind=each.kind, name=each.display_name, owner=each.owner) for each in found]
+
+    return fitted_page(facts, query, partial(agent_page, facts, facts.actor), show)
+
+
+@answers
+def get_agent(facts: Reading, query: GetAgent) -> AgentView:
+    id = query.id
     agent = existing_agent(facts, id)
-    if not _sees_agent(reader, agent):
+    if not _sees_agent(facts.actor, agent):
         raise not_found("agent", id)
     gates, lanes = agent_lanes(facts.session, id, facts.now, queued_only=False)
     gate = gates.gate(id)

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ledger.contract.inbox import ITEM_KINDS
 from ledger.domain.model import Instant
 from ledger.store.sql import Session
+from projections.inbox.items import RANK
 from projections.lists import WAITING
 
 
@@ -17,11 +17,11 @@ class Backlog(NamedTuple):
 
 
 # Each item is filed under its agent's owner exactly once.
-_FILED = "SELECT count(*) FROM inbox_items WHERE audience > 'owner/' AND audience < 'owner0' AND kind = {}"
+_FILED = "SELECT count(*) FROM inbox_items WHERE audience > 'agent/' AND audience < 'agent0' AND rank = {}"
 _BACKLOG = f"""
     SELECT (SELECT coalesce(max(position), 0) FROM log), count(*), :now - coalesce(min(at), :now),
-           ({_FILED.format(ITEM_KINDS.index("pending_permission"))}),
-           ({_FILED.format(ITEM_KINDS.index("blocked_delivery"))})
+           ({_FILED.format(RANK["pending_permission"])}),
+           ({_FILED.format(RANK["blocked_delivery"])})
     FROM wakes WHERE {WAITING} AND agent > '' AND state = 'queued'
 """
 

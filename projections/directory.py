@@ -1,6 +1,5 @@
 """Who is who: accounts, rooms, members and tokens."""
 
-from ledger.contract.directory import AccountView, MemberView, RoomDetail
 from ledger.domain.model import Instant
 from ledger.domain.rules.rule import Caller
 from ledger.domain.rules.tokens import unauthenticated
@@ -63,19 +62,3 @@ def check_token(session: Session, caller: Caller, now: Instant) -> Instant | Non
         raise unauthenticated()
     expires_at: Instant | None = rows[0][0]
     return expires_at
-
-
-def account_view(account: Account) -> AccountView:
-    return AccountView(id=account.id, kind=account.kind, name=account.display_name, owner=account.owner)
-
-
-def room_detail(session: Session, room: Room) -> RoomDetail:
-    sql = """
-        SELECT m.account, a.name, a.kind, m.role, m.can_approve FROM members m CROSS JOIN accounts a
-        WHERE m.room = :room AND a.id = m.account ORDER BY m.account
-    """
-    members = [
-        MemberView(account=account, name=name, kind=kind, role=role, can_approve=can_approve)
-        for account, name, kind, role, can_approve in session.query(sql, {"room": room.id})
-    ]
-    return RoomDetail(id=room.id, name=room.display_name, mentions_only=room.mentions_only, members=members)

@@ -13,7 +13,7 @@ from ledger.domain.state.lanes import Lane, lane_id
 from ledger.domain.state.policies import DEFAULT_POLICY, Policy, Switch
 from ledger.domain.state.wakes import Wake
 from ledger.domain.state.windows import Assignment, Window
-from ledger.store.sql import Given, Row, Session, Table
+from ledger.store.sql import BulkStatement, Row, Session, Table
 from ledger.store.views import Changes, View
 from projections.lists import WAITING
 
@@ -38,8 +38,8 @@ _ADD_TO_SHARES = LANE_SHARES.merging("""
     overdue = lane_shares.overdue + excluded.overdue, withheld = lane_shares.withheld + excluded.withheld
 """)
 _SHARE = "agent TEXT, room TEXT, sender TEXT"
-_DROP_EMPTY = Given(_SHARE, f"{LANE_SHARES.delete.sql} AND waiting = 0")
-_FIND_OLDEST = Given(
+_DROP_EMPTY = BulkStatement(_SHARE, f"{LANE_SHARES.delete.sql} AND waiting = 0")
+_FIND_OLDEST = BulkStatement(
     _SHARE,
     f"""UPDATE lane_shares SET (oldest, since) = (
         SELECT position, at FROM wakes w
@@ -141,7 +141,7 @@ def gate_params(now: Instant) -> dict[str, float]:
 
 
 _ONLY_WITHHELD, _AN_AGENTS, _A_PERSONS = 1, 2, 3
-RINGERS = f"""max(CASE WHEN s.queued > s.withheld THEN CASE WHEN s.person THEN {_A_PERSONS} ELSE {_AN_AGENTS} END
+QUEUE_PRIORITY = f"""max(CASE WHEN s.queued > s.withheld THEN CASE WHEN s.person THEN {_A_PERSONS} ELSE {_AN_AGENTS} END
     WHEN s.queued > 0 THEN {_ONLY_WITHHELD} ELSE 0 END)"""
 """Over a lane's shares `s`: the strongest reason to ring among its queued wakes. `Gates.lane` reads it."""
 
@@ -175,11 +175,11 @@ class Gates:
             )
         return self._gates[agent]
 
-    def lane(self, agent: str, room: str, ringers: int) -> LaneFacts:
+    def lane(self, agent: str, room: str, priority: int) -> LaneFacts:
         lanes = self._facts.get((agent, room, Lane.KIND))
         holding = self._facts.get((agent, room, Delivery.KIND), ())
         lane = lanes[0] if lanes else Lane(lane_id(agent, room))
-        return LaneFacts(lane, holding, ringers == _A_PERSONS, ringers == _ONLY_WITHHELD)
+        return LaneFacts(lane, holding, priority == _A_PERSONS, priority == _ONLY_WITHHELD)
 
 
 class AgentLane(NamedTuple):
@@ -188,13 +188,13 @@ class AgentLane(NamedTuple):
 
 
 _QUEUED_LANES = f"""
-    SELECT s.agent AS agent, s.room AS room, CAST(sum(s.queued) AS BIGINT) AS queued, {RINGERS} AS ringers,
+    SELECT s.agent AS agent, s.room AS room, CAST(sum(s.queued) AS BIGINT) AS queued, {QUEUE_PRIORITY} AS priority,
            min(s.oldest) AS oldest
     FROM lane_shares s WHERE s.agent = :agent GROUP BY s.agent, s.room HAVING sum(s.queued) > 0
 """
 _ALL_LANES = f"""
     SELECT m.account AS agent, m.room AS room, CAST(coalesce(sum(s.queued), 0) AS BIGINT) AS queued,
-           {RINGERS} AS ringers, coalesce(min(s.oldest), 0) AS oldest
+           {QUEUE_PRIORITY} AS priority, coalesce(min(s.oldest), 0) AS oldest
     FROM members m LEFT JOIN lane_shares s ON s.agent = m.account AND s.room = m.room
     WHERE m.account = :agent GROUP BY m.account, m.room
 """
@@ -206,9 +206,9 @@ def agent_lanes(session: Session, agent: str, now: Instant, *, queued_only: bool
         WITH lanes AS MATERIALIZED ({_QUEUED_LANES if queued_only else _ALL_LANES}),
         gated AS MATERIALIZED (SELECT agent, room FROM lanes UNION ALL SELECT :agent, '/')
         SELECT *, 0 FROM ({GATE_ROWS}) facts
-        UNION ALL SELECT 'queue', agent, room, NULL, queued, oldest, ringers FROM lanes
+        UNION ALL SELECT 'queue', agent, room, NULL, queued, oldest, priority FROM lanes
     """
     rows = session.query(sql, {"agent": agent, **gate_params(now)})
     gates = Gates([row[:6] for row in rows if row[0] != "queue"], now)
     queues = sorted((row[5], row[2], row[4], row[6]) for row in rows if row[0] == "queue")
-    return gates, [AgentLane(gates.lane(agent, room, ringers), queued) for _, room, queued, ringers in queues]
+    return gates, [AgentLane(gates.lane(agent, room, priority), queued) for _, room, queued, priority in queues]

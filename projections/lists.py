@@ -1,13 +1,16 @@
 """The lists. Their tables only find things; what is shown of each comes from its aggregate."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from typing import Any
 
 import msgspec
 
-from ledger.contract.values import as_time
-from ledger.domain.model import A, Aggregate, Instant
+from ledger.contract.base import Paged
+from ledger.contract.cards import ListCards
+from ledger.contract.permissions import ListPermissions
+from ledger.contract.wakes import ListDeliveries, ListWakes
+from ledger.domain.model import A, Aggregate
+from ledger.domain.previews import preview
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
@@ -19,8 +22,8 @@ from ledger.store.facts import StoredFacts
 from ledger.store.sql import Row, Session, Table
 from ledger.store.views import Changes, View
 from projections.cursors import Ordinal, from_cursor, to_cursor
-from projections.previews import preview
 from projections.times import position_before
+from projections.visibility import MY_AGENTS, MY_AGENTS_AND_ME, MY_ROOMS, ROOMS_I_APPROVE_IN
 
 _COLUMNS = "position BIGINT, id TEXT, agent TEXT, room TEXT, state TEXT, at DOUBLE PRECISION"
 WAITING = "state IN ('queued', 'delivering')"
@@ -35,8 +38,9 @@ def _table(name: str, columns: str = _COLUMNS, *indexes: str) -> Table:
 
 WAKES = _table(
     "wakes",
-    f"{_COLUMNS}, sender TEXT, message_number BIGINT, preview TEXT",
+    f"{_COLUMNS}, sender TEXT, message_number BIGINT, preview TEXT, overdue BOOLEAN",
     f"(agent, room, sender, position) WHERE {WAITING}",
+    f"(agent, room, sender, position) WHERE overdue AND {WAITING}",
 )
 DELIVERIES = _table("deliveries")
 PERMISSIONS = _table("permissions")
@@ -54,7 +58,7 @@ def _rows(work: Delivery | Permission | Card) -> list[Row]:
 def _wake_rows(wake: Wake) -> list[Row]:
     made = wake.made
     listed = (wake.position, wake.id, made.agent, made.room, wake.state, wake.at)
-    return [(*listed, made.sender, made.message_number, preview(made.text))]
+    return [(*listed, made.sender, made.message_number, preview(made.text), wake.overdue)]
 
 
 def fold(session: Session, changes: Changes) -> None:
@@ -67,29 +71,11 @@ def fold(session: Session, changes: Changes) -> None:
 VIEW = View("lists", 1, tuple(_TABLES.values()), fold)
 
 
-@dataclass(frozen=True)
-class Paging:
-    limit: int = 50
-    cursor: str | None = None
-
-
-@dataclass(frozen=True)
-class Filters:
-    """`since` is inclusive and `until` is not. For a card, `agent` is its assignee."""
-
-    agent: str | None = None
-    room: str | None = None
-    state: str | None = None
-    since: Instant | None = None
-    until: Instant | None = None
-
-
 def _sources(kind: type[Aggregate]) -> list[tuple[str, str]]:
     """Through which rooms and agents an account sees things: the SQL form of `sees_work` and `sees_permission`."""
-    rooms, agents = "SELECT room AS id FROM members WHERE account = :me", "SELECT id FROM accounts WHERE owner = :me"
     if kind is Permission:
-        return [("room", f"{rooms} AND can_approve"), ("agent", f"{agents} UNION ALL SELECT :me")]
-    return [("room", rooms), ("agent", agents)]
+        return [("room", ROOMS_I_APPROVE_IN), ("agent", MY_AGENTS_AND_ME)]
+    return [("room", MY_ROOMS), ("agent", MY_AGENTS)]
 
 
 def _newest_through(table: str, where: str, column: str, source: str) -> str:
@@ -102,59 +88,61 @@ def _newest_through(table: str, where: str, column: str, source: str) -> str:
     """
 
 
-def _page(facts: StoredFacts, kind: type[A], sql: str, paging: Paging, **params: Any) -> tuple[Sequence[A], str | None]:
+def _page(
+    facts: StoredFacts, kind: type[A], sql: str, query: Paged[Any], **params: Any
+) -> tuple[Sequence[A], str | None]:
     """`sql` selects a number that falls with age, and an id, from what lies below `:before`."""
-    before = min(from_cursor(paging.cursor, _POSITION) if paging.cursor else _NEWEST, params.get("before", _NEWEST))
-    params |= {"before": before, "limit": paging.limit + 1}
+    before = min(from_cursor(query.cursor, _POSITION) if query.cursor else _NEWEST, params.get("before", _NEWEST))
+    params |= {"before": before, "limit": query.limit + 1}
     rows = facts.session.query(f"{sql} ORDER BY 1 DESC LIMIT :limit", params)
-    shown = rows[: paging.limit]
+    shown = rows[: query.limit]
     return facts.get_all(kind, [id for _, id in shown]), to_cursor(shown[-1][0]) if len(rows) > len(shown) else None
 
 
 def work_page(
-    facts: StoredFacts, reader: Actor, kind: type[A], filters: Filters, paging: Paging
+    facts: StoredFacts, reader: Actor, kind: type[A], query: ListWakes | ListDeliveries | ListPermissions | ListCards
 ) -> tuple[Sequence[A], str | None]:
     """Wakes, deliveries, permissions or cards, and the cursor of the next page."""
     table = _TABLES[kind].name
-    equal = {name: value for name in ("agent", "room", "state") if (value := asdict(filters)[name]) is not None}
+    equal = {name: value for name in ("agent", "room", "state") if (value := getattr(query, name)) is not None}
     params = equal | {
-        "first": 0 if filters.since is None else position_before(facts, as_time(filters.since)) + 1,
-        "before": _NEWEST if filters.until is None else position_before(facts, as_time(filters.until)) + 1,
+        "first": 0 if query.since is None else position_before(facts, query.since) + 1,
+        "before": _NEWEST if query.until is None else position_before(facts, query.until) + 1,
         "me": reader and reader.id,
     }
 
     def where(indexed: str | None) -> str:
-        """Joining a column to nothing keeps the planner off its index."""
+        """Appending '' stops the planner from choosing the index on a column."""
         tests = [f"{name} = :{name}" if name == indexed else f"{name} || '' = :{name}" for name in equal]
         return " AND ".join(["position >= :first AND position < :before", *tests])
 
-    if filters.state not in (None, _USUAL_ENDS[table]):
+    if query.state not in (None, _USUAL_ENDS[table]):
         sql = f"SELECT position, id FROM {table} WHERE state <> '{_USUAL_ENDS[table]}' AND {where('state')}"
-    elif reader is None or filters.room or filters.agent:
-        sql = f"SELECT position, id FROM {table} WHERE {where('room' if filters.room else 'agent')}"
+    elif reader is None or query.room or query.agent:
+        sql = f"SELECT position, id FROM {table} WHERE {where('room' if query.room else 'agent')}"
     else:
         sources = [_newest_through(table, where(None), column, source) for column, source in _sources(kind)]
-        return _page(facts, kind, " UNION ".join(sources), paging, **params)
+        return _page(facts, kind, " UNION ".join(sources), query, **params)
     if reader:
         seen = " OR ".join(f"{column} || '' IN ({source})" for column, source in _sources(kind))
         sql += f" AND ({seen})"
-    return _page(facts, kind, sql, paging, **params)
+    return _page(facts, kind, sql, query, **params)
 
 
-def room_page(facts: StoredFacts, reader: Actor, paging: Paging) -> tuple[Sequence[Room], str | None]:
+def room_page(facts: StoredFacts, reader: Actor, query: Paged[Any]) -> tuple[Sequence[Room], str | None]:
     if reader is None:
-        return _page(facts, Room, "SELECT position, id FROM rooms WHERE position < :before", paging)
-    sql = "SELECT position, id FROM members CROSS JOIN rooms WHERE account = :me AND id = room AND position < :before"
-    return _page(facts, Room, sql, paging, me=reader.id)
+        return _page(facts, Room, "SELECT position, id FROM rooms WHERE position < :before", query)
+    sql = f"SELECT position, r.id FROM ({MY_ROOMS}) mine CROSS JOIN rooms r WHERE r.id = mine.id AND position < :before"
+    return _page(facts, Room, sql, query, me=reader.id)
 
 
-def agent_page(facts: StoredFacts, reader: Actor, paging: Paging) -> tuple[Sequence[Account], str | None]:
+def agent_page(facts: StoredFacts, reader: Actor, query: Paged[Any]) -> tuple[Sequence[Account], str | None]:
     sql = "SELECT position, id FROM accounts WHERE owner IS NOT NULL AND position < :before"
     if reader is None:
-        return _page(facts, Account, sql, paging)
-    return _page(facts, Account, f"{sql} AND {'id' if reader.is_agent else 'owner'} = :me", paging, me=reader.id)
+        return _page(facts, Account, sql, query)
+    return _page(facts, Account, f"{sql} AND {'id' if reader.is_agent else 'owner'} = :me", query, me=reader.id)
 
 
-def message_page(facts: StoredFacts, room: str, paging: Paging) -> tuple[Sequence[Message], str | None]:
+def message_page(facts: StoredFacts, room: str, query: Paged[Any]) -> tuple[Sequence[Message], str | None]:
     sql = "SELECT number, id FROM messages WHERE room = :room AND number < :before"
-    return _page(facts, Message, sql, paging, room=room)
+    return _page(facts, Message, sql, query, room=room)

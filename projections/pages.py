@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, takewhile
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
-from ledger.contract.base import Page
-from ledger.store.facts import StoredFacts
+from ledger.contract.base import Page, Paged
 from ledger.store.read_facts import OverAllowance, ReadFacts
-from projections.lists import Paging
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -26,9 +24,8 @@ def how_many_fit(items: Iterable[BaseModel]) -> int:
     return max(1, len(list(takewhile(lambda size: size <= PAGE_BYTES, sizes))))
 
 
-def as_many_as_fit(facts: StoredFacts, most: int, read: Callable[[int], T]) -> T:
+def as_many_as_fit(facts: ReadFacts, most: int, read: Callable[[int], T]) -> T:
     """Halves the number of things to read until what is loaded for them fits a page. One thing always fits."""
-    assert isinstance(facts, ReadFacts)
     while most > 1:
         with suppress(OverAllowance), facts.allowance(PAGE_BYTES):
             return read(most)
@@ -37,10 +34,9 @@ def as_many_as_fit(facts: StoredFacts, most: int, read: Callable[[int], T]) -> T
 
 
 def fitted_page(
-    facts: StoredFacts,
-    page: type[P],
-    paging: Paging,
-    find: Callable[[Paging], tuple[Sequence[A], str | None]],
+    facts: ReadFacts,
+    query: Paged[P],
+    find: Callable[[Any], tuple[Sequence[A], str | None]],
     show: Callable[[Sequence[A]], Sequence[BaseModel]],
 ) -> P:
     """A page for which both what is loaded for them and what is shown of them fit.
@@ -49,10 +45,11 @@ def fitted_page(
     """
 
     def read(limit: int) -> P:
-        found, next = find(replace(paging, limit=limit))
+        found, next = find(replace(query, limit=limit))
+        page: Callable[..., P] = cast(Any, query.RESULT)
         return page(items=list(show(found)), next=next)
 
-    loaded = as_many_as_fit(facts, paging.limit, read)
+    loaded = as_many_as_fit(facts, query.limit, read)
     if len(loaded.items) > 1 and (fitting := how_many_fit(loaded.items)) < len(loaded.items):
         return read(fitting)
     return loaded

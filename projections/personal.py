@@ -9,6 +9,7 @@ from ledger.domain.state.messages import Message
 from ledger.store.facts import StoredFacts
 from ledger.store.sql import Session
 from projections.lists import WAITING
+from projections.visibility import AGENTS_I_KNOW, MY_AGENTS, MY_ROOMS
 
 
 class Named(NamedTuple):
@@ -22,11 +23,10 @@ def _named(session: Session, sql: str, **params: object) -> list[Named]:
 
 def rooms_called(session: Session, me: str, part: str) -> list[Named]:
     """Among a person's rooms, and those that their agents work in."""
-    sql = """
+    sql = f"""
         SELECT r.id, r.name FROM (
-            SELECT room FROM members WHERE account = :me
-            UNION SELECT m.room FROM accounts a CROSS JOIN members m WHERE a.owner = :me AND m.account = a.id
-        ) mine CROSS JOIN rooms r WHERE r.id = mine.room
+            {MY_ROOMS} UNION SELECT m.room FROM ({MY_AGENTS}) a CROSS JOIN members m WHERE m.account = a.id
+        ) mine CROSS JOIN rooms r WHERE r.id = mine.id
     """
     # Matched here, since the two databases fold case differently.
     return [room for room in _named(session, sql, me=me) if part.casefold() in room.name.casefold()]
@@ -34,11 +34,7 @@ def rooms_called(session: Session, me: str, part: str) -> list[Named]:
 
 def agents_near(session: Session, me: str) -> list[Named]:
     """A person's own agents, and those that share a room with them."""
-    sql = """
-        SELECT id, name FROM accounts WHERE owner = :me
-        UNION SELECT a.id, a.name FROM members mine CROSS JOIN members m CROSS JOIN accounts a
-        WHERE mine.account = :me AND m.room = mine.room AND a.id = m.account AND a.kind = 'agent'
-    """
+    sql = f"SELECT a.id, a.name FROM ({AGENTS_I_KNOW}) known CROSS JOIN accounts a WHERE a.id = known.id"
     return _named(session, sql, me=me)
 
 

@@ -3,20 +3,21 @@
 from collections.abc import Collection, Iterable
 
 from ledger.contract.inbox import Inbox
+from ledger.domain.kinds import FILED
 from ledger.domain.model import Aggregate
-from ledger.domain.state.cards import Card
+from ledger.domain.rules.rights import Who
 from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account, Member, Room
 from ledger.domain.state.lanes import Lane
 from ledger.domain.state.messages import Message
-from ledger.domain.state.permissions import Permission
 from ledger.domain.state.policies import Policy, Switch
 from ledger.domain.state.snoozes import Snooze
 from ledger.domain.state.usage import Usage
 from ledger.domain.state.wakes import Wake
-from ledger.domain.state.windows import Assignment, Window, WindowRenewed
-from ledger.store.sql import Given, Session
+from ledger.domain.state.windows import Assignment, Window
+from ledger.store.sql import BulkStatement, Session
 from ledger.store.views import Changes
+from projections.visibility import MY_AGENTS, MY_ROOMS, ROOMS_I_APPROVE_IN
 
 ANY_CHANGE = "log"
 
@@ -54,13 +55,6 @@ def _concerns(aggregate: Aggregate) -> Iterable[str]:
             return agent(aggregate.agent), gate(aggregate.agent), account(aggregate.made.sender)
         case Delivery():
             return agent(aggregate.agent), gate(aggregate.agent), *map(account, aggregate.claim.people)
-        case Permission():
-            return agent(aggregate.agent), approvers(aggregate.room), Permission.stream(aggregate.id)
-        case Card() if aggregate.over_budget:
-            people = (account(each or "") for each in (aggregate.creator, aggregate.budget.set_by))
-            return agent(aggregate.spender or ""), *people, Card.stream(aggregate.id)
-        case Card() if aggregate.stalled:
-            return agent(aggregate.assignee or ""), account(aggregate.creator or ""), Card.stream(aggregate.id)
         case Window() | Assignment() | Lane():
             return (gate(aggregate.agent),)
         case Policy():
@@ -77,23 +71,35 @@ def _concerns(aggregate: Aggregate) -> Iterable[str]:
             return (aggregate.stream(aggregate.id),)
 
 
+def audience_topics(audience: Who) -> set[str]:
+    people = (account(each) for each in audience.accounts if each)
+    return {agent(audience.agent or ""), *people, *([approvers(audience.room)] if audience.approvers else [])}
+
+
+def filed_topics(changes: Changes) -> set[str]:
+    """Of those who were or are shown an item whose aggregate changed."""
+    troubles = (
+        kind.trouble(each) for kind in FILED.values() for ends in changes.net(kind.aggregate) for each in ends if each
+    )
+    return {topic for trouble in troubles if trouble for topic in audience_topics(trouble.audience)}
+
+
 def topics_of(changes: Changes) -> set[str]:
     """An aggregate with no case above is its own topic, by its stream's name."""
-    topics = {ANY_CHANGE}
-    for record, before, after in changes.all:
-        if not isinstance(record.event, WindowRenewed):
-            topics.update(_concerns(after))
-            if isinstance(before, Card | Account):  # their audiences can change
-                topics.update(_concerns(before))
+    topics = {ANY_CHANGE, *filed_topics(changes)}
+    for _, before, after in changes.all:
+        topics.update(_concerns(after))
+        if isinstance(before, Account):  # its owner can change
+            topics.update(_concerns(before))
     return topics
 
 
-_FOLLOWED = """
-    SELECT 'room/' || room FROM members WHERE account = :me
-    UNION ALL SELECT 'approvers/' || room FROM members WHERE account = :me AND can_approve
-    UNION ALL SELECT 'agent/' || id FROM accounts WHERE owner = :me
+_FOLLOWED = f"""
+    SELECT 'room/' || id FROM ({MY_ROOMS}) rooms
+    UNION ALL SELECT 'approvers/' || id FROM ({ROOMS_I_APPROVE_IN}) rooms
+    UNION ALL SELECT 'agent/' || id FROM ({MY_AGENTS}) agents
 """
-_READERS = Given(
+_READERS = BulkStatement(
     "kind TEXT, id TEXT",
     """, reached(id) AS (
         SELECT id FROM given WHERE kind = 'account'
@@ -119,4 +125,4 @@ def people_concerned(session: Session, topics: Collection[str] | None) -> set[st
     if topics is None:
         return {id for (id,) in session.query("SELECT id FROM accounts WHERE kind = 'person'")}
     rows = [(kind, id) for kind, _, id in (topic.partition("/") for topic in topics)]
-    return {id for (id,) in session.query_given(_READERS, rows)}
+    return {id for (id,) in session.query_bulk(_READERS, rows)}

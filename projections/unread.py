@@ -7,15 +7,15 @@ the others' posts since that were retracted.
 from collections import Counter
 from collections.abc import Sequence
 
+from ledger.domain.previews import preview
 from ledger.domain.state.directory import Member
 from ledger.domain.state.messages import Message
-from ledger.store.sql import Given, Row, Session, Table
+from ledger.store.sql import BulkStatement, Row, Session, Table
 from ledger.store.views import Changes, View
-from projections.previews import preview
 
 MESSAGES = Table(
     "messages",
-    "room TEXT, number BIGINT, id TEXT, author TEXT, at DOUBLE PRECISION, retracted BOOLEAN, preview TEXT",
+    "room TEXT, number BIGINT, id TEXT, author TEXT, at DOUBLE PRECISION, position BIGINT, retracted BOOLEAN, preview TEXT",
     key=2,
 )
 RETRACTIONS = Table("retractions", "room TEXT, number BIGINT, author TEXT", key=2)
@@ -35,25 +35,25 @@ _ADVANCE_HEAD = ROOM_HEADS.merging("""
     other = CASE WHEN excluded.other > room_heads.number THEN excluded.other
                  WHEN excluded.author = room_heads.author THEN room_heads.other ELSE room_heads.number END
 """)
-_NOTE_RETRACTION = Given(
+_NOTE_RETRACTION = BulkStatement(
     "room TEXT, number BIGINT",
     "UPDATE room_heads SET last_retracted = given.number FROM given"
     " WHERE room_heads.room = given.room AND last_retracted < given.number",
 )
-_ADD_TO_MARKS = Given(
+_ADD_TO_MARKS = BulkStatement(
     "account TEXT, room TEXT, own BIGINT, mentions BIGINT",
     "UPDATE read_marks SET own = read_marks.own + given.own, mentions = read_marks.mentions + given.mentions"
     " FROM given WHERE read_marks.account = given.account AND read_marks.room = given.room",
 )
 _SET_MARK = READ_MARKS.merging("number = excluded.number, muted = excluded.muted")
-_FORGET_MENTIONS = Given(
+_FORGET_MENTIONS = BulkStatement(
     "account TEXT, room TEXT, number BIGINT",
     """DELETE FROM unread_mentions WHERE (account, room, number) IN (
         SELECT m.account, m.room, m.number FROM given CROSS JOIN unread_mentions m
         WHERE m.account = given.account AND m.room = given.room AND m.number <= given.number)""",
 )
 _MARK = "read_marks.account = given.account AND read_marks.room = given.room"
-_RECOUNT_MENTIONS = Given(
+_RECOUNT_MENTIONS = BulkStatement(
     "account TEXT, room TEXT",
     f"""UPDATE read_marks SET mentions = (
         SELECT count(*) FROM unread_mentions m WHERE m.account = given.account AND m.room = given.room)
@@ -61,7 +61,7 @@ _RECOUNT_MENTIONS = Given(
 )
 # Counts whichever is shorter: the stretch just read, or the rest. `was_read` is null for a new member.
 _OWN_POSTS = "SELECT count(*) FROM messages m WHERE m.room = given.room AND m.author = given.account"
-_RECOUNT_OWN = Given(
+_RECOUNT_OWN = BulkStatement(
     "account TEXT, room TEXT, was_read BIGINT",
     f"""UPDATE read_marks SET own = CASE
         WHEN read_marks.number - given.was_read
@@ -76,7 +76,16 @@ _EVERYTHING = 2**62
 def _message_rows(message: Message) -> list[Row]:
     posted = message.posted
     return [
-        (posted.room, posted.number, message.id, message.author, message.at, message.retracted, preview(posted.text))
+        (
+            posted.room,
+            posted.number,
+            message.id,
+            message.author,
+            message.at,
+            message.position,
+            message.retracted,
+            preview(posted.text),
+        )
     ]
 
 

@@ -50,7 +50,7 @@ def clock():
 @pytest.fixture
 def steady_rate_limits(monkeypatch):
     """freezegun sets the monotonic clock back with the other, which no real machine does."""
-    monkeypatch.setattr("api.limits.time", SimpleNamespace(monotonic=freezegun.api.real_monotonic))
+    monkeypatch.setattr("api.server.limits.time", SimpleNamespace(monotonic=freezegun.api.real_monotonic))
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from ledger.contract.cards import Stall
 from ledger.contract.errors import Code
 from ledger.contract.inbox import ItemKind
 from ledger.contract.wakes import BlockReason, DeliveryState, WakeReason
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 from tests.support.process import eventually
 
 DOCS = Path(__file__).parents[1] / "docs"

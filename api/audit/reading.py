@@ -1,28 +1,37 @@
-"""The audit's reads, for any way in. Each takes today's facts and the actor, as `Ledger.read` gives them."""
+"""Explaining wakes and messages."""
 
-from datetime import datetime
 from typing import Any
 
 from api.audit.steps import steps
 from api.audit.unwoken import explain_unwoken
 from api.audit.verdicts import explain
-from api.language import Language
-from ledger.contract.audit import MessageWhy, Reaction, Unwoken, WakeOutcome, WakesAround, WakeWhy
+from api.language import Language, negotiate
+from ledger.contract.audit import (
+    ExplainMessage,
+    ExplainWake,
+    FindWakes,
+    MessageWhy,
+    Moment,
+    Reaction,
+    Unwoken,
+    WakeOutcome,
+    WakesAround,
+    WakeWhy,
+)
 from ledger.contract.errors import Refusal
 from ledger.contract.values import as_time
-from ledger.domain.rules.present import wake_texts
+from ledger.domain.previews import preview
 from ledger.domain.rules.rights import existing, known_agent, visible, visible_message
-from ledger.domain.rules.rule import Actor
+from ledger.domain.rules.serializers import wake_texts
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.messages import Message
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
 from projections.audit.findings import Finding, judge, judge_message
-from projections.audit.health import wake_health as wake_health
-from projections.audit.past import Moment, as_of
+from projections.audit.past import as_of
 from projections.audit.search import wakes_near
 from projections.audit.timeline import Timeline
-from projections.previews import preview
+from projections.queries import Reading, answers
 
 
 def _once_made(today: StoredFacts, thing: Wake | Message, at: Moment | None) -> StoredFacts:
@@ -56,7 +65,9 @@ def _outcome(today: StoredFacts, facts: StoredFacts, finding: Finding, language:
     }
 
 
-def wake_why(today: StoredFacts, actor: Actor, id: str, language: Language, at: Moment | None = None) -> WakeWhy:
+@answers
+def explain_wake(today: Reading, query: ExplainWake) -> WakeWhy:
+    actor, id, at, language = today.actor, query.id, query.at, negotiate(query.language)
     facts = _once_made(today, visible(today, actor, Wake, id), at)
     finding = judge(facts, existing(facts, Wake, id))
     timeline = Timeline(facts, finding)
@@ -77,11 +88,12 @@ def _reaction(facts: StoredFacts, agent: str, found: Finding | Unwoken, language
     return Reaction(agent=agent, wake=None, verdict=found, summary=summary, next_step=next_step)
 
 
-def message_why(today: StoredFacts, actor: Actor, id: str, language: Language, at: Moment | None = None) -> MessageWhy:
-    message = visible_message(today, actor, id)
-    facts = _once_made(today, message, at)
+@answers
+def explain_message(today: Reading, query: ExplainMessage) -> MessageWhy:
+    message, language = visible_message(today, today.actor, query.id), negotiate(query.language)
+    facts = _once_made(today, message, query.at)
     return MessageWhy(
-        message=id,
+        message=message.id,
         room=message.posted.room,
         position=facts.position,
         at=as_time(facts.now),
@@ -89,16 +101,10 @@ def message_why(today: StoredFacts, actor: Actor, id: str, language: Language, a
     )
 
 
-def wakes_around(
-    today: StoredFacts,
-    actor: Actor,
-    agent: str,
-    around: datetime,
-    language: Language,
-    within: float = 1800,
-    limit: int = 10,
-) -> WakesAround:
-    wakes, more = wakes_near(today, actor, known_agent(today, actor, agent), around, within, limit)
+@answers
+def find_wakes(today: Reading, query: FindWakes) -> WakesAround:
+    agent, language = known_agent(today, today.actor, query.agent), negotiate(query.language)
+    wakes, more = wakes_near(today, today.actor, agent, query.around, query.within, query.limit)
     return WakesAround(
         wakes=[WakeOutcome(**_outcome(today, today, judge(today, wake), language)) for wake in wakes], more=more
     )

@@ -13,6 +13,7 @@ from ledger.contract.audit import Step
 from ledger.contract.scopes import session_scope
 from ledger.contract.values import as_time
 from ledger.domain.model import Facts
+from ledger.domain.previews import permission_preview
 from ledger.domain.rules.rights import existing, sees_permission
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.deliveries import (
@@ -34,7 +35,6 @@ from ledger.domain.state.pushes import PushFailed, PushOutcome, PushSent
 from ledger.domain.state.wakes import CancelCause, Wake, WakeQueued
 from ledger.domain.state.windows import Assignment, WindowAssigned
 from ledger.store.records import Record, kind_of
-from projections.previews import permission_preview
 
 _LONGEST_QUOTE = 2000
 
@@ -97,7 +97,7 @@ STEPS = {
     "delivery.timer_restarted": Words(
         "No permission is pending, so the deadline restarts.", "已无待处理的授权，期限重新计时。"
     ),
-    "delivery.reprieved": Words(
+    "delivery.deadline_restarted": Words(
         "The deadline passed while the ledger was away, so it restarts.", "期限在账本离线期间到期，因此重新计时。"
     ),
     "timers.set_back": Words("The clock was set back, so its timer restarts.", "时钟被回拨，因此重新计时。"),

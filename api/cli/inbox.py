@@ -1,7 +1,7 @@
 """`attention inbox`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,7 +11,7 @@ from ledger.contract.inbox import Inbox, ItemKind
 
 if TYPE_CHECKING:
     from ledger.client import Client
-    from ledger.client.calls import Call
+    from ledger.contract.inbox import StreamInbox
 
 app = typer.Typer()
 
@@ -35,7 +35,7 @@ def inbox(
     from ledger.client import reads
 
     with connect_as_person(actor) as client:
-        filters = reads.InboxFilters(room=room, kind=kind, limit=limit, cursor=cursor)
+        filters: dict[str, Any] = {"room": room, "kind": kind, "limit": limit, "cursor": cursor}
         pages = _following(client, reads.inbox_stream(**filters)) if follow else [client.read(reads.inbox(**filters))]
         for page in pages:
             if as_json:
@@ -46,7 +46,7 @@ def inbox(
             print_inbox(page, client.actor, named=bool(actor), filters=filters)
 
 
-def _following(client: "Client", stream: "Call[Inbox]") -> Iterator[Inbox]:
+def _following(client: "Client", stream: "StreamInbox") -> Iterator[Inbox]:
     """Once it has begun, it waits out any outage, and says so: a silent, stale inbox would look like a calm one."""
     from ledger.client import Refusal
 

@@ -58,8 +58,8 @@ def init(
 ) -> None:
     """Connect Claude Code in this folder to your inbox. It is safe to repeat."""
     from api.cli.project import Project
-    from ledger.hosts.hooks.guards import why_no_sandbox
-    from ledger.hosts.hooks.options import BadHook
+    from ledger.hosts.claude.hooks.options import BadHook
+    from ledger.hosts.claude.sandbox import why_no_sandbox
 
     try:
         project = Project(Path.cwd())

@@ -27,11 +27,10 @@ _SIGNED_OUT = Words("{account} is signed out of the panel everywhere.", "{accoun
 
 def sign_in_url(client: "Client", account: str, expires_in: float = 600, *, read_only: bool = False) -> str:
     """`client` has the service token, and no actor."""
-    from ledger.client.calls import get
-    from ledger.contract.sign_in import IssueSignInLink, PanelAddress
+    from ledger.contract.sign_in import GetPanelAddress, IssueSignInLink
 
     link = client.send(IssueSignInLink(account=account, expires_in=expires_in, read_only=read_only))
-    return (client.read(get(PanelAddress, "/v1/panel")).public_url or client.url) + link.path
+    return (client.read(GetPanelAddress()).public_url or client.url) + link.path
 
 
 def _is_local(url: str) -> bool:

@@ -13,13 +13,12 @@ from pydantic import ConfigDict
 
 from api.cli.shared import Failure
 from ledger.client import Client, Refusal, local, reads
-from ledger.client.calls import Call
-from ledger.contract.base import Model
+from ledger.contract.base import Model, Query
 from ledger.contract.directory import IssueToken, RemoveMember, RevokeToken, SetAccount, SetMember, SetRoom
 from ledger.contract.values import Id
-from ledger.hosts.gatekeeper.post import file_name
-from ledger.hosts.hooks import settings
-from ledger.hosts.hooks.owner_settings import owner_settings
+from ledger.hosts.claude import settings
+from ledger.hosts.claude.owner_settings import owner_settings
+from ledger.hosts.gatekeeper.context import file_name
 
 
 class Record(Model):
@@ -38,9 +37,9 @@ class Record(Model):
     made_folder: bool = False
 
 
-def _find(ledger: Client, call: Call[Any]) -> Any:
+def _find(ledger: Client, query: Query[Any]) -> Any:
     try:
-        return ledger.read(call)
+        return ledger.read(query)
     except Refusal as refusal:
         if refusal.code not in ("not_found", "unauthenticated"):
             raise

@@ -32,10 +32,9 @@ _COLUMNS = (Words("Channel", "渠道"), Words("Service", "服务"), Words("Label
 
 
 def _channels(client: "Client") -> "ChannelPage":
-    from ledger.client.calls import get
-    from ledger.contract.pushes import ChannelPage
+    from ledger.contract.pushes import ListChannels
 
-    return client.read(get(ChannelPage, "/v1/channels"))
+    return client.read(ListChannels())
 
 
 def _choose(client: "Client", name: str | None) -> str:

@@ -29,7 +29,7 @@ def send(
     import uuid
 
     from api.cli import fields as typed
-    from ledger.domain.rules.book import RULES
+    from ledger.domain.rules.registry import RULES
 
     if name is None:
         typed.print_commands(RULES)

@@ -15,13 +15,14 @@ import typer
 from pydantic import SecretStr
 
 from api.cli.failures import Failure
-from api.server import Server
-from api.settings import Settings
-from api.wiring import create_app
+from api.server.process import Server
+from api.server.settings import Settings
+from api.server.wiring import create_app
 from ledger.client import local
+from ledger.store.channel_keys import ChannelKeys
 from ledger.store.setup import open_log
 from projections.catalog import VIEWS
-from projections.usage.prices import BadPriceFile, current_prices
+from projections.usage.prices import BadPriceFile, read_prices
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -77,11 +78,14 @@ def run(
     demo_person: str | None = None,
 ) -> None:
     """Serves until a signal asks it to stop, and then returns."""
+    # So that a bad setting stops the server with one line, before it has opened anything.
+    settings = Settings(service_token=SecretStr(token.secret))
+    ChannelKeys()
     try:
-        current_prices()
+        read_prices(settings.prices)
     except BadPriceFile as error:
         raise Failure(str(error)) from None
-    app = create_app(Settings(service_token=SecretStr(token.secret)))
+    app = create_app(settings)
     log = app.state.log = open_log(database, VIEWS)
     name = log.database.name if log.database.shared else str(Path(database).absolute())
     found_at = local.LocalServer(url_of(listener), name, str(token.file) if token.file else None, demo_person)

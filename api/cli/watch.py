@@ -107,8 +107,8 @@ def watch(
     """Wait silently, and ring an agent only when there is work. It needs the agent's token."""
     from ledger.contract.windows import OpenWindow
     from ledger.hosts.drivers import CannotWatch
-    from ledger.hosts.gatekeeper import resident
-    from ledger.hosts.gatekeeper.loop import Orders
+    from ledger.hosts.gatekeeper import process
+    from ledger.hosts.gatekeeper.loop import WatchOptions
 
     drivers: list[tuple[str, object, Callable[[], Driver], object]] = [
         ("--exec", command is not None, lambda: _command(command or ""), None),
@@ -136,7 +136,7 @@ def watch(
         driver = chosen[0]()
         opening = OpenWindow(id=window, kind=kind or driver.kind, lease=lease, consume_within=consume_within)
         location = local.locate(token=local.read_token(token_file) if token_file else None)
-        ending = resident.watch(location, driver, Orders(opening, once, until_done, grace), log)
+        ending = process.watch(location, driver, WatchOptions(opening, once, until_done, grace), log)
     except CannotWatch as error:
         raise Failure(str(error)) from None
     if ending == "fenced":
@@ -156,7 +156,7 @@ def _claude(model: str | None, settings: list[str], no_sandbox: bool) -> "Driver
         raise Failure(
             "--claude needs the Claude Agent SDK. Install it beside this program: pip install claude-agent-sdk"
         )
-    from ledger.hosts.drivers.claude.driver import ClaudeDriver
+    from ledger.hosts.claude.driver import ClaudeDriver
 
     return ClaudeDriver(model, settings, sandboxed=not no_sandbox)
 
@@ -170,13 +170,13 @@ def _bell(host_session: str | None) -> "Driver":
 def _acp(command: str, record_usage: bool) -> "Driver":
     if not find_spec("acp"):
         raise Failure("--acp needs the ACP library. Install it beside this program: pip install agent-client-protocol")
-    from ledger.hosts.drivers.acp import AcpDriver
+    from ledger.hosts.acp.driver import AcpDriver
 
     return AcpDriver(command, record_usage=record_usage)
 
 
 def _codebuddy(url: str, conversations: list[str], allow_resume: bool) -> "Driver":
-    from ledger.hosts.drivers.codebuddy.driver import CodeBuddyDriver
+    from ledger.hosts.codebuddy.driver import CodeBuddyDriver
 
     named = {room: id for room, _, id in (each.rpartition("=") for each in conversations)}
     if len(named) < len(conversations) or not all(named.values()):
@@ -191,9 +191,9 @@ def conversations(
     """List a CodeBuddy or WorkBuddy gateway's conversations, and how each can be woken."""
     import asyncio
 
+    from ledger.hosts.codebuddy.gateway import GatewayError
+    from ledger.hosts.codebuddy.listing import list_conversations
     from ledger.hosts.drivers import CannotWatch
-    from ledger.hosts.drivers.codebuddy.gateway import GatewayError
-    from ledger.hosts.drivers.codebuddy.listing import list_conversations
 
     try:
         listed = asyncio.run(list_conversations(codebuddy))

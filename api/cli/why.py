@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from ledger.client import Client
-    from ledger.client.audit import EventFilters
     from ledger.contract.audit import EventView
 
 app = typer.Typer()
@@ -189,7 +188,7 @@ def log(
     from ledger.client import audit
 
     show = print_json if as_json else print_event
-    filters: EventFilters = {"type": types, "agent": agent, "room": room, "by": by, "id": id}
+    filters: dict[str, Any] = {"type": types, "agent": agent, "room": room, "by": by, "id": id}
     filters |= {"since": _time(since, "--since"), "until": _time(until, "--until")}
     from_start = after is not None or since is not None
     if follow and (until or (from_start and limit is not None)):
@@ -212,7 +211,7 @@ def log(
                     show(event)
 
 
-def _onward(client: "Client", after: int, filters: "EventFilters") -> "Iterator[EventView]":
+def _onward(client: "Client", after: int, filters: dict[str, Any]) -> "Iterator[EventView]":
     from ledger.client import audit
 
     while True:
@@ -223,7 +222,7 @@ def _onward(client: "Client", after: int, filters: "EventFilters") -> "Iterator[
         after = page.position
 
 
-def _last(client: "Client", count: int, head: int, filters: "EventFilters") -> "list[EventView]":
+def _last(client: "Client", count: int, head: int, filters: dict[str, Any]) -> "list[EventView]":
     from ledger.client import audit
 
     events: list[EventView] = []

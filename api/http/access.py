@@ -6,7 +6,7 @@ from fastapi import Depends, Query, Request
 from fastapi.security import HTTPBearer
 from starlette.types import Scope
 
-from api.service import Ledger, Reader
+from api.server.service import Ledger, Reader
 from ledger.contract.values import Id
 from ledger.domain.rules.rule import Caller
 from ledger.domain.rules.sign_in import SESSION_PREFIX
@@ -42,4 +42,4 @@ async def _reader(
     return Reader.of(caller, actor)
 
 
-Reading = Annotated[Reader, Depends(_reader)]
+Asking = Annotated[Reader, Depends(_reader)]

@@ -22,11 +22,11 @@ from starlette.types import Receive, Scope, Send
 from api.http import problems
 from api.http.access import bearer, bearer_secret
 from api.http.bodies import LARGE, SMALL, Body, read_body
-from api.service import Ledger
+from api.server.service import Ledger
 from ledger.contract.base import Command, Done, Model
 from ledger.contract.errors import Problem, Refusal
 from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES, clean_text
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 from ledger.domain.rules.rule import Caller
 
 T = TypeVar("T")

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
 from api.http import problems
-from api.http.access import Reading, ledger_of
+from api.http.access import Asking, ledger_of
 from ledger.contract.base import Model
 from ledger.contract.errors import Refusal
 from projections.backlog import backlog
+from projections.queries import require_service
 
 router = APIRouter(responses=problems.RESPONSES, tags=["operations"])
 
@@ -26,7 +27,7 @@ class Health(Model):
 async def get_health(request: Request) -> Health:
     """200 while the server can take commands. It needs no token."""
     ledger = ledger_of(request)
-    if not ledger.pump.healthy:
+    if not ledger.writer_thread.healthy:
         raise Refusal("unavailable", "The ledger cannot take commands. Its log has the cause.")
     parked = ledger.writer.parked
     found = [ledger.writer.clock.fault, parked and f"Deadlines are parked ({parked}). The server's log has the cause."]
@@ -35,9 +36,9 @@ async def get_health(request: Request) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def get_metrics(request: Request, reader: Reading) -> PlainTextResponse:
+async def get_metrics(request: Request, reader: Asking) -> PlainTextResponse:
     """For the service: metrics in Prometheus's text format."""
-    reader.require_service()
+    require_service(reader.account)
     ledger = ledger_of(request)
     text = ledger.metrics.render(await ledger.query(reader.caller, backlog), ledger.limits, ledger.writer.parked)
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4")

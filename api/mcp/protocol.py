@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from api.mcp.tools import TOOLS, Tool, offered
-from api.service import Ledger, Reader
+from api.server.service import Ledger, Reader
 from ledger.contract.errors import Refusal
 from ledger.contract.values import clean_text
 from ledger.domain.state.directory import Account

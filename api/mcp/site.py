@@ -12,7 +12,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from api.http.access import bearer_secret
 from api.http.bodies import read_body
-from api.service import Ledger, Reader
+from api.server.service import Ledger, Reader
 from ledger.contract.errors import Refusal
 
 if TYPE_CHECKING:

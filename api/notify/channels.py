@@ -3,9 +3,9 @@
 import logging
 
 from api.notify.services import service_of
-from api.notify.settings import PushSettings
+from api.server.push_settings import PushSettings
 from ledger.contract.errors import Refusal
-from ledger.contract.pushes import AddChannel, ChannelPage, ChannelView, PushView
+from ledger.contract.pushes import AddChannel, ChannelPage, ChannelView, ListChannels, PushView
 from ledger.contract.values import as_time
 from ledger.domain.model import Facts
 from ledger.domain.rules.pushes import EncryptedAddChannel, last_push
@@ -15,6 +15,7 @@ from ledger.store.channel_keys import VARIABLE, ChannelKeys, key_file
 from ledger.store.database import CannotOpen
 from ledger.store.facts import StoredFacts
 from projections.pushes.query import people_with_channels
+from projections.queries import Reading, answers
 
 logger = logging.getLogger(__name__)
 
@@ -82,9 +83,10 @@ def _channel_view(facts: Facts, channel: Channel) -> ChannelView:
     )
 
 
-def channels(facts: Facts, actor: Actor) -> ChannelPage:
-    """For `Ledger.read`. They are few, so one page holds them all."""
-    if actor is None:
+@answers
+def list_channels(facts: Reading, query: ListChannels) -> ChannelPage:
+    """They are few, so one page holds them all."""
+    if facts.actor is None:
         raise Refusal("forbidden", "Channels belong to one person. Name them as actor.")
-    found = reversed(facts.find(CHANNELS_OF, actor.id))
+    found = reversed(facts.find(CHANNELS_OF, facts.actor.id))
     return ChannelPage(items=[_channel_view(facts, channel) for channel in found], next=None)

@@ -5,35 +5,50 @@ Importing this loads Apprise, which is slow. No message here quotes a URL.
 
 import logging
 import re
+import sys
 import threading
+from http import HTTPStatus
 from importlib import import_module
+from smtplib import SMTPResponseException
 from typing import Any, NamedTuple
 
 import apprise
+from requests.adapters import HTTPAdapter
 
 from api.notify.services import SERVICES, Service, as_apprise_url, service_of
-from api.notify.settings import HOST, Endpoint, PushSettings
 from api.notify.wording import Message
+from api.server.push_settings import HOST, Endpoint, PushSettings
 from ledger.contract.errors import Refusal
-from ledger.domain.rules.pushes import Fate
+from ledger.domain.rules.pushes import SendResult
 
 _ASSET = apprise.AppriseAsset(app_id="Attention", app_desc="Attention ledger", http_redirects=False)
 _FIXED = {"format": "text", "redirect": False, "include_image": False, "include_footer": False, "cto": 10, "rto": 10}
 
 
-class _Complaints(threading.local):
-    """Apprise says why it failed only in its log, and in words that hold topics and tokens. They go no further."""
+class _Attempt(threading.local):
+    """Apprise says only that a send failed. This keeps the last HTTP status, and the last error that Apprise caught."""
 
-    last = ""
+    status: int | None = None
+    error: BaseException | None = None
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING:
-            self.last = record.getMessage()
+        """Apprise logs from within its `except` blocks. Its words hold topics and tokens, so they go no further."""
+        self.error = sys.exception()
         return False
 
 
-_COMPLAINTS = _Complaints()
-logging.getLogger("apprise").addFilter(_COMPLAINTS)
+_ATTEMPT = _Attempt()
+_build_response = HTTPAdapter.build_response
+
+
+def _note_status(adapter: HTTPAdapter, request: Any, answer: Any) -> Any:
+    _ATTEMPT.status = answer.status
+    return _build_response(adapter, request, answer)
+
+
+# Apprise takes no session or hook, and nothing else here sends with `requests`.
+HTTPAdapter.build_response = _note_status  # type: ignore[method-assign, assignment]
+logging.getLogger("apprise").addFilter(_ATTEMPT)
 logging.getLogger("apprise").setLevel(logging.WARNING)
 # Its warning about a malformed answer quotes the request's URL.
 logging.getLogger("urllib3").setLevel(logging.ERROR)
@@ -43,18 +58,20 @@ class Destination(NamedTuple):
     service: Service
     plugin: Any
 
-    def send(self, message: Message) -> Fate:
+    def send(self, message: Message) -> SendResult:
         """Blocks until the service answers."""
         if hasattr(self.plugin, "click"):
             self.plugin.click = message.link
         body = f"{message.body}\n{message.link}" if message.link else message.body
-        _COMPLAINTS.last = ""
+        _ATTEMPT.status = _ATTEMPT.error = None
         if self.plugin.notify(title=message.title, body=body, body_format=apprise.NotifyFormat.TEXT):
-            return Fate()
-        if re.search("Connection error|Exception|I/O error", _COMPLAINTS.last):
-            return Fate("unreachable")
-        status = re.search(r"(?:error=|code=|failed: )(\d{3,6})\b", _COMPLAINTS.last)
-        return Fate("refused", int(status[1]) if status else None)
+            return SendResult()
+        match _ATTEMPT.error:
+            case SMTPResponseException(smtp_code=code):
+                return SendResult("refused", code)
+            case OSError() if _ATTEMPT.status is None:
+                return SendResult("unreachable")
+        return SendResult("refused", None if _ATTEMPT.status == HTTPStatus.OK else _ATTEMPT.status)
 
 
 def _invalid(detail: str) -> Refusal:

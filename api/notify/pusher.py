@@ -1,4 +1,4 @@
-"""The loop that looks at the inboxes that commits concern, and hands the pushes that are due to the courier.
+"""The loop that looks at the inboxes that commits concern, and hands the pushes that are due to the sender.
 
 Every server runs one. What it holds is only when to look: all that must happen once is decided by the rules.
 """
@@ -9,9 +9,9 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from api.notify.courier import THE_SERVER, Courier
-from api.notify.settings import PushSettings
-from api.service import Ledger
+from api.notify.sender import THE_SERVER, PushSender
+from api.server.push_settings import PushSettings
+from api.server.service import Ledger
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Instant
 from ledger.domain.rules.pushes import GiveNotice, plan
@@ -37,11 +37,11 @@ _CHANNELS, _PUSHES = "channels", "pushes"
 
 
 class Pusher:
-    def __init__(self, ledger: Ledger, settings: PushSettings, courier: Courier) -> None:
-        self._ledger, self._settings, self._courier = ledger, settings, courier
+    def __init__(self, ledger: Ledger, settings: PushSettings, sender: PushSender) -> None:
+        self._ledger, self._settings, self._sender = ledger, settings, sender
         self._terms = settings.terms
         self._loop = asyncio.get_running_loop()
-        self._stirred = asyncio.Event()
+        self._signalled = asyncio.Event()
         self._stepping = asyncio.Lock()
         self._heard: set[str] | None = None
         """Topics since the last step. None means that anything may have changed."""
@@ -68,7 +68,7 @@ class Pusher:
             self._heard = None
         elif self._heard is not None:
             self._heard |= heard
-        self._stirred.set()
+        self._signalled.set()
 
     async def run(self) -> None:
         while True:
@@ -82,12 +82,12 @@ class Pusher:
         due = [*self._look_at.values(), *([] if self._send_at is None else [self._send_at])]
         with suppress(TimeoutError):
             async with asyncio.timeout(min(min(due) - self._ledger.now(), _LONGEST_SLEEP) if due else None):
-                await self._stirred.wait()
+                await self._signalled.wait()
 
     async def step(self) -> None:
         """Does what is due now. It never raises: after a failure, the next step starts afresh."""
         async with self._stepping:
-            self._stirred.clear()
+            self._signalled.clear()
             heard, self._heard = self._heard, set()
             try:
                 await self._schedule(heard)
@@ -139,7 +139,7 @@ class Pusher:
         commands, again_at = [], {}
         for person in people:
             standing = query.standing_items(facts.session, person, facts.now)
-            items, terms = tuple(standing.items), self._terms
+            items, terms = standing.began, self._terms
             planned = plan(facts, person, items, terms)
             if planned.changes_something:
                 commands.append(GiveNotice(account=person, seen=facts.position, standing=items, terms=terms))
@@ -166,7 +166,7 @@ class Pusher:
 
     async def _send(self, route: str, line: str, push: Push) -> None:
         try:
-            await self._courier.try_once(push)
+            await self._sender.try_once(push)
         except Exception:
             logger.exception("Push %s could not be tried", push.id)
             await asyncio.sleep(_LONGEST_SLEEP)

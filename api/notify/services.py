@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sized
 from typing import Any, NamedTuple
 
-from api.notify.settings import Endpoint
+from api.server.push_settings import Endpoint
 
 
 class Service(NamedTuple):

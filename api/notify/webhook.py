@@ -11,9 +11,10 @@ from standardwebhooks import Webhook
 from api.address import item_url
 from api.language import Language
 from api.notify.wording import compose
+from ledger.client.local import is_local
 from ledger.contract.inbox import Item
 from ledger.contract.values import as_time
-from ledger.domain.rules.pushes import Fate
+from ledger.domain.rules.pushes import SendResult
 from ledger.domain.state.pushes import Push
 
 _ITEMS_LISTED = 100
@@ -40,9 +41,9 @@ def payload(push: Push, items: Sequence[Item], badge: int, base_url: str | None,
 class Platform:
     def __init__(self, url: str, secret: str) -> None:
         self._url, self._signer = url, Webhook(secret)
-        self._http = httpx2.Client(timeout=10, trust_env=httpx2.URL(url).host not in ("127.0.0.1", "localhost", "::1"))
+        self._http = httpx2.Client(timeout=10, trust_env=not is_local(url))
 
-    def send(self, id: str, body: str) -> Fate:
+    def send(self, id: str, body: str) -> SendResult:
         """Blocks until it answers. Every try of one push has the same id."""
         now = datetime.now(UTC)
         headers = {
@@ -54,8 +55,8 @@ class Platform:
         try:
             answer = self._http.post(self._url, content=body, headers=headers)
         except httpx2.HTTPError:
-            return Fate("unreachable")
-        return Fate() if answer.is_success else Fate("refused", answer.status_code)
+            return SendResult("unreachable")
+        return SendResult() if answer.is_success else SendResult("refused", answer.status_code)
 
     def close(self) -> None:
         self._http.close()

@@ -5,16 +5,17 @@ from contextlib import suppress
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from api.notify.channels import channels
+from api.notify.channels import list_channels
 from api.notify.services import SERVICES
 from api.notify.wording import outcome
 from api.web import cookies
 from api.web.details import detail_of
 from api.web.visit import Posted, Values, Visiting, zone_names
 from ledger.contract.errors import Refusal
+from ledger.contract.pushes import ListChannels
 from ledger.domain.state.directory import Account
-from ledger.store.facts import StoredFacts
 from projections.personal import muted_rooms, snoozed_items
+from projections.queries import Reading
 
 router = APIRouter()
 
@@ -22,13 +23,13 @@ _YEAR = 365 * 86400
 _SNOOZES_SHOWN = 100
 
 
-def _settings(facts: StoredFacts, me: Account) -> Values:
+def _settings(facts: Reading, me: Account) -> Values:
     snoozed = []
     for item, until in snoozed_items(facts.session, me.id, facts.now, _SNOOZES_SHOWN):
         with suppress(Refusal):
             if (detail := detail_of(facts, me, item)).stands:
                 snoozed.append((detail._replace(more={}), until))  # `more` may hold megabytes
-    pushes = {"channels": channels(facts, me).items, "services": SERVICES, "push_outcome": outcome}
+    pushes = {"channels": list_channels(facts, ListChannels()).items, "services": SERVICES, "push_outcome": outcome}
     return {"muted": muted_rooms(facts.session, me.id), "snoozed": snoozed, **pushes}
 
 

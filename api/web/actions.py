@@ -9,7 +9,7 @@ from api.web.budgets import still_over
 from api.web.visit import Posted, Viewer, Visiting
 from ledger.contract.cards import SetCardBudget
 from ledger.contract.errors import Refusal
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 
 router = APIRouter()
 

@@ -6,10 +6,9 @@ from decimal import Decimal
 from api.language import Language, Words
 from api.reports.figures import dollars
 from ledger.domain.rules.budgets import may_budget
-from ledger.domain.rules.rights import owns
 from ledger.domain.state.cards import Card
 from ledger.domain.state.directory import Account
-from ledger.store.facts import StoredFacts
+from projections.queries import Reading
 from projections.usage.report import CardCost, card_costs
 
 _STILL_OVER = Words(
@@ -18,17 +17,13 @@ _STILL_OVER = Words(
 )
 
 
-def sets_budget(facts: StoredFacts, me: Account, card: Card) -> bool:
-    return may_budget(facts, me, card) or (card.over_budget and owns(facts, me, card.spender))
-
-
-def costs_shown(facts: StoredFacts, me: Account, cards: Collection[Card]) -> dict[str, CardCost]:
-    whole = {card.id for card in cards if sets_budget(facts, me, card)}
+def costs_shown(facts: Reading, me: Account, cards: Collection[Card]) -> dict[str, CardCost]:
+    whole = {card.id for card in cards if may_budget(facts, me, card)}
     others = [card.id for card in cards if card.id not in whole]
     return card_costs(facts, me, others) | card_costs(facts, None, list(whole))
 
 
-def still_over(facts: StoredFacts, id: str, language: Language) -> str | None:
+def still_over(facts: Reading, id: str, language: Language) -> str | None:
     """For someone who has just set the card's budget."""
     card = facts.get(Card, id)
     if not (card and card.over_budget):

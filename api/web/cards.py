@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator
 
 from fastapi import APIRouter, Response
 
-from api.http.parameters import Cursor
-from api.web.budgets import costs_shown, sets_budget
-from api.web.details import answers_for
-from api.web.visit import OptionalId, Values, Visiting
-from ledger.contract.cards import CardState
+from api.web.budgets import costs_shown
+from api.web.visit import Values, Visiting
+from ledger.contract.base import Cursor
+from ledger.contract.cards import CardState, ListCards
+from ledger.contract.values import OptionalId
+from ledger.domain.kinds import stalled_card
+from ledger.domain.rules.budgets import may_budget
 from ledger.domain.rules.rights import sees_work, visible
 from ledger.domain.state.cards import CHILDREN, Card
 from ledger.domain.state.directory import Account
-from ledger.store.facts import StoredFacts
-from projections.lists import Filters, Paging, work_page
+from projections.lists import work_page
 from projections.pages import as_many_as_fit
+from projections.queries import Reading
 
 router = APIRouter()
 
@@ -23,7 +25,7 @@ _PAGE = 100
 _MOST = 400
 
 
-def _with_ancestors(facts: StoredFacts, me: Account, cards: Iterable[Card], most: int) -> dict[str, Card]:
+def _with_ancestors(facts: Reading, me: Account, cards: Iterable[Card], most: int) -> dict[str, Card]:
     found = {card.id: card for card in cards}
     while len(found) < 2 * most:
         missing = {card.parent for card in found.values() if card.parent and card.parent not in found}
@@ -34,7 +36,7 @@ def _with_ancestors(facts: StoredFacts, me: Account, cards: Iterable[Card], most
     return found
 
 
-def _with_descendants(facts: StoredFacts, me: Account, root: Card, most: int) -> list[Card]:
+def _with_descendants(facts: Reading, me: Account, root: Card, most: int) -> list[Card]:
     found = [root]
     for card in found:
         if len(found) < most:
@@ -58,21 +60,22 @@ def _in_tree_order(cards: dict[str, Card]) -> Iterator[tuple[Card, int]]:
 async def cards_page(
     visit: Visiting, card: OptionalId = None, state: CardState | None = None, cursor: Cursor = None
 ) -> Response:
-    def ask(facts: StoredFacts, me: Account) -> Values:
+    def ask(facts: Reading, me: Account) -> Values:
         chosen = visible(facts, me, Card, card) if card else None
 
         def load(most: int) -> tuple[dict[str, Card], str | None, bool]:
             if chosen:
                 below = _with_descendants(facts, me, chosen, most)
                 return _with_ancestors(facts, me, below, most), None, len(below) >= most
-            page, next = work_page(facts, me, Card, Filters(state=state), Paging(min(_PAGE, most), cursor))
+            page, next = work_page(facts, me, Card, ListCards(state, limit=min(_PAGE, most), cursor=cursor))
             return _with_ancestors(facts, me, page, most), next, False
 
         cards, next, cut = as_many_as_fit(facts, _MOST, load)
         tree: Values = {"tree": list(_in_tree_order(cards)), "costs": costs_shown(facts, me, cards.values())}
         if chosen:
-            tree["is_mine"] = answers_for(facts, me, chosen)
-            tree["may_budget"] = not chosen.finished and sets_budget(facts, me, chosen)
+            trouble = stalled_card.trouble(chosen)
+            tree["is_mine"] = trouble is not None and trouble.audience.allows(facts, me)
+            tree["may_budget"] = not chosen.finished and may_budget(facts, me, chosen)
         return tree | {"chosen": chosen, "state": state, "next": next, "cut": cut}
 
     return await visit.page("cards.html", ask)

@@ -5,8 +5,7 @@ import hmac
 from fastapi import Request, Response
 from starlette.requests import cookie_parser
 
-from api.settings import Settings
-from api.web.settings import PanelSettings
+from api.server.settings import Settings
 
 SESSION = "session"
 KEY_HEADER = "x-attention-key"
@@ -40,7 +39,7 @@ def session(request: Request) -> str:
 
 def write(request: Request, response: Response, purpose: str, value: str, seconds: int) -> None:
     """For the answer to a POST, whose Origin tells whether the browser uses HTTPS, whatever proxy is between."""
-    settings: PanelSettings = request.app.state.panel_settings
+    settings: Settings = request.app.state.settings
     secure = request.headers.get("origin", "").startswith("https:") or request.url.scheme == "https"
     # Inside another site's frame, a browser keeps only this kind.
     framed = secure and bool(settings.frame_origins) and request.headers.get("x-attention-panel") == "framed"

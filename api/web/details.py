@@ -1,112 +1,98 @@
 """What an inbox item shows when it is opened; after it has left the inbox, what ended it."""
 
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from api import reading
-from api.web.budgets import costs_shown, sets_budget
+from api.web.budgets import costs_shown
 from api.web.request_parts import lay_out
-from ledger.contract.errors import Refusal, not_found
-from ledger.contract.inbox import ItemKind
-from ledger.contract.wakes import Resolution
-from ledger.domain.rules import present
-from ledger.domain.rules.deliveries import check_may_resolve
+from ledger.contract.directory import GetRoom
+from ledger.domain.kinds import FILED
+from ledger.domain.previews import permission_preview, preview
+from ledger.domain.rules import serializers
+from ledger.domain.rules.budgets import may_budget
 from ledger.domain.rules.rights import (
+    existing,
     member_of,
-    membership,
     owns,
     sees_room,
     sees_work,
-    visible,
-    visible_permission,
+    who_resolves,
 )
+from ledger.domain.rules.snoozes import known_item
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
-from ledger.domain.state.directory import Account, Member, member_id
+from ledger.domain.state.directory import Account
+from ledger.domain.state.permissions import Permission
 from ledger.domain.state.wakes import Wake
-from ledger.store.facts import StoredFacts
 from projections import personal
 from projections.lanes import agent_lanes
-from projections.previews import permission_preview, preview
+from projections.queries import Reading
+from projections.rooms import get_room
 
 _LISTED = 8
 
 
 class Detail(NamedTuple):
-    """`stands` is whether it still needs anyone. `more` is for its kind's template."""
+    """`stands` is whether it still needs anyone. `actions` are the reader's. `more` is for its kind's template."""
 
     id: str
-    kind: ItemKind
+    kind: str
     room: str
     agent: str | None
     stands: bool
     gist: str
     more: dict[str, Any]
+    actions: Collection[str] = ()
 
 
-def _permission(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
-    permission = visible_permission(facts, me, id)
-    request = present.permission_view(permission)
+def _permission(facts: Reading, me: Account, permission: Permission) -> dict[str, Any]:
+    request = serializers.permission_view(permission)
     card = facts.get(Card, request.card) if request.card else None
-    more = {
+    return {
+        "gist": permission_preview(permission.request),
         "request": request,
         "settled_at": permission.settled_at,
         "lay_out": lambda: lay_out(request),
         "card": card if card and sees_work(facts, me, card) else None,
         "is_owner": owns(facts, me, request.agent),
     }
-    stands, gist = request.state == "pending", permission_preview(permission.request)
-    return Detail(item, "pending_permission", request.room, request.agent, stands, gist, more)
 
 
-def _may_resolve(facts: StoredFacts, me: Account, delivery: Delivery, action: Resolution) -> bool:
-    try:
-        check_may_resolve(facts, me, delivery, action)
-    except Refusal:
-        return False
-    return True
+def _delivery(facts: Reading, me: Account, delivery: Delivery) -> dict[str, Any]:
+    wakes = serializers.wake_views(facts, facts.get_all(Wake, delivery.claim.wakes[:_LISTED]))
+    may_dismiss = who_resolves(delivery, "dismiss").allows(facts, me)
+    return {"gist": preview(wakes[0].text), "wakes": wakes, "may_dismiss": may_dismiss}
 
 
-def _delivery(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
-    delivery = visible(facts, me, Delivery, id)
-    wakes = present.wake_views(facts, facts.get_all(Wake, delivery.claim.wakes[:_LISTED]))
-    more = {
-        "delivery": delivery,
-        "wakes": wakes,
-        "may_resend": _may_resolve(facts, me, delivery, "resend"),
-        "may_dismiss": _may_resolve(facts, me, delivery, "dismiss"),
+def _card(facts: Reading, me: Account, card: Card) -> dict[str, Any]:
+    return {
+        "gist": preview(card.title),
+        "members": get_room(facts, GetRoom(card.room)).members if sees_room(facts, me, card.room) else [],
+        "cost": costs_shown(facts, me, [card])[card.id] if card.over_budget and may_budget(facts, me, card) else None,
     }
-    stands = delivery.state == "blocked"
-    return Detail(item, "blocked_delivery", delivery.room, delivery.agent, stands, preview(wakes[0].text), more)
 
 
-def answers_for(facts: StoredFacts, me: Account, card: Card) -> bool:
-    """Whether a card's trouble is this person's to deal with."""
-    if card.over_budget:
-        return me.id in (card.creator, card.budget.set_by) or owns(facts, me, card.spender)
-    return me.id == card.creator or owns(facts, me, card.assignee)
+_EXTRAS: dict[str, Callable[[Reading, Account, Any], dict[str, Any]]] = {
+    "pending_permission": _permission,
+    "blocked_delivery": _delivery,
+    "stalled_card": _card,
+}
+"""For the filed kinds whose templates need more than their aggregate, which is `more.subject`."""
 
 
-def _card(facts: StoredFacts, me: Account, item: str, id: str) -> Detail:
-    card = facts.get(Card, id)
-    if not (card and card.over_budget and owns(facts, me, card.spender)):
-        card = visible(facts, me, Card, id)
-    member = membership(facts, card.room, me.id)
-    may_assign = member is not None and member.role != "view" and not card.finished
-    more = {
-        "card": card,
-        "is_mine": answers_for(facts, me, card),
-        "members": reading.room(facts, me, card.room).members if may_assign else [],
-        "cost": costs_shown(facts, me, [card])[id] if card.over_budget and sets_budget(facts, me, card) else None,
-    }
-    return Detail(item, "stalled_card", card.room, card.spender, card.stalled is not None, preview(card.title), more)
+def _filed(facts: Reading, me: Account, item: str, name: str, id: str) -> Detail:
+    subject = existing(facts, FILED[name].aggregate, id)
+    trouble = FILED[name].trouble(subject)
+    more = {"subject": subject, **(_EXTRAS[name](facts, me, subject) if name in _EXTRAS else {})}
+    actions = [action for action, who in trouble.actions.items() if who.allows(facts, me)] if trouble else []
+    agent = trouble.audience.agent if trouble else subject.agent
+    return Detail(item, name, subject.room, agent, trouble is not None, more.get("gist", ""), more, actions)
 
 
-def _lane(facts: StoredFacts, me: Account, item: str, agent: str, room: str) -> Detail:
+def _lane(facts: Reading, me: Account, item: str, agent: str, room: str) -> Detail:
     is_owner = owns(facts, me, agent)
-    if not (facts.get(Member, member_id(room, agent)) and (is_owner or sees_room(facts, me, room))):
-        raise not_found("inbox item", item)
     ids = personal.waiting_wakes(facts.session, agent, room, None if is_owner else me.id, _LISTED + 1)
-    wakes = present.wake_views(facts, facts.get_all(Wake, ids[:_LISTED]))
+    wakes = serializers.wake_views(facts, facts.get_all(Wake, ids[:_LISTED]))
     gates, lanes = agent_lanes(facts.session, agent, facts.now, queued_only=True)
     gate = gates.gate(agent)
     holds = [gate.hold(lane.facts) or "due" for lane in lanes if lane.facts.lane.room == room]
@@ -120,25 +106,16 @@ def _lane(facts: StoredFacts, me: Account, item: str, agent: str, room: str) -> 
     return Detail(item, "queued_input", room, agent, bool(wakes), preview(wakes[0].text) if wakes else "", more)
 
 
-def _unread(facts: StoredFacts, me: Account, item: str, room: str) -> Detail:
+def _unread(facts: Reading, me: Account, item: str, room: str) -> Detail:
     member = member_of(facts, me, room)
     found = personal.newest_unread(facts, member, _LISTED + 1)
-    messages = [present.message_view(each) for each in reversed(found[:_LISTED])]
+    messages = [serializers.message_view(each) for each in reversed(found[:_LISTED])]
     more = {"messages": messages, "has_more": len(found) > _LISTED, "muted": member.muted}
     return Detail(item, "unread", room, None, bool(messages), preview(messages[-1].text) if messages else "", more)
 
 
-def detail_of(facts: StoredFacts, me: Account, item: str) -> Detail:
-    match item.split("/"):
-        case ["pending_permission", id]:
-            return _permission(facts, me, item, id)
-        case ["blocked_delivery", id]:
-            return _delivery(facts, me, item, id)
-        case ["stalled_card", id]:
-            return _card(facts, me, item, id)
-        case ["queued_input", agent, room]:
-            return _lane(facts, me, item, agent, room)
-        case ["unread", room]:
-            return _unread(facts, me, item, room)
-        case _:
-            raise not_found("inbox item", item)
+def detail_of(facts: Reading, me: Account, item: str) -> Detail:
+    name, subject = known_item(facts, me, item)
+    if name in FILED:
+        return _filed(facts, me, item, name, subject)
+    return _unread(facts, me, item, subject) if name == "unread" else _lane(facts, me, item, *subject.split("/"))

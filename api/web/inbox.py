@@ -2,24 +2,26 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from api import waiting
-from api.http.parameters import InboxAsked
+from api.http.reads import parameters
 from api.http.sse import event_stream
+from api.server import waiting
 from api.web.details import detail_of
 from api.web.visit import Values, Visit, Visiting
 from ledger.contract.base import Model
 from ledger.contract.errors import Refusal
-from ledger.contract.inbox import Inbox
+from ledger.contract.inbox import GetInbox, Inbox
 from ledger.contract.values import Text
 from ledger.domain.state.directory import Account
-from ledger.store.facts import StoredFacts
-from projections.inbox.query import InboxQuery, read_inbox
+from projections.inbox.query import read_inbox
 from projections.personal import rooms_called
+from projections.queries import Reading
 
 router = APIRouter()
+InboxAsked = Annotated[GetInbox, parameters(GetInbox)]
 
 _ROOMS_OFFERED = 30
 _PAUSE = 0.2
@@ -36,7 +38,7 @@ class Frame(Model):
 
 @router.get("/inbox")
 async def inbox_page(visit: Visiting, query: InboxAsked, item: Text = "") -> Response:
-    def ask(facts: StoredFacts, me: Account) -> Values:
+    def ask(facts: Reading, me: Account) -> Values:
         inbox = read_inbox(facts.session, me.id, facts.now, query, read_only=visit.reader.caller.read_only).inbox
         # The request that has waited longest is why most people come, so it is open from the start.
         first = [each.id for each in inbox.items[:1] if each.kind == "pending_permission"]
@@ -58,13 +60,13 @@ async def item_detail(visit: Visiting, id: Text) -> Response:
 
 @router.get("/rooms")
 async def room_choices(visit: Visiting, query: InboxAsked, name: Text = "") -> Response:
-    def ask(facts: StoredFacts, me: Account) -> Values:
+    def ask(facts: Reading, me: Account) -> Values:
         return {"rooms": rooms_called(facts.session, me.id, name)[:_ROOMS_OFFERED], "query": query}
 
     return await visit.fragment("rooms.html", ask)
 
 
-async def _frames(visit: Visit, query: InboxQuery) -> AsyncGenerator[Frame | None, None]:
+async def _frames(visit: Visit, query: GetInbox) -> AsyncGenerator[Frame | None, None]:
     def show(inbox: Inbox) -> Frame:
         rows = visit.viewer.render("rows.html", inbox=inbox, query=query, opened=None) if query.limit else None
         return Frame(badge=inbox.badge, counts=inbox.counts.model_dump(), rows=rows)
@@ -77,4 +79,4 @@ async def _frames(visit: Visit, query: InboxQuery) -> AsyncGenerator[Frame | Non
 
 @router.get("/stream")
 async def stream(visit: Visiting, query: InboxAsked, rows: bool = False) -> Response:
-    return await event_stream("frame", _frames(visit, query if rows else InboxQuery(limit=0)))
+    return await event_stream("frame", _frames(visit, query if rows else GetInbox(limit=0)))

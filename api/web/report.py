@@ -4,12 +4,13 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Response
 
-from api.reports.spreadsheet import as_csv
-from api.web.visit import OptionalId, Values, Visiting
-from ledger.contract.reports import WeeklyReport
+from api.http.reports import as_response
+from api.web.visit import Values, Visiting
+from ledger.contract.reports import GetWeeklyReport, WeeklyReport
+from ledger.contract.values import OptionalId
 from ledger.domain.state.directory import Account
-from ledger.store.facts import StoredFacts
-from projections.usage.report import ReportQuery, weekly_report
+from projections.queries import Reading
+from projections.usage.report import get_weekly_report
 
 router = APIRouter()
 
@@ -22,8 +23,8 @@ def _neighbours(report: WeeklyReport, now: float) -> Values:
 
 @router.get("/report")
 async def report_page(visit: Visiting, week: str = "this", room: OptionalId = None) -> Response:
-    def ask(facts: StoredFacts, me: Account) -> Values:
-        report = weekly_report(facts, me, ReportQuery(week, visit.viewer.zone.key, room, days=True))
+    def ask(facts: Reading, me: Account) -> Values:
+        report = get_weekly_report(facts, GetWeeklyReport(week, visit.viewer.zone.key, room, days=True))
         return {"report": report, **_neighbours(report, facts.now)}
 
     return await visit.page("report.html", ask)
@@ -31,11 +32,7 @@ async def report_page(visit: Visiting, week: str = "this", room: OptionalId = No
 
 @router.get("/report.csv")
 async def report_csv(visit: Visiting, week: str = "this", room: OptionalId = None) -> Response:
-    query = ReportQuery(week, visit.viewer.zone.key, room)
-
-    def download(facts: StoredFacts, me: Account | None) -> Response:
-        report = weekly_report(facts, me, query)
-        named = {"Content-Disposition": f'attachment; filename="usage-{report.week}.csv"'}
-        return Response(as_csv(report), headers=named, media_type="text/csv")
-
-    return await visit.ledger.read(visit.reader, download)
+    query, language = GetWeeklyReport(week, visit.viewer.zone.key, room), visit.viewer.language
+    return await visit.ledger.read(
+        visit.reader, lambda facts, _: as_response(get_weekly_report(facts, query), "csv", language)
+    )

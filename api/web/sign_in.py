@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse
 
 from api.http.access import ledger_of
 from api.http.commands import parse_command
-from api.service import Reader
+from api.server.service import Reader
 from api.visible import visible
 from api.web import cookies
 from api.web.visit import Posted, Viewer, Visit, Visiting, visit_of

@@ -5,7 +5,7 @@ Every page is directly under /panel/ and links to the others relatively, so a pr
 
 from pathlib import Path
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
@@ -14,13 +14,13 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.http import problems
-from api.http.access import bearer
+from api.server.queries import serves
+from api.server.service import Ledger, Reader
+from api.server.settings import Settings
 from api.web import account, actions, agents, cards, cookies, inbox, report, sign_in, why
-from api.web.settings import PanelSettings
 from api.web.visit import Viewer
 from ledger.contract.errors import Refusal
-from ledger.contract.sign_in import PanelAddress
+from ledger.contract.sign_in import GetPanelAddress, PanelAddress
 from ledger.store.writer import internal
 
 _POLICY = (
@@ -30,7 +30,7 @@ _POLICY = (
 _PAGES = {"inbox", "why", "agents", "cards", "report", "settings"}
 
 
-def _guarded(app: ASGIApp, settings: PanelSettings) -> ASGIApp:
+def _guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
     ancestors = " ".join(settings.frame_origins) or "'none'"
     headers = {
         "Content-Security-Policy": f"{_POLICY}; frame-ancestors {ancestors}",
@@ -78,13 +78,13 @@ def _panel(app: FastAPI) -> FastAPI:
     return panel
 
 
-def install(app: FastAPI) -> None:
-    settings = app.state.panel_settings = PanelSettings()
+@serves
+async def get_panel_address(ledger: Ledger, reader: Reader, query: GetPanelAddress) -> PanelAddress:
+    return PanelAddress(public_url=ledger.settings.public_url)
 
-    @app.get("/v1/panel", dependencies=[Depends(bearer)], responses=problems.RESPONSES, tags=["reads"])
-    async def get_panel_address() -> PanelAddress:
-        """The address that a sign-in link's `path` goes after."""
-        return PanelAddress(public_url=settings.public_url)
+
+def install(app: FastAPI) -> None:
+    settings: Settings = app.state.settings
 
     async def to_inbox(request: Request) -> Response:
         return RedirectResponse("inbox" if request.url.path.endswith("/panel/") else "panel/inbox")

@@ -8,22 +8,21 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
-from pydantic import BeforeValidator
 
 from api.http.access import ledger_of
 from api.http.bodies import read_json
 from api.language import Language, negotiate
-from api.service import Ledger, Reader
+from api.server.service import Ledger, Reader
 from api.web import cookies
 from ledger.contract.errors import Refusal
-from ledger.contract.values import Id
+from ledger.contract.inbox import GetInbox
 from ledger.domain.rules.rights import existing
 from ledger.domain.state.directory import Account, Room
-from ledger.store.facts import StoredFacts
-from projections.inbox.query import InboxQuery, read_inbox
+from projections.inbox.query import read_inbox
+from projections.queries import Reading
 
 Values = dict[str, Any]
-Ask = Callable[[StoredFacts, Account], Values]
+Ask = Callable[[Reading, Account], Values]
 
 zone_names = cache(available_timezones)
 
@@ -61,7 +60,7 @@ class Visit:
     async def fragment(self, template: str, ask: Ask) -> HTMLResponse:
         """Reads and renders at one moment, and off the event loop."""
 
-        def shown(facts: StoredFacts, _: object) -> str:
+        def shown(facts: Reading, _: object) -> str:
             def name(id: str, kind: type[Account | Room] = Account) -> str:
                 found = facts.get(kind, id)
                 return found.display_name[:200] if isinstance(found, Account | Room) else id
@@ -75,9 +74,9 @@ class Visit:
     async def page(self, template: str, ask: Ask) -> HTMLResponse:
         """A whole page, which also shows the badge."""
 
-        def with_badge(facts: StoredFacts, me: Account) -> Values:
+        def with_badge(facts: Reading, me: Account) -> Values:
             values = ask(facts, me)
-            inbox = values.get("inbox") or read_inbox(facts.session, me.id, facts.now, InboxQuery(limit=0)).inbox
+            inbox = values.get("inbox") or read_inbox(facts.session, me.id, facts.now, GetInbox(limit=0)).inbox
             return values | {"badge": inbox.badge}
 
         return await self.fragment(template, with_badge)
@@ -104,5 +103,3 @@ async def _posted(request: Request) -> object:
 
 Visiting = Annotated[Visit, Depends(visit_of)]
 Posted = Annotated[object, Depends(_posted)]
-OptionalId = Annotated[Id | None, BeforeValidator(lambda value: value or None)]
-"""A form sends an empty value for a choice left open."""

@@ -1,21 +1,23 @@
 """The page that explains a wake, and finds one by agent and time."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 from pydantic import BeforeValidator, Field, NaiveDatetime
 
-from api import reading
-from api.audit.reading import wake_why, wakes_around
-from api.http.parameters import Cursor
-from api.web.visit import OptionalId, Values, Visit, Visiting
+from api.audit.reading import explain_wake, find_wakes
+from api.web.visit import Values, Visit, Visiting
+from ledger.contract.audit import ExplainWake, FindWakes
+from ledger.contract.base import Cursor
+from ledger.contract.values import OptionalId
+from ledger.contract.wakes import GetWake, ListWakes
 from ledger.domain.state.directory import Account
 from ledger.domain.state.wakes import Wake
-from ledger.store.facts import StoredFacts
 from projections.audit.findings import judge
-from projections.lists import Filters, Paging
 from projections.personal import agents_near
+from projections.queries import Reading
+from projections.work import get_wake, list_wakes
 
 router = APIRouter()
 
@@ -24,15 +26,14 @@ _Plausible = Annotated[NaiveDatetime, Field(gt=datetime(1970, 1, 2), lt=datetime
 LocalTime = Annotated[_Plausible | None, BeforeValidator(lambda value: value or None)]
 
 
-def _found(
-    facts: StoredFacts, me: Account, visit: Visit, agent: str | None, at: datetime | None, cursor: Cursor
-) -> Values:
+def _found(facts: Reading, me: Account, visit: Visit, agent: str | None, at: datetime | None, cursor: Cursor) -> Values:
+    at = at and at.replace(tzinfo=visit.viewer.zone)
     if agent and at:
-        near = wakes_around(facts, me, agent, at.replace(tzinfo=visit.viewer.zone), visit.viewer.language, limit=_SHOWN)
-        wakes = [reading.wake(facts, me, each.wake) for each in near.wakes]
+        near = find_wakes(facts, FindWakes(agent, at, limit=_SHOWN, language=visit.viewer.language))
+        wakes = [get_wake(facts, GetWake(each.wake)) for each in near.wakes]
         return {"wakes": wakes, "verdicts": [each.verdict for each in near.wakes], "next": None, "more": near.more}
-    until = at.replace(tzinfo=visit.viewer.zone).timestamp() + 60 if at else None
-    page = reading.wakes(facts, me, Filters(agent=agent, until=until), Paging(_SHOWN, cursor))
+    until = at + timedelta(minutes=1) if at else None
+    page = list_wakes(facts, ListWakes(agent=agent, until=until, limit=_SHOWN, cursor=cursor))
     verdicts = [judge(facts, wake).verdict for wake in facts.get_all(Wake, [each.id for each in page.items])]
     return {"wakes": page.items, "verdicts": verdicts, "next": page.next, "more": False}
 
@@ -43,10 +44,11 @@ async def why_page(
 ) -> Response:
     if wake:
         return await visit.page(
-            "wake.html", lambda facts, me: {"why": wake_why(facts, me, wake, visit.viewer.language)}
+            "wake.html",
+            lambda facts, me: {"why": explain_wake(facts, ExplainWake(wake, language=visit.viewer.language))},
         )
 
-    def ask(facts: StoredFacts, me: Account) -> Values:
+    def ask(facts: Reading, me: Account) -> Values:
         asked = {"agent": agent, "at": at and at.isoformat(timespec="minutes")}
         return _found(facts, me, visit, agent, at, cursor) | asked | {"agents": agents_near(facts.session, me.id)}
 

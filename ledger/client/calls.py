@@ -4,16 +4,11 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 from urllib.parse import quote
 
-from pydantic import BaseModel
-
-from ledger.contract.base import Command, Done, R_co
+from ledger.contract.base import Command, Done, Query, R_co, T_co
 from ledger.contract.errors import Refusal
-
-T_co = TypeVar("T_co", covariant=True)
-M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -24,19 +19,25 @@ class Call(Generic[T_co]):
     body: Mapping[str, Any] | None = None
 
 
-def get(model: type[M], path: str, *ids: str, **params: Any) -> Call[M]:
-    """Each `{}` in the path takes one id. Parameters that are None are left out."""
-    given = {
+def get(query: Query[T_co] | Call[T_co]) -> Call[T_co]:
+    """Fields that are None are left out."""
+    if isinstance(query, Call):
+        return query
+    given, path = dict(vars(query)), query.PATH
+    if query.IN_PATH:
+        path = path.format(id=quote(given.pop(query.IN_PATH), safe=""))
+    params = {
         name: value.isoformat() if isinstance(value, datetime) else value
-        for name, value in params.items()
+        for name, value in given.items()
         if value is not None
     }
-    return Call(path.format(*(quote(id, safe="") for id in ids)), model.model_validate_json, given)
+    parse: Any = query.RESULT.model_validate_json
+    return Call(path, parse, params)
 
 
 def _fields(command: Command[Any], actor: str | None) -> dict[str, Any]:
-    fields = command.model_dump(mode="json", exclude_unset=True)
-    return fields | {"actor": actor} if actor and not command.actor else fields
+    given = command.model_dump(mode="json", exclude_unset=True)
+    return given | {"actor": actor} if actor and not command.actor else given
 
 
 def post(command: Command[R_co], actor: str | None) -> Call[R_co]:

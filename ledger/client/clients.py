@@ -11,9 +11,10 @@ from typing import Any, Self, TypeVar
 import httpx2
 import tenacity
 
-from ledger.client.calls import Call, post, post_batch
+from ledger.client.calls import Call, get, post, post_batch
 from ledger.client.local import LocalToken, is_local
-from ledger.contract.base import Command, Done, R_co
+from ledger.client.retries import IF_UNAVAILABLE
+from ledger.contract.base import Command, Done, Query, R_co
 from ledger.contract.errors import Refusal
 
 T = TypeVar("T")
@@ -98,7 +99,7 @@ class _Base:
     def _repeating(self) -> dict[str, Any]:
         """`patience` counts the pauses between tries, since a long poll may have waited well before it failed."""
         return {
-            "retry": tenacity.retry_if_exception(lambda e: isinstance(e, Refusal) and e.status in (429, 503)),
+            "retry": IF_UNAVAILABLE,
             "wait": tenacity.wait_random_exponential(0.1, max=2),
             "stop": lambda attempt: attempt.idle_for >= self.patience,
             "reraise": True,
@@ -128,12 +129,13 @@ class Client(_Base):
         """One batch. A refused command is returned, not raised."""
         return self.read(post_batch(commands, self.actor))
 
-    def read(self, call: Call[T]) -> T:
+    def read(self, query: Query[T] | Call[T]) -> T:
+        call = get(query)
         return call.parse(tenacity.Retrying(**self._repeating())(self._answer, call).content)
 
-    def stream(self, call: Call[T]) -> Iterator[T]:
+    def stream(self, query: Query[T] | Call[T]) -> Iterator[T]:
         """Each event, reconnecting whenever the stream ends."""
-        events = _Events()
+        call, events = get(query), _Events()
         while True:
             response = tenacity.Retrying(**self._repeating())(self._answer, call, events)
             try:
@@ -177,12 +179,13 @@ class AsyncClient(_Base):
     async def send_all(self, commands: Sequence[Command[Any]]) -> list[Done | Refusal]:
         return await self.read(post_batch(commands, self.actor))
 
-    async def read(self, call: Call[T]) -> T:
+    async def read(self, query: Query[T] | Call[T]) -> T:
+        call = get(query)
         response: httpx2.Response = await tenacity.AsyncRetrying(**self._repeating())(self._answer, call)
         return call.parse(response.content)
 
-    async def stream(self, call: Call[T]) -> AsyncIterator[T]:
-        events = _Events()
+    async def stream(self, query: Query[T] | Call[T]) -> AsyncIterator[T]:
+        call, events = get(query), _Events()
         while True:
             response: httpx2.Response = await tenacity.AsyncRetrying(**self._repeating())(self._answer, call, events)
             try:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ledger.contract.base import Command, Done, Model, SetCommand
+from ledger.contract.base import Command, Done, Model, Query, SetCommand
 from ledger.contract.values import Count, Flag, Id, Period, Seconds
 from ledger.contract.windows import AssignmentView, WindowView
 
@@ -68,3 +68,9 @@ class AgentView(Model):
     windows: list[WindowView]
     assignments: list[AssignmentView]
     lanes: list[LaneView]
+
+
+class GetAgent(Query[AgentView], path="/v1/agents/{id}"):
+    """An agent's policy, windows, assignments and lanes, for the agent, its owner and the service."""
+
+    id: Id

@@ -1,12 +1,15 @@
 """Why a wake or a message came to what it did, how well agents are woken, and the log's own events."""
 
-from typing import Any, Literal
+from dataclasses import KW_ONLY
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field, PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic_core import PydanticCustomError
 
 from ledger.contract.agents import Hold
-from ledger.contract.base import Model
-from ledger.contract.values import Position
+from ledger.contract.base import Model, Query, T_co
+from ledger.contract.values import MAX_COUNT, Id, Position, Time
 from ledger.contract.wakes import BlockReason, WakeState
 
 Verdict = Literal["consumed", "cancelled", "due", "waiting_on_permission", Hold, BlockReason]
@@ -132,3 +135,80 @@ class Events(Model):
     events: list[EventView]
     position: Position
     more: bool
+
+
+_TIME: TypeAdapter[Time] = TypeAdapter(Time, config={"defer_build": True})
+
+
+def _moment(given: object) -> int | datetime:
+    if isinstance(given, str) and given.isascii() and given.isdecimal() and len(given) <= 60:
+        return int(given)
+    try:
+        return _TIME.validate_python(given)
+    except ValidationError:
+        cure = "give a position, or a time such as 2026-09-30T09:12:03Z. In a URL, write an offset's + as %2B."
+        raise PydanticCustomError("moment", cure) from None
+
+
+Moment = Annotated[int | datetime, PlainValidator(_moment), WithJsonSchema({"type": "string"})]
+At = Annotated[Moment | None, Field(description="Answer as things stood at this position, or RFC 3339 time.")]
+
+
+class Explanation(Query[T_co]):
+    _: KW_ONLY
+    language: Annotated[str | None, Field(description="Takes the place of Accept-Language.")] = None
+
+
+class ExplainWake(Explanation[WakeWhy], path="/v1/wakes/{id}/why"):
+    """What came of a wake and why, what a person can do, and the events that bore on it."""
+
+    id: Id
+    at: At = None
+
+
+class ExplainMessage(Explanation[MessageWhy], path="/v1/messages/{id}/why"):
+    """Why each agent did or did not react to a message."""
+
+    id: Id
+    at: At = None
+
+
+class FindWakes(Explanation[WakesAround], path="/v1/agents/{id}/why"):
+    """An agent's wakes that were made around a time, each with its verdict."""
+
+    agent: Id
+    around: Time
+    within: Annotated[float, Field(gt=0, le=7 * 86400, description="Seconds to either side.")] = 1800
+    limit: Annotated[int, Field(ge=1, le=100)] = 10
+
+
+class GetWakeHealth(Query[WakeHealth], path="/v1/reports/health"):
+    """How well each agent was woken in a period, by default the last seven days."""
+
+    agent: Id | None = None
+    since: Time | None = None
+    until: Time | None = None
+
+
+class EventFilter(Query[T_co]):
+    after: Annotated[int, Field(ge=0, le=MAX_COUNT)] = 0
+    _: KW_ONLY
+    type: Annotated[list[str] | None, Field(max_length=50, description="Types, families or patterns: `card.*`.")] = None
+    by: Annotated[Id | None, Field(description="The account that acted.")] = None
+    agent: Id | None = None
+    room: Id | None = None
+    id: Annotated[Id | None, Field(description="Any id that the event names.")] = None
+    since: Time | None = None
+    until: Time | None = None
+
+
+class ListEvents(EventFilter[Events], path="/v1/events"):
+    """For the service: the log's events, in order and with no gaps."""
+
+    _: KW_ONLY
+    limit: Annotated[int, Field(ge=1, le=MAX_COUNT, description="A page may hold fewer.")] = 500
+    before: Annotated[int | None, Field(ge=1, le=MAX_COUNT, description="Give the last events below this.")] = None
+
+
+class StreamEvents(EventFilter[EventView], path="/v1/events/stream", event="event"):
+    """For the service: each event of the log as an `event`. Its position is its id, so Last-Event-ID sets `after`."""

@@ -1,16 +1,35 @@
-"""What all commands, results and lists have in common."""
+"""What all commands, queries, results and lists have in common."""
 
-from typing import Any, ClassVar, Generic, TypeVar
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, dataclass_transform, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 from pydantic.alias_generators import to_snake
 
-from ledger.contract.values import Id, Position
+from ledger.contract.values import MAX_WAIT, Id, Position, Time
+
+MAX_PAGE = 1000
+
+
+def _open_enums(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_open_enums(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if schema.get("type") == "literal":
+        return {"type": "str", "metadata": {"pydantic_js_updates": {"enum": schema["expected"]}}}
+    return {name: value if name in ("default", "metadata") else _open_enums(value) for name, value in schema.items()}
 
 
 class Model(BaseModel):
     # Built on first use, since a short-lived command needs only a few of them.
     model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        """An answer that takes unknown fields takes unknown enum values too, so a client outlives server upgrades."""
+        schema = handler(source)
+        return schema if cls.model_config.get("extra") == "forbid" else _open_enums(schema)
 
 
 class Done(Model):
@@ -20,6 +39,7 @@ class Done(Model):
 
 
 R_co = TypeVar("R_co", bound=Done, covariant=True)
+T_co = TypeVar("T_co", covariant=True)
 T = TypeVar("T")
 
 
@@ -58,6 +78,57 @@ class SetCommand(Command[Done]):
 
     def given(self, *names: str) -> dict[str, Any]:
         return {name: value for name, value in self if name in names and name in self.model_fields_set}
+
+
+@dataclass_transform(frozen_default=True)
+class Query(Generic[T_co]):
+    """A read. Its route, its OpenAPI entry, its client call and its MCP tool all follow from its declaration.
+
+    Its name is its class's, in snake case. Its first field fills `{id}` in `path`, and the rest are query parameters.
+    With `event` it is a stream of server-sent events of that name.
+    """
+
+    __pydantic_config__ = ConfigDict(extra="forbid")
+
+    NAME: ClassVar[str]
+    PATH: ClassVar[str]
+    IN_PATH: ClassVar[str | None]
+    EVENT: ClassVar[str | None]
+    RESULT: ClassVar[type[Model]]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls, path: str = "", event: str | None = None) -> None:
+        super().__init_subclass__()
+        cls.NAME, cls.PATH, cls.EVENT = to_snake(cls.__name__), path, event
+        for base in vars(cls).get("__orig_bases__", ()):
+            cls.RESULT = get_args(base)[0]
+        dataclass(frozen=True)(cls)
+        cls.IN_PATH = next(each.name for each in fields(cls) if not each.kw_only) if "{id}" in path else None
+
+
+Limit = Annotated[
+    int,
+    Field(ge=1, description=f"A page holds at most {MAX_PAGE}, whatever is asked."),
+    AfterValidator(lambda limit: min(limit, MAX_PAGE)),
+]
+Cursor = Annotated[str | None, Field(max_length=200, description="The `next` of the page before.")]
+Wait = Annotated[float, Field(ge=0, le=MAX_WAIT, description="Seconds to wait for an answer worth giving.")]
+
+
+class Paged(Query[T_co]):
+    _: KW_ONLY
+    limit: Limit = 50
+    cursor: Cursor = None
+
+
+class WorkList(Paged[T_co]):
+    """`since` is inclusive and `until` is not."""
+
+    _: KW_ONLY
+    agent: Id | None = None
+    room: Id | None = None
+    since: Time | None = None
+    until: Time | None = None
 
 
 class Page(Model, Generic[T]):

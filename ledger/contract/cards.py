@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from ledger.contract.base import Command, Done, Model, Page, Woken
+from ledger.contract.base import Command, Done, Model, Page, Query, Woken, WorkList
 from ledger.contract.values import Count, Dollars, Flag, Id, Period, Text, Time
 from ledger.contract.wakes import Outcome
 from ledger.contract.windows import Epoch
@@ -120,3 +120,21 @@ class CardGate(Model):
 
 class CardPage(Page[CardView]):
     pass
+
+
+class ListCards(WorkList[CardPage], path="/v1/cards"):
+    """The cards of the actor's rooms, and of the agents that it owns. `agent` filters by assignee."""
+
+    state: CardState | None = None
+
+
+class GetCard(Query[CardView], path="/v1/cards/{id}"):
+    """A card, for the room's members and its assignee's owner."""
+
+    id: Id
+
+
+class GetCardGate(Query[CardGate], path="/v1/cards/{id}/gate"):
+    """Ask this before letting an agent ship anything."""
+
+    id: Id

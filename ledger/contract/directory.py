@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ledger.contract.base import Command, Done, Model, Page, SetCommand
+from ledger.contract.base import Command, Done, Model, Page, Paged, Query, SetCommand
 from ledger.contract.values import Flag, Id, Period, Text
 
 AccountKind = Literal["person", "agent"]
@@ -102,3 +102,21 @@ class RoomPage(Page[RoomView]):
 
 class AccountPage(Page[AccountView]):
     pass
+
+
+class GetMe(Query[Me], path="/v1/me"):
+    """Who the caller acts as."""
+
+
+class ListRooms(Paged[RoomPage], path="/v1/rooms"):
+    """The actor's rooms; for the service, all."""
+
+
+class GetRoom(Query[RoomDetail], path="/v1/rooms/{id}"):
+    """A room, with its members."""
+
+    id: Id
+
+
+class ListAgents(Paged[AccountPage], path="/v1/agents"):
+    """A person's own agents; for an agent, itself; for the service, all."""

@@ -59,7 +59,9 @@ class Refusal(Exception):
 
     @classmethod
     def from_problem(cls, problem: Mapping[str, Any]) -> "Refusal":
-        return cls(**{name: value for name, value in problem.items() if name not in ("type", "title", "status")})
+        refusal = cls(**{name: value for name, value in problem.items() if name not in ("type", "title", "status")})
+        refusal.status = problem["status"]  # its code may be one that a later server added
+        return refusal
 
     @classmethod
     def from_validation(cls, errors: Sequence[Mapping[str, Any]]) -> "Refusal":

@@ -1,24 +1,20 @@
 """The inbox: what needs one account, across all its rooms."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
-from ledger.contract.base import Command, Done, Model
-from ledger.contract.values import Position, Seconds, Text
+from ledger.contract.base import Command, Done, Model, Paged, Query
+from ledger.contract.values import Id, Position, Seconds, Text
 
 ItemKind = Literal["pending_permission", "blocked_delivery", "stalled_card", "queued_input", "unread"]
+"""In the inbox's order."""
 ITEM_KINDS: tuple[ItemKind, ...] = get_args(ItemKind)
 MAX_PREVIEW = 200
 
 
-def item_id(kind: ItemKind, subject: str) -> str:
-    """An item's stable id. Its subject is a permission, delivery, card, lane (`agent/room`) or room."""
-    return f"{kind}/{subject}"
-
-
 class SnoozeItem(Command[Done]):
-    """Hide one item from your own inbox for `seconds`; 0 shows it again."""
+    """Hide one item from your own inbox for `seconds`; 0 shows it again. A new trouble under its id ends that."""
 
     item: Text
     seconds: Seconds
@@ -43,7 +39,7 @@ class Item(Model):
     actions: list[str]
 
 
-class Counts(Model):
+class Counts(Model, extra="allow"):
     pending_permission: int = 0
     blocked_delivery: int = 0
     stalled_card: int = 0
@@ -65,3 +61,20 @@ class Badge(Model):
     account: str
     badge: int
     position: Position
+
+
+class GetInbox(Paged[Inbox], path="/v1/inbox"):
+    """What needs one account, across all its rooms."""
+
+    room: Id | None = None
+    kind: ItemKind | None = None
+
+
+class StreamInbox(GetInbox, path="/v1/inbox/stream", event="inbox"):
+    """An `inbox` event at once, and after each change to it."""
+
+
+class StreamBadges(Query[Badge], path="/v1/badges/stream", event="badge"):
+    """For the service: a `badge` event when a person's badge changes."""
+
+    initial: Annotated[bool, Field(description="Begin with every person's badge.")] = False

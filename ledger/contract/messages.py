@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, Field
 
-from ledger.contract.base import Command, Done, Model, Page, Woken
+from ledger.contract.base import Command, Done, Model, Page, Paged, Woken
 from ledger.contract.values import Flag, Id, Text, Time
 
 
@@ -56,3 +56,9 @@ class MessageView(Model):
 
 class MessagePage(Page[MessageView]):
     pass
+
+
+class ListMessages(Paged[MessagePage], path="/v1/rooms/{id}/messages"):
+    """A room's messages. A retracted one has no text."""
+
+    room: Id

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import AwareDatetime, model_validator
 from pydantic_core import PydanticCustomError
 
-from ledger.contract.base import Command, Done, Model, Page
+from ledger.contract.base import Command, Done, Model, Page, Query, Wait, WorkList
 from ledger.contract.scopes import SessionScope
 from ledger.contract.values import Count, Flag, Id, JsonObject, Period, Seconds, Text
 
@@ -115,3 +115,16 @@ class PermissionView(Model):
 
 class PermissionPage(Page[PermissionView]):
     pass
+
+
+class ListPermissions(WorkList[PermissionPage], path="/v1/permissions"):
+    """The requests that the actor made or may decide."""
+
+    state: PermissionState | None = None
+
+
+class GetPermission(Query[PermissionView], path="/v1/permissions/{id}"):
+    """A request, as soon as it is no longer pending or `wait` is over."""
+
+    id: Id
+    wait: Wait = 0

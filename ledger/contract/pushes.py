@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, Field
 from pydantic_core import PydanticCustomError
 
-from ledger.contract.base import Command, Done, Model, Page
+from ledger.contract.base import Command, Done, Model, Page, Query
 from ledger.contract.values import Id, Text
 
 MAX_CHANNELS = 10
@@ -73,3 +73,7 @@ class ChannelView(Model):
 
 class ChannelPage(Page[ChannelView]):
     pass
+
+
+class ListChannels(Query[ChannelPage], path="/v1/channels"):
+    """One person's push channels, each with its last push and without its URL."""

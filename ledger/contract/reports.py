@@ -2,11 +2,13 @@
 
 from datetime import date
 from decimal import Decimal
+from typing import Annotated
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
-from ledger.contract.base import Model
+from ledger.contract.base import Model, Query
 from ledger.contract.cards import CardState
+from ledger.contract.values import OptionalId
 
 
 class Totals(Model):
@@ -109,3 +111,12 @@ class WeeklyReport(Model):
     sessions: list[SessionUsage]
     days: list[DayUsage] | None
     wakes: WakeCounts
+
+
+class GetWeeklyReport(Query[WeeklyReport], path="/v1/reports/weekly"):
+    """What each card, model and agent used and cost in one ISO week."""
+
+    week: Annotated[str, Field(description="`this`, `last`, or an ISO week such as `2026-W40`.")] = "this"
+    tz: Annotated[str, Field(max_length=100, description="An IANA time zone.")] = "UTC"
+    room: OptionalId = None
+    days: Annotated[bool, Field(description="Add each day's total.")] = False

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, Field
 
-from ledger.contract.base import Command, Done, Model
+from ledger.contract.base import Command, Done, Model, Query
 from ledger.contract.values import Flag, Id, Period, Text
 
 SIGN_IN_PATH = "/panel/sign-in"
@@ -53,3 +53,7 @@ class PanelAddress(Model):
     """Where people reach this ledger, if its operator has said so."""
 
     public_url: str | None
+
+
+class GetPanelAddress(Query[PanelAddress], path="/v1/panel"):
+    """The address that a sign-in link's `path` goes after."""

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field, PlainValidator, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
-from ledger.contract.base import Command, Done, Model
+from ledger.contract.base import Command, Done, Model, Query
 from ledger.contract.values import MAX_BATCH, Flag, Id, Time, clean_text
 
 MAX_LABEL = 200
@@ -97,3 +97,9 @@ class ReassignUsage(Command[Reassigned]):
     card: Id
     since: Time | None = None
     until: Time | None = None
+
+
+class GetCall(Query[CallView], path="/v1/usage/{id}"):
+    """One model call, and the card that it counts toward."""
+
+    id: Id

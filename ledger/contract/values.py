@@ -98,6 +98,8 @@ def as_time(seconds: float) -> datetime:
 _ID_SCHEMA = {"type": "string", "minLength": 1, "maxLength": 200, "pattern": r"^[^/\x00-\x1f\x7f-\x9f]+$"}
 
 Id = Annotated[str, PlainValidator(_id), WithJsonSchema(_ID_SCHEMA)]
+OptionalId = Annotated[Id | None, BeforeValidator(lambda value: value or None)]
+"""A form sends an empty value for a choice left open."""
 Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
 JsonObject = Annotated[
     dict[str, Any], PlainValidator(_object), WithJsonSchema({"type": "object", "additionalProperties": True})

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from ledger.contract.base import Command, Done, Model, Page
+from ledger.contract.base import Command, Done, Model, Page, Query, WorkList
 from ledger.contract.directory import AccountKind
 from ledger.contract.values import Count, Flag, Id, Text
 
@@ -126,3 +126,27 @@ class WakePage(Page[WakeView]):
 
 class DeliveryPage(Page[DeliveryView]):
     pass
+
+
+class ListWakes(WorkList[WakePage], path="/v1/wakes"):
+    """The wakes of the actor's rooms, and of the agents that it owns."""
+
+    state: WakeState | None = None
+
+
+class GetWake(Query[WakeView], path="/v1/wakes/{id}"):
+    """A wake, for the room's members and the agent's owner."""
+
+    id: Id
+
+
+class ListDeliveries(WorkList[DeliveryPage], path="/v1/deliveries"):
+    """The deliveries of the actor's rooms, and of the agents that it owns."""
+
+    state: DeliveryState | None = None
+
+
+class GetDelivery(Query[DeliveryView], path="/v1/deliveries/{id}"):
+    """A delivery with its wakes, for the room's members and the agent's owner."""
+
+    id: Id

@@ -1,11 +1,11 @@
 """Windows: the running processes of an agent that can be rung."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
-from ledger.contract.base import Command, Done, Model
-from ledger.contract.values import Count, Id, Period
+from ledger.contract.base import Command, Done, Model, Query, Wait
+from ledger.contract.values import MAX_COUNT, Count, Id, Period
 
 WindowKind = Literal["attended", "sentinel"]
 WindowState = Literal["online", "closed", "lapsed"]
@@ -72,3 +72,11 @@ class Due(Model):
     """The rooms whose lanes are due for a window, the one with the oldest wake first."""
 
     rooms: list[str]
+
+
+class WaitForDue(Query[Due], path="/v1/windows/{id}/due"):
+    """The lanes due for a window, as soon as there is one. Looking appends nothing and costs no AI turn."""
+
+    window: Id
+    epoch: Annotated[int, Field(ge=0, le=MAX_COUNT)]
+    wait: Wait = 0

@@ -57,6 +57,20 @@ class Aggregate(Struct, frozen=True, gc=False):
         return ()
 
 
+class AboutItem(Aggregate, frozen=True):
+    """What one account has to do with one inbox item."""
+
+    ID_PARTS = ("account", "item")
+
+    @property
+    def account(self) -> str:
+        return self.id.partition("/")[0]
+
+    @property
+    def item(self) -> str:
+        return self.id.partition("/")[2]
+
+
 A = TypeVar("A", bound=Aggregate)
 
 

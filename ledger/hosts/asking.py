@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import Any, Literal, NotRequired, TypedDict, Unpack
 from uuid import uuid4
 
+import tenacity
 from pydantic import ValidationError
 
 from ledger.client import AsyncClient, Refusal, reads
+from ledger.client.retries import IF_UNAVAILABLE
 from ledger.contract.permissions import PermissionKind, PermissionView, RequestPermission, TakesNote, WithdrawPermission
 from ledger.contract.values import MAX_WAIT
 
-_PARTING = 3.0
+_TIME_TO_WITHDRAW = 3.0
 """How long to try to withdraw a request. One that is left behind still expires by itself."""
 _PAST_EXPIRY = 2.0
 """The ledger expires a request within a second, so any longer silence means that it is away."""
@@ -85,22 +87,16 @@ def not_asked(cause: str) -> Answer:
     return Answer("unanswered", f"Nobody could be asked. {cause}")
 
 
+@tenacity.retry(retry=IF_UNAVAILABLE, wait=tenacity.wait_fixed(0.5))
 async def _settled(client: AsyncClient, id: str) -> PermissionView:
-    while True:
-        try:
-            request = await client.read(reads.permission(id, wait=MAX_WAIT))
-        except Refusal as refusal:
-            if refusal.code != "unavailable":
-                raise
-            await asyncio.sleep(0.5)
-        else:
-            if request.state != "pending":
-                return request
+    while (request := await client.read(reads.permission(id, wait=MAX_WAIT))).state == "pending":
+        pass
+    return request
 
 
 async def _withdraw(client: AsyncClient, id: str, filing: "asyncio.Future[Any]") -> None:
     with suppress(Refusal, TimeoutError, ValidationError):
-        async with asyncio.timeout(_PARTING):
+        async with asyncio.timeout(_TIME_TO_WITHDRAW):
             # A withdrawal that overtook the request would leave it pending.
             with suppress(Refusal):
                 await filing

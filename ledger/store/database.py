@@ -8,7 +8,7 @@ from typing import Any
 
 from eventsourcing.persistence import AggregateRecorder, ApplicationRecorder, StoredEvent
 
-from ledger.store.sql import Given, Session
+from ledger.store.sql import BulkStatement, Session
 
 LOCK_TIMEOUT = 10
 
@@ -29,9 +29,9 @@ def log_view(position: str) -> str:
     return f"CREATE VIEW log AS SELECT {columns} FROM stored_events"
 
 
-def append_statement(position: str) -> Given:
+def append_statement(position: str) -> BulkStatement:
     columns = f"{position}, originator_id, originator_version, topic, state"
-    return Given(
+    return BulkStatement(
         "position BIGINT, stream TEXT, version BIGINT, topic TEXT, state BLOB",
         f"INSERT INTO stored_events ({columns}) SELECT * FROM given",
     )
@@ -40,7 +40,7 @@ def append_statement(position: str) -> Given:
 class AppendsInBulk:
     """A recorder's insert as one statement, at positions that the writer chose under the lock, so none is skipped."""
 
-    APPEND: Given
+    APPEND: BulkStatement
 
     def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
         rows = [

@@ -4,7 +4,7 @@ from math import inf
 from typing import NamedTuple
 
 from ledger.domain.model import Instant
-from ledger.store.sql import Given, Session, Table
+from ledger.store.sql import BulkStatement, Session, Table
 
 # `due` is the aggregate's own time, and `at` is when to look: later, if it was put off at `put_off_at`.
 DEADLINES = Table(
@@ -14,7 +14,7 @@ DEADLINES = Table(
     hot=True,
     derived=2,
 )
-_PUT_OFF = Given(
+_PUT_OFF = BulkStatement(
     "stream TEXT, due DOUBLE PRECISION, at DOUBLE PRECISION, put_off_at DOUBLE PRECISION, parked BOOLEAN",
     """UPDATE deadlines SET at = given.at, put_off_at = given.put_off_at, parked = given.parked
     FROM given WHERE deadlines.stream = given.stream AND deadlines.due = given.due""",

@@ -10,10 +10,10 @@ from eventsourcing.utils import Environment, EnvType
 from msgspec.structs import replace
 
 from ledger.domain.model import Aggregate, Instant
-from ledger.domain.rules.book import AGGREGATES
+from ledger.domain.rules.registry import AGGREGATES
 from ledger.store.database import CannotOpen, Database
 from ledger.store.records import Record, RecordMapper, decode, encode, kind_of, weight
-from ledger.store.sql import HEAD, Given, Session
+from ledger.store.sql import HEAD, BulkStatement, Session
 
 SNAPSHOT_EVERY = 16
 """A stream's events lie far apart in a long log, so a cold load reads a page for each."""
@@ -35,7 +35,7 @@ class Loaded(NamedTuple):
 
 # Each stream's last snapshot at or before a position, and its events from there. The library's repository would
 # take two round trips a stream.
-_LOAD = Given(
+_LOAD = BulkStatement(
     "stream TEXT, upto BIGINT",
     """
     , start AS MATERIALIZED (
@@ -57,7 +57,7 @@ _LOAD = Given(
 )
 # What loading a stream would read: its last snapshot, and the events after that. Neither database reads a value to
 # give its length.
-_SIZES = Given(
+_SIZES = BulkStatement(
     "stream TEXT",
     """
     , start AS MATERIALIZED (
@@ -72,8 +72,8 @@ _SIZES = Given(
     FROM start
     """,
 )
-_EVENTS_OF = Given("stream TEXT", "SELECT e.* FROM given CROSS JOIN log e WHERE e.stream = given.stream")
-REWRITE = Given(
+_EVENTS_OF = BulkStatement("stream TEXT", "SELECT e.* FROM given CROSS JOIN log e WHERE e.stream = given.stream")
+REWRITE = BulkStatement(
     "stream TEXT, version BIGINT, state BLOB",
     "UPDATE stored_events SET state = given.state FROM given"
     " WHERE originator_id = given.stream AND originator_version = given.version",
@@ -131,17 +131,17 @@ class Log(Application[str]):
 
     def read_streams(self, session: Session, streams: Collection[str]) -> list[Record]:
         """Every event of these streams, in the log's order."""
-        return [decode(*row) for row in sorted(session.query_given(_EVENTS_OF, [(stream,) for stream in streams]))]
+        return [decode(*row) for row in sorted(session.query_bulk(_EVENTS_OF, [(stream,) for stream in streams]))]
 
     def sizes(self, session: Session, streams: Iterable[str]) -> dict[str, int]:
         """The bytes that loading each stream would read now. One that does not exist has none."""
-        return dict(session.query_given(_SIZES, [(stream,) for stream in streams]))
+        return dict(session.query_bulk(_SIZES, [(stream,) for stream in streams]))
 
     def load(self, session: Session, streams: Collection[str], upto: int) -> Loaded:
         """Each stream's aggregate as it stood at a position."""
         found = dict.fromkeys(streams, ABSENT)
         size = in_memory = 0
-        for row in sorted(session.query_given(_LOAD, [(stream, upto) for stream in found])):
+        for row in sorted(session.query_bulk(_LOAD, [(stream, upto) for stream in found])):
             record = decode(*row)
             size += len(row[4])
             in_memory += weight(row[4])

@@ -10,7 +10,7 @@ import msgspec
 import psycopg
 from psycopg.rows import tuple_row
 
-from ledger.store.sql import HEAD, Given, Row, Table
+from ledger.store.sql import HEAD, BulkStatement, Row, Table
 
 _to_json = msgspec.json.Encoder().encode
 
@@ -21,7 +21,7 @@ def _with_placeholders(sql: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _with_json_rows(statement: Given) -> str:
+def _with_json_rows(statement: BulkStatement) -> str:
     """The rows travel as one JSON value, which C code writes; psycopg would adapt each value in Python."""
     values = ", ".join(
         f"decode(r->>{n}, 'base64')" if kind == "BLOB" else f"CAST(r->>{n} AS {kind})"
@@ -68,13 +68,13 @@ class PostgresSession:
         self.send_held()
         self._cursor.execute(_with_placeholders(sql) if params else sql, params, prepare=bool(params))
 
-    def query_given(self, statement: Given, rows: Sequence[Row]) -> list[Row]:
+    def query_bulk(self, statement: BulkStatement, rows: Sequence[Row]) -> list[Row]:
         if not rows:
             return []
         self.send_held()
         return self._cursor.execute(_with_json_rows(statement), [_to_json(rows).decode()], prepare=True).fetchall()
 
-    def write(self, statement: Given, rows: Sequence[Row]) -> None:
+    def write(self, statement: BulkStatement, rows: Sequence[Row]) -> None:
         if rows:
             self._wrote = True
             self._held.append((_with_json_rows(statement), [_to_json(rows).decode()]))

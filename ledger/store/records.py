@@ -6,7 +6,7 @@ import msgspec
 from eventsourcing.persistence import Mapper, StoredEvent
 
 from ledger.domain.model import Aggregate, Stamp
-from ledger.domain.rules.book import AGGREGATES, EVENTS
+from ledger.domain.rules.registry import AGGREGATES, EVENTS
 
 T = TypeVar("T")
 

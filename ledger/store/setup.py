@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from ledger.domain.rules.book import AGGREGATES
+from ledger.domain.rules.registry import AGGREGATES
 from ledger.store.database import CannotOpen
 from ledger.store.deadlines import DEADLINES
 from ledger.store.index import LOOKUP

@@ -19,7 +19,7 @@ class DamagedFile(Outage):
     """A page of the database's file cannot be read. Waiting does not help."""
 
 
-class Given:
+class BulkStatement:
     """A statement that reads its rows from a relation called `given`. It may begin with further CTEs: `, x AS …`."""
 
     def __init__(self, columns: str, sql: str) -> None:
@@ -35,9 +35,9 @@ class Session(Protocol):
 
     def execute(self, sql: str, params: Mapping[str, Any] | None = None) -> None: ...
 
-    def query_given(self, statement: Given, rows: Sequence[Row]) -> list[Row]: ...
+    def query_bulk(self, statement: BulkStatement, rows: Sequence[Row]) -> list[Row]: ...
 
-    def write(self, statement: Given, rows: Sequence[Row]) -> None:
+    def write(self, statement: BulkStatement, rows: Sequence[Row]) -> None:
         """Rows may be sent in several parts, so they must not depend on each other."""
 
     def create(self, table: "Table") -> None: ...
@@ -62,7 +62,7 @@ class Table:
     ) -> None:
         self.name, self.key, self.hot = name, key, hot
         self.indexes = [f"CREATE INDEX {name}_{n} ON {name} {index}" for n, index in enumerate(indexes, 1)]
-        self.insert = Given(columns, f"INSERT INTO {name} SELECT * FROM given")
+        self.insert = BulkStatement(columns, f"INSERT INTO {name} SELECT * FROM given")
         self.columns = self.insert.columns
         self.derived = [column for column, _ in self.columns[:derived]]
         self.key_names = ", ".join(column for column, _ in self.columns[:key])
@@ -73,13 +73,13 @@ class Table:
         compared = sorted(self.columns[:key], key=lambda column: column[1] != "TEXT")
         names = ", ".join(column for column, _ in compared)
         typed = ", ".join(f"CAST({column} AS {kind})" for column, kind in compared)
-        self.delete = Given(key_columns, f"DELETE FROM {name} WHERE ({names}) IN (SELECT {typed} FROM given)")
+        self.delete = BulkStatement(key_columns, f"DELETE FROM {name} WHERE ({names}) IN (SELECT {typed} FROM given)")
 
-    def merging(self, updates: str) -> Given:
+    def merging(self, updates: str) -> BulkStatement:
         """An insert that applies `updates` to a row that is already there."""
         action = f"UPDATE SET {updates}" if updates else "NOTHING"
         columns = ", ".join(" ".join(column) for column in self.columns)
-        return Given(columns, f"{self.insert.sql} WHERE true ON CONFLICT ({self.key_names}) DO {action}")
+        return BulkStatement(columns, f"{self.insert.sql} WHERE true ON CONFLICT ({self.key_names}) DO {action}")
 
     def replace(self, session: Session, before: Iterable[Row], after: Iterable[Row]) -> None:
         """Brings the table from one set of rows to another, writing only what differs."""

@@ -20,7 +20,7 @@ from eventsourcing.sqlite import (
 
 from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Database, Pin, append_statement, log_view
 from ledger.store.schema import check_ours
-from ledger.store.sql import DamagedFile, Given, Outage, Row, Session, Table
+from ledger.store.sql import BulkStatement, DamagedFile, Outage, Row, Session, Table
 
 _OLDEST_SQLITE = (3, 36)
 # About twice what the WAL reaches between checkpoints. It grows past that only while a reader holds them up.
@@ -31,7 +31,7 @@ _TABLE_NAMES = "SELECT name FROM sqlite_master WHERE type = 'table' AND substr(n
 
 
 @lru_cache(maxsize=4096)
-def _with_values(statement: Given, rows: int) -> str:
+def _with_values(statement: BulkStatement, rows: int) -> str:
     row = f"({','.join('?' * len(statement.columns))})"
     return f"WITH given({statement.names}) AS (VALUES {','.join([row] * rows)}) {statement.sql}"
 
@@ -65,15 +65,15 @@ class SqliteSession:
     def execute(self, sql: str, params: Mapping[str, Any] | None = None) -> None:
         self._run(sql, params or ())
 
-    def query_given(self, statement: Given, rows: Sequence[Row]) -> list[Row]:
+    def query_bulk(self, statement: BulkStatement, rows: Sequence[Row]) -> list[Row]:
         found: list[Row] = []
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
             found += self._run(_with_values(statement, len(part)), list(chain.from_iterable(part)))
         return found
 
-    def write(self, statement: Given, rows: Sequence[Row]) -> None:
-        self.query_given(statement, rows)
+    def write(self, statement: BulkStatement, rows: Sequence[Row]) -> None:
+        self.query_bulk(statement, rows)
 
     def create(self, table: Table) -> None:
         columns = ", ".join(" ".join(column) for column in table.columns)

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 
 from eventsourcing.persistence import StoredEvent
 
-from ledger.domain.rules.book import AGGREGATES
+from ledger.domain.rules.registry import AGGREGATES
 from ledger.store.database import CannotOpen
 from ledger.store.log import Log, open_database
 from ledger.store.records import UnreadableEvent, decode

@@ -58,5 +58,7 @@ class View:
     version: int
     tables: tuple[Table, ...]
     fold: Callable[[Session, Changes], None]
-    react: Callable[[World, Session, Changes], None] | None = None
-    """Records the events that follow from what the tables now say, in the same commit. A rebuild never calls it."""
+
+
+Reaction = Callable[[World, Session, Changes], None]
+"""Records the events that follow from what the views now say, in the same commit. A rebuild never calls it."""

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ledger.contract.errors import Refusal
 from ledger.domain.model import DEADLINE, Instant
-from ledger.domain.rules import book
+from ledger.domain.rules import registry
 from ledger.domain.rules.cascades import ContinueCascades
 from ledger.domain.rules.clock import set_back
 from ledger.domain.rules.rule import SERVICE
@@ -25,7 +25,7 @@ from ledger.store.log import Log
 from ledger.store.scan import fitting
 from ledger.store.schema import write_meta
 from ledger.store.sql import Outage, Session
-from ledger.store.views import Changes, View
+from ledger.store.views import Changes, Reaction, View
 from ledger.store.world import StoredWorld
 
 logger = logging.getLogger(__name__)
@@ -56,8 +56,8 @@ def internal() -> Refusal:
 class Writer:
     """For one thread at a time."""
 
-    def __init__(self, log: Log, views: Sequence[View], listener: Listener) -> None:
-        self._log, self._views, self._listener = log, views, listener
+    def __init__(self, log: Log, views: Sequence[View], listener: Listener, react: Reaction | None = None) -> None:
+        self._log, self._views, self._listener, self._react = log, views, listener, react
         self._world: StoredWorld | None = None
         self._allowance = DailyAllowance()
         self.clock = LedgerClock()
@@ -161,9 +161,8 @@ class Writer:
             put_off = bool(world.deadlines.put_off)
             changes = self._save(world)
             world.actor = None
-            for view in self._views:
-                if view.react and changes.all:
-                    view.react(world, session, changes)
+            if self._react and changes.all:
+                self._react(world, session, changes)
             if world.changes:
                 changes = Changes([*changes.all, *self._save(world).all])
             if not answers:
@@ -225,9 +224,9 @@ class Writer:
         mark, recorded, world.cascades = world.mark(), world.bytes_recorded, []
         world.most_work = world.work + _COMMAND_WORK if caller.account else inf
         try:
-            actor = book.admit(world, caller, command)
+            actor = registry.admit(world, caller, command)
             world.actor = actor.id if actor else None
-            result = book.decide(world, actor, command)
+            result = registry.decide(world, actor, command)
             if caller.account:
                 self._allowance.spend(caller.account, world.bytes_recorded - recorded, world.now)
         except Refusal as refusal:
@@ -260,7 +259,7 @@ def _prefetched(world: StoredWorld, requests: Sequence[Request]) -> Iterator[Req
     streams: list[str] = []
     start = 0
     for end, (_, command) in enumerate(requests, 1):
-        streams += book.needs(command)
+        streams += registry.needs(command)
         if len(streams) >= _STREAMS_PREFETCHED or end == len(requests):
             world.prefetch(streams)
             yield from requests[start:end]
@@ -273,7 +272,7 @@ def _meet(world: StoredWorld, deadline: Due) -> None:
         aggregate = world.aggregate(deadline.stream)
         # One that was met earlier in this turn may have ended or moved it.
         if (DEADLINE, deadline.due) in aggregate.entries():
-            book.meet_deadline(world, aggregate, deadline.at)
+            registry.meet_deadline(world, aggregate, deadline.at)
             if world.mark() == mark:
                 raise RuntimeError("A deadline was left as it was.")
     except Outage:

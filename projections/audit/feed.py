@@ -1,38 +1,24 @@
 """The log's events in their public form, a page at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Any
 
 import msgspec
 
-from ledger.contract.audit import Events, EventView
+from ledger.contract.audit import Events, EventView, ListEvents
 from ledger.contract.errors import Refusal
 from ledger.contract.values import as_time
 from ledger.domain.model import Aggregate, Event
-from ledger.domain.rules.book import EVENTS
+from ledger.domain.rules.registry import EVENTS
 from ledger.domain.state.messages import Message
 from ledger.store.facts import StoredFacts
 from ledger.store.records import Record, UnreadableEvent, decode, kind_of
 from ledger.store.scan import stretch
+from projections.queries import Reading, answers, require_service
 from projections.times import position_before
 
 _MOST_AT_ONCE = 2000
-
-
-@dataclass(frozen=True)
-class EventFilters:
-    """`types` are names or patterns such as `delivery.*`; `by` is the actor; `id` is any id that an event names."""
-
-    types: Sequence[str] = ()
-    by: str | None = None
-    agent: str | None = None
-    room: str | None = None
-    id: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
 
 
 def public_fields(event: type[Event]) -> list[str]:
@@ -83,41 +69,44 @@ def _names(record: Record, id: str) -> bool:
     return id in record.stream.split("/")[1:] or any(v == id or (type(v) is tuple and id in v) for v in values)
 
 
-def _concerns(aggregate: Any, filters: EventFilters) -> bool:
+def _concerns(aggregate: Any, query: ListEvents) -> bool:
     """Most events do not repeat their agent and room, so it is the thing itself that is asked."""
     ids = _ids(aggregate.stream(aggregate.id))
     room = getattr(aggregate, "room", ids.get("room"))
     agents = [getattr(aggregate, "agent", None), ids.get("agent"), ids.get("account")]
     if isinstance(aggregate, Message):
         room, agents = aggregate.posted.room, [aggregate.author, *aggregate.posted.wakes]
-    return filters.room in (None, room) and (filters.agent is None or filters.agent in agents)
+    return query.room in (None, room) and (query.agent is None or query.agent in agents)
 
 
-def _matching(facts: StoredFacts, records: list[Record], filters: EventFilters) -> list[Record]:
-    if filters.by:
-        records = [record for record in records if record.actor == filters.by]
-    if filters.id:
-        records = [record for record in records if _names(record, filters.id)]
-    if filters.agent or filters.room:
+def _matching(facts: StoredFacts, records: list[Record], query: ListEvents) -> list[Record]:
+    if query.by:
+        records = [record for record in records if record.actor == query.by]
+    if query.id:
+        records = [record for record in records if _names(record, query.id)]
+    if query.agent or query.room:
         things = facts.log.load(facts.session, {record.stream for record in records}, facts.position).found
-        wanted = {stream for stream, (_, thing) in things.items() if _concerns(thing, filters)}
+        wanted = {stream for stream, (_, thing) in things.items() if _concerns(thing, query)}
         records = [record for record in records if record.stream in wanted]
     return records
 
 
-def event_page(facts: StoredFacts, filters: EventFilters, limit: int, after: int, before: int | None = None) -> Events:
+@answers
+def list_events(facts: Reading, query: ListEvents) -> Events:
     """The first events above `after`, or with `before` the last below that. It searches a bounded stretch."""
-    types = _named_types(filters.types)
-    low = max(after, position_before(facts, filters.since) if filters.since else 0)
-    high = position_before(facts, filters.until) if filters.until else facts.position
+    require_service(facts.actor)
+    after, before, limit = query.after, query.before, query.limit
+    types = _named_types(query.type or ())
+    low = max(after, position_before(facts, query.since) if query.since else 0)
+    high = position_before(facts, query.until) if query.until else facts.position
     high = high if before is None else min(high, before - 1)
-    searching = filters.types or filters.by or filters.id or filters.agent or filters.room
+    searching = query.type or query.by or query.id or query.agent or query.room
     rows = stretch(
         facts.session, low, high, _MOST_AT_ONCE if searching else min(limit, _MOST_AT_ONCE), backward=before is not None
     )
     try:
         # A type that this release does not know goes on to be named as unreadable.
-        found = _matching(facts, [decode(*row) for row in rows if row[3] in types or row[3] not in EVENTS], filters)
+        found = _matching(facts, [decode(*row) for row in rows if row[3] in types or row[3] not in EVENTS], query)
     except UnreadableEvent as error:
         raise Refusal("internal", f"{error} Run `attention verify`.") from error
     if not rows:

@@ -4,10 +4,10 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
-from ledger.contract.audit import ALARM_CLOCK, AgentHealth, WakeHealth
+from ledger.contract.audit import ALARM_CLOCK, AgentHealth, GetWakeHealth, WakeHealth
 from ledger.contract.errors import Refusal
 from ledger.contract.values import as_time
 from ledger.domain.rules.rights import known_agent
@@ -15,16 +15,13 @@ from ledger.domain.rules.rule import Actor
 from ledger.domain.state.directory import Account
 from ledger.store.facts import StoredFacts
 from projections.audit.search import IN_SIGHT, sight
+from projections.queries import Reading, answers
 from projections.times import position_before, time_of
+from projections.visibility import AGENTS_I_KNOW
 
 DEFAULT_PERIOD = timedelta(days=7)
 
 _EVERY_AGENT = "SELECT id FROM accounts WHERE owner IS NOT NULL"
-_AGENTS_KNOWN = """
-    SELECT id FROM accounts WHERE owner = :me
-    UNION SELECT a.id FROM members mine CROSS JOIN members theirs CROSS JOIN accounts a
-    WHERE mine.account = :me AND theirs.room = mine.room AND a.id = theirs.account AND a.kind = 'agent'
-"""
 _WAKES = f"""
     SELECT state, count(*) FROM wakes
     WHERE agent = :agent AND position > :after AND position <= :upto AND {IN_SIGHT} GROUP BY state
@@ -39,14 +36,9 @@ _STEPS = f"""
 """
 
 
-def wake_health(
-    facts: StoredFacts,
-    reader: Actor,
-    agent: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-) -> WakeHealth:
-    """`since` is inclusive and `until` is not. Without them, the last seven days."""
+@answers
+def get_wake_health(facts: Reading, query: GetWakeHealth) -> WakeHealth:
+    reader, agent, since, until = facts.actor, query.agent, query.since, query.until
     upto = position_before(facts, until) if until else facts.position
     until = until or as_time(facts.now)
     since = since or until - DEFAULT_PERIOD
@@ -63,7 +55,7 @@ def wake_health(
 
 
 def _agents_known(facts: StoredFacts, reader: Actor) -> Sequence[Account]:
-    rows = facts.session.query(_AGENTS_KNOWN, {"me": reader.id}) if reader else facts.session.query(_EVERY_AGENT)
+    rows = facts.session.query(AGENTS_I_KNOW, {"me": reader.id}) if reader else facts.session.query(_EVERY_AGENT)
     return facts.get_all(Account, sorted(id for (id,) in rows))
 
 

@@ -4,24 +4,22 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from ledger.contract.audit import Moment
 from ledger.contract.errors import Refusal
 from ledger.domain.model import A, Instant, Lookup, Tally
 from ledger.domain.state.deliveries import SPENT_BY_AGENT
 from ledger.domain.state.permissions import PENDING_AT_WINDOW
 from ledger.domain.state.windows import ASSIGNMENTS
 from ledger.store.facts import StoredFacts
-from ledger.store.sql import Given
+from ledger.store.sql import BulkStatement
 from projections.audit.views import REMEMBERED, SCALE_BITS
 from projections.times import position_at, time_of
-
-Moment = int | datetime
-"""A position, or a time."""
 
 # An assignment never leaves its lookup, so it needs no remembering.
 _ASKABLE = (*REMEMBERED.values(), ASSIGNMENTS)
 _SCALES = range(1, 13)
 _LOADED_AT_ONCE = 32
-_CANDIDATES = Given(
+_CANDIDATES = BulkStatement(
     "name TEXT, scale BIGINT, upto BIGINT, reach BIGINT",
     """
     SELECT l.rank, l.stream FROM given CROSS JOIN lookup l
@@ -65,7 +63,7 @@ class PastFacts(StoredFacts):
             raise _not_kept(lookup)
         key, upto = lookup.key(part), self.position
         scales = [(key, scale, upto, upto + 2 ** (scale * SCALE_BITS)) for scale in _SCALES]
-        candidates = sorted(self.session.query_given(_CANDIDATES, scales))
+        candidates = sorted(self.session.query_bulk(_CANDIDATES, scales))
         found: list[tuple[float, Any]] = []
         at_once = 1 if lookup is PENDING_AT_WINDOW else _LOADED_AT_ONCE  # a request may be megabytes
         for start in range(0, len(candidates), at_once):

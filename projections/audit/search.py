@@ -9,8 +9,9 @@ from ledger.domain.state.directory import Account
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
 from projections.times import position_at, position_before
+from projections.visibility import MY_ROOMS
 
-IN_SIGHT = "(:everything OR room IN (SELECT m.room FROM members m WHERE m.account = :me))"
+IN_SIGHT = f"(:everything OR room IN ({MY_ROOMS}))"
 """The SQL form of `sees_work` for one agent's rows, with the parameters of `sight`."""
 
 # A blocked wake is often the cause of the queued ones.

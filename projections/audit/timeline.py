@@ -41,13 +41,13 @@ _OF_STREAM = """
     ORDER BY version DESC LIMIT :limit
 """
 _OPENING = "SELECT * FROM log WHERE stream = :stream AND version <= 2 AND position + 0 <= :upto"
-_BEARING = """
-    SELECT e.* FROM bearings b CROSS JOIN log e
+_RELATED = """
+    SELECT e.* FROM related_events b CROSS JOIN log e
     WHERE b.subject = :subject AND b.position > :after AND b.position <= :upto AND e.position = b.position
     ORDER BY b.position {} LIMIT :limit
 """
-_NEWEST_BEARING, _OLDEST_BEARING = _BEARING.format("DESC"), _BEARING.format("ASC")
-_NEWEST_STREAMS = _NEWEST_BEARING.replace("e.*", "e.stream")
+_NEWEST_RELATED, _OLDEST_RELATED = _RELATED.format("DESC"), _RELATED.format("ASC")
+_NEWEST_STREAMS = _NEWEST_RELATED.replace("e.*", "e.stream")
 
 
 class Timeline:
@@ -87,10 +87,10 @@ class Timeline:
         return [decode(*row) for row in sorted(rows)]
 
     def _between(self, subject: str, after: int, upto: int, limit: int = _EVENTS_PER_SOURCE) -> Sequence[Record]:
-        return self._newest(self._ask(_NEWEST_BEARING, subject, after, upto, limit + 1), limit)
+        return self._newest(self._ask(_NEWEST_RELATED, subject, after, upto, limit + 1), limit)
 
     def _last(self, subject: str, upto: int) -> list[Record]:
-        return self._ask(_NEWEST_BEARING, subject, 0, upto, 1)
+        return self._ask(_NEWEST_RELATED, subject, 0, upto, 1)
 
     def _add_stream(self, stream: str) -> list[Record]:
         """Its events, and what was pushed about it."""
@@ -142,7 +142,7 @@ class Timeline:
         window = Window.stream(delivery.claim.window)
         settled = self._facts.position if delivery.in_flight or delivery.state == "blocked" else records[-1].position
         self._add(self._last(window, delivery.position))
-        self._add(self._ask(_OLDEST_BEARING, window, delivery.position, settled, 1))
+        self._add(self._ask(_OLDEST_RELATED, window, delivery.position, settled, 1))
         self._add_requests(delivery.claim.window, delivery.position, landed)
         if any(isinstance(each.event, DeliveryConsumed) for each in records):
             self._add_turn(delivery, next((each for each in records if isinstance(each.event, TurnFinished)), None))
@@ -151,7 +151,7 @@ class Timeline:
         """The turn's requests that were changed, or answered at the terminal. A hook's requests name no window."""
         subject = turns_subject(delivery.agent, delivery.room)
         upto = end.position if end else self._facts.position
-        later = self._ask(_OLDEST_BEARING, subject, delivery.position, upto, _EVENTS_PER_SOURCE)
+        later = self._ask(_OLDEST_RELATED, subject, delivery.position, upto, _EVENTS_PER_SOURCE)
         if not end:  # some hosts never report one, so the next claim stands for it
             later = list(takewhile(lambda each: isinstance(each.event, PermissionRequested), later))
         self.truncated |= len(later) == _EVENTS_PER_SOURCE

@@ -11,7 +11,7 @@ from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission
 from ledger.domain.state.policies import Policy, Switch
 from ledger.domain.state.pushes import Push, PushOutcome
 from ledger.domain.state.wakes import QUEUED_BY_PEOPLE, Wake
-from ledger.domain.state.windows import ONLINE_WINDOWS, Assignment, Window, WindowRenewed, WindowReprieved
+from ledger.domain.state.windows import ONLINE_WINDOWS, Assignment, Window, WindowLeaseRestarted, WindowRenewed
 from ledger.store.sql import Row, Session, Table
 from ledger.store.views import Changes, View
 
@@ -38,7 +38,7 @@ DELIVERY_STEPS = Table(
     key=3,
 )
 # Events that may bear on a wake though they are on other streams, under the subjects by which a timeline finds them.
-BEARINGS = Table("bearings", "subject TEXT, position BIGINT", key=2)
+RELATED_EVENTS = Table("related_events", "subject TEXT, position BIGINT", key=2)
 
 
 def routing_subject(agent: str) -> str:
@@ -81,9 +81,9 @@ def _delivery_steps(changes: Changes) -> Iterator[Row]:
             )
 
 
-def _bearings(changes: Changes) -> Iterator[Row]:
+def _related_events(changes: Changes) -> Iterator[Row]:
     for record, _, window in changes.of(Window):
-        if not isinstance(record.event, WindowRenewed | WindowReprieved | TimersSetBack):
+        if not isinstance(record.event, WindowRenewed | WindowLeaseRestarted | TimersSetBack):
             yield record.stream, record.position
             yield routing_subject(window.agent), record.position
     for record, _, assignment in changes.of(Assignment):
@@ -109,7 +109,7 @@ def fold(session: Session, changes: Changes) -> None:
     gone = [row for kind, lookup in REMEMBERED.items() for row in _departures(changes, kind, f"{lookup.name}/")]
     session.write(PAST_ENTRIES.insert, gone)
     session.write(DELIVERY_STEPS.insert, list(_delivery_steps(changes)))
-    session.write(BEARINGS.insert, list(_bearings(changes)))
+    session.write(RELATED_EVENTS.insert, list(_related_events(changes)))
 
 
-VIEWS = (View("audit", 3, (PAST_ENTRIES, DELIVERY_STEPS, BEARINGS), fold),)
+VIEWS = (View("audit", 3, (PAST_ENTRIES, DELIVERY_STEPS, RELATED_EVENTS), fold),)

@@ -1,80 +1,56 @@
-"""Open permissions, blocked deliveries and stalled cards, filed under each audience that is shown them.
+"""The items of the filed kinds, each under every part of its audience.
 
-An audience is `owner/AGENT`, `approvers/ROOM` or `member/ACCOUNT`. It is matched to people when the inbox is read, so
-that a change of owner, role or membership rewrites nothing here.
+Those parts are named as topics are, and are matched to people when the inbox is read. So a change of owner, role or
+membership rewrites nothing here.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+import zlib
+from functools import partial
+from typing import Any
 
-from ledger.contract.inbox import ITEM_KINDS, ItemKind, item_id
-from ledger.domain.state.cards import Card
-from ledger.domain.state.deliveries import Delivery
-from ledger.domain.state.permissions import Permission
+import msgspec
+
+from ledger.contract.inbox import ITEM_KINDS
+from ledger.domain.kinds import FILED
 from ledger.domain.state.snoozes import Snooze
 from ledger.store.sql import Row, Session, Table
 from ledger.store.views import Changes, View
-from projections.previews import permission_preview, preview
+from projections.topics import audience_topics
 
-# `wake` is the position of the wake whose text is the preview: a copy here would outlive a retraction.
+RANK: dict[str, int] = {name: rank for rank, name in enumerate(ITEM_KINDS)}
+
 ITEMS = Table(
     "inbox_items",
-    "audience TEXT, item TEXT, kind BIGINT, ref TEXT, room TEXT, agent TEXT, since DOUBLE PRECISION, position BIGINT,"
-    " reason TEXT, size BIGINT, preview TEXT, wake BIGINT, sender TEXT",
+    "audience TEXT, item TEXT, rank BIGINT, ref TEXT, room TEXT, agent TEXT, since DOUBLE PRECISION, position BIGINT,"
+    " began BIGINT, reason TEXT, size BIGINT, preview TEXT, wake BIGINT, sender TEXT, actions TEXT",
     key=2,
 )
-SNOOZES = Table("snoozes", "account TEXT, item TEXT, until DOUBLE PRECISION", key=2, indexes=["(account, until)"])
+SNOOZES = Table(
+    "snoozes", "account TEXT, item TEXT, until DOUBLE PRECISION, position BIGINT", key=2, indexes=["(account, until)"]
+)
 
 
-class _Shown(NamedTuple):
-    since: float
-    reason: str | None
-    size: int = 1
-    preview: str | None = None
-    wake: int | None = None
-    sender: str | None = None
-
-
-def _rows(
-    kind: ItemKind, work: Permission | Delivery | Card, others: Iterable[str], shown: _Shown, agent: str | None = None
-) -> list[Row]:
-    agent = agent or work.agent
-    row = (item_id(kind, work.id), ITEM_KINDS.index(kind), work.id, work.room, agent, shown.since, work.position)
-    return [(audience, *row, *shown[1:]) for audience in (f"owner/{agent}", *others)]
-
-
-def _permission_rows(permission: Permission) -> list[Row]:
-    if permission.state != "pending":
+def _rows(kind: str, subject: Any) -> list[Row]:
+    if (trouble := FILED[kind].trouble(subject)) is None:
         return []
-    reason = "terminal_only" if permission.request.terminal_only else permission.request.kind
-    shown = _Shown(permission.at, reason, preview=permission_preview(permission.request))
-    return _rows("pending_permission", permission, [f"approvers/{permission.room}"], shown)
+    audience, preview = trouble.audience, trouble.preview() if trouble.preview else None
+    row = (
+        f"{kind}/{subject.id}", RANK[kind], subject.id, audience.room, audience.agent, trouble.since, subject.position,
+        trouble.began, trouble.reason, trouble.size, preview, trouble.wake, trouble.sender,
+        msgspec.json.encode(trouble.actions).decode(),
+    )  # fmt: skip
+    return [(topic, *row) for topic in audience_topics(audience)]
 
 
-def _delivery_rows(delivery: Delivery) -> list[Row]:
-    if delivery.state != "blocked":
-        return []
-    claim = delivery.claim
-    shown = _Shown(delivery.blocked_at, delivery.reason, len(claim.wakes), wake=claim.first_wake)
-    return _rows("blocked_delivery", delivery, [f"member/{person}" for person in claim.people], shown)
-
-
-def _card_rows(card: Card) -> list[Row]:
-    if card.stalled is None:
-        return []
-    people = [card.creator] if card.created and card.created.creator_kind == "person" else []
-    since, agent = card.stall_at, None
-    if card.over_budget:
-        people, since, agent = [*people, card.budget.set_by], card.budget.passed_at, card.spender
-    shown = _Shown(since, card.stalled, preview=preview(card.title), sender=card.creator)
-    return _rows("stalled_card", card, {f"member/{person}" for person in people if person}, shown, agent)
+def _snooze_rows(snooze: Snooze) -> list[Row]:
+    return [(snooze.account, snooze.item, snooze.until, snooze.position)] if snooze.until else []
 
 
 def fold(session: Session, changes: Changes) -> None:
-    changes.mirror(session, Permission, ITEMS, _permission_rows)
-    changes.mirror(session, Delivery, ITEMS, _delivery_rows)
-    changes.mirror(session, Card, ITEMS, _card_rows)
-    changes.mirror(session, Snooze, SNOOZES, lambda each: [(each.account, each.item, each.until)] if each.until else [])
+    for name, kind in FILED.items():
+        changes.mirror(session, kind.aggregate, ITEMS, partial(_rows, name))
+    changes.mirror(session, Snooze, SNOOZES, _snooze_rows)
 
 
-VIEW = View("inbox", 1, (ITEMS, SNOOZES), fold)
+# Ranks are stored, so a change to the list of kinds must fold the view again.
+VIEW = View(f"inbox-{zlib.crc32(repr(ITEM_KINDS).encode())}", 2, (ITEMS, SNOOZES), fold)

@@ -1,29 +1,22 @@
 """Reading one account's inbox."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ledger.contract.errors import not_found
-from ledger.contract.inbox import ITEM_KINDS, MAX_PREVIEW, Inbox, Item, ItemKind
+from ledger.contract.inbox import ITEM_KINDS, MAX_PREVIEW, GetInbox, Inbox, Item, ItemKind
 from ledger.contract.values import as_time
 from ledger.domain.model import Instant
+from ledger.domain.rules.rights import Relation, Who, who_cancels_wake
 from ledger.store.sql import Session
 from projections.cursors import Ordinal, from_cursor, to_cursor
-from projections.inbox.statement import INBOX
+from projections.inbox.items import RANK
+from projections.inbox.statement import INBOX, ResultRow
 from projections.lanes import Gates, gate_params
 from projections.pages import how_many_fit
 
 _SORT_KEY = msgspec.json.Decoder(tuple[Ordinal, float, Ordinal])
-
-
-@dataclass(frozen=True)
-class InboxQuery:
-    limit: int = 50
-    cursor: str | None = None
-    room: str | None = None
-    kind: ItemKind | None = None
 
 
 class InboxReading(NamedTuple):
@@ -31,65 +24,41 @@ class InboxReading(NamedTuple):
 
     inbox: Inbox
     look_again_at: Instant | None
+    began: dict[str, int]
+    """By item, the position at which its trouble began. Unread rooms have none."""
 
 
-class _Row(NamedTuple):
-    tag: str
-    agent: str
-    room: str
-    item: str
-    size: int
-    sort: float
-    band: int
-    ordinal: int
-    mentions: int
-    overdue: int
-    queued: int
-    ref: str
-    reason: str | None
-    preview: str
-    room_name: str
-    agent_name: str | None
-    sender: str | None
-    sender_name: str | None
-    wake_state: str | None
-    role: str | None
-    owns_agent: int
-    ringers: int | None
+_ACTIONS = msgspec.json.Decoder(dict[str, Who])
 
 
-def _actions(kind: ItemKind, row: _Row, me: str) -> list[str]:
-    match kind:
-        case "pending_permission":
-            return [] if row.reason == "terminal_only" else ["decide_permission"]
-        case "blocked_delivery":
-            return ["resolve_delivery"]
-        case "stalled_card" if row.reason == "failed":
-            return ["dismiss_card"]
-        case "stalled_card" if row.reason == "over_budget":
-            return ["set_card_budget"]
-        case "stalled_card":
-            return ["dismiss_card", "cancel_card", *(["assign_card"] if row.role in ("edit", "admin") else [])]
-        case "queued_input":
-            entitled = row.owns_agent or row.sender == me or row.role == "admin"
-            return ["cancel_wake"] if entitled and row.wake_state == "queued" else []
-        case "unread":
-            return ["mark_read", "mute_room"]
+def _actions(kind: ItemKind, row: ResultRow, me: str) -> list[str]:
+    if kind == "unread":
+        return ["mark_read", "mute_room"]
+    if row.actions is not None:
+        offered = _ACTIONS.decode(row.actions)
+    else:
+        offered = (
+            {"cancel_wake": who_cancels_wake(row.agent, row.room, row.sender)} if row.wake_state == "queued" else {}
+        )
+    relation = Relation(me, bool(row.owns_agent), row.role, bool(row.can_approve))
+    return [name for name, who in offered.items() if who.includes(relation)]
 
 
-def read_inbox(session: Session, me: str, now: Instant, query: InboxQuery, *, read_only: bool = False) -> InboxReading:
+def read_inbox(session: Session, me: str, now: Instant, query: GetInbox, *, read_only: bool = False) -> InboxReading:
     band, sort, ordinal = from_cursor(query.cursor, _SORT_KEY) if query.cursor else (-1, 0.0, 0)
     params = {"me": me, "now": now, "band": band, "sort": sort, "ordinal": ordinal}
-    params |= {"room": query.room or "", "kind": ITEM_KINDS.index(query.kind) if query.kind else -1}
+    params |= {"room": query.room or "", "rank": RANK[query.kind] if query.kind else -1}
     rows = session.query(INBOX, params | gate_params(now) | {"limit": query.limit + 1})
 
-    head = next((row for row in rows if row[0] == "head"), None)
-    if head is None:
+    tagged: dict[str, list[ResultRow]] = {"head": [], "count": [], "item": []}
+    for each in rows:
+        if each[0] in tagged:
+            tagged[each[0]].append(ResultRow._make(each))
+    if not tagged["head"]:
         raise not_found("account", me)
-    changes_at = [] if head[5] is None else [head[5]]
-    counts = [row for row in rows if row[0] == "count"]
-    found = sorted([_Row._make(row) for row in rows if row[0] == "item"], key=_sort_key)
-    gates = Gates([row[:6] for row in rows if row[0] not in ("head", "count", "item")], now)
+    (head,), counts, found = tagged["head"], tagged["count"], sorted(tagged["item"], key=_sort_key)
+    changes_at = [] if head.sort is None else [head.sort]
+    gates = Gates([row[:6] for row in rows if row[0] not in tagged], now)
 
     items: list[dict[str, Any]] = []
     for row in found[: query.limit]:
@@ -97,7 +66,7 @@ def read_inbox(session: Session, me: str, now: Instant, query: InboxQuery, *, re
         if kind == "queued_input" and not row.queued:
             reason = "in_flight"
         elif kind == "queued_input":
-            gate, lane = gates.gate(row.agent), gates.lane(row.agent, row.room, row.ringers or 0)
+            gate, lane = gates.gate(row.agent), gates.lane(row.agent, row.room, row.priority or 0)
             reason = gate.hold(lane) or "due"
             if (end := gate.hold_ends_at(lane)) is not None:
                 changes_at.append(end)
@@ -123,21 +92,23 @@ def read_inbox(session: Session, me: str, now: Instant, query: InboxQuery, *, re
         )
     shown = items[: how_many_fit(map(Item.model_validate, items))] if _has_long_names(found) else items
     inbox = {
-        "position": head[4],
-        "badge": sum(row[7] for row in counts),
+        "position": head.ordinal,
+        "badge": sum(row.ordinal for row in counts),
         "next": to_cursor(_sort_key(found[len(shown) - 1])) if len(found) > len(shown) > 0 else None,
-        "counts": {ITEM_KINDS[row[6]]: row[4] for row in counts},
+        "counts": {ITEM_KINDS[row.band]: row.size for row in counts},
         "items": shown,
     }
-    return InboxReading(Inbox.model_validate(inbox), min(changes_at, default=None))
+    return InboxReading(
+        Inbox.model_validate(inbox), min(changes_at, default=None), {row.item: row.began for row in found}
+    )
 
 
-def _has_long_names(rows: list[_Row]) -> bool:
+def _has_long_names(rows: list[ResultRow]) -> bool:
     """All else in an item is short."""
     return any(
         len(name or "") > MAX_PREVIEW for row in rows for name in (row.room_name, row.agent_name, row.sender_name)
     )
 
 
-def _sort_key(row: _Row) -> tuple[int, float, int]:
+def _sort_key(row: ResultRow) -> tuple[int, float, int]:
     return row.band, row.sort, row.ordinal

@@ -1,96 +1,206 @@
 """The inbox's one SQL statement.
 
 `items` holds the least that counting and ordering need. Only the page is joined to names, previews and gates.
-An item's `band` is twice its kind's place, plus one for an unread room with no mention.
+An item's `band` is twice its kind's rank, plus one for an unread room with no mention.
 """
 
-from projections.lanes import GATE_ROWS, RINGERS
+from typing import NamedTuple
 
+from ledger.contract.directory import Role
+from projections.inbox.items import RANK
+from projections.lanes import GATE_ROWS, QUEUE_PRIORITY
+from projections.lists import WAITING
+from projections.visibility import MY_AGENTS_AND_ME, ROOMS_I_APPROVE_IN
+
+LANE, ROOM = RANK["queued_input"], RANK["unread"]
+
+
+class ResultRow(NamedTuple):
+    """`tag` is `item`, `count`, `head`, or the kind of a gate's fact, which uses the first six columns its own way."""
+
+    tag: str
+    agent: str
+    room: str
+    item: str
+    size: int
+    sort: float
+    band: int
+    ordinal: int
+    began: int
+    mentions: int
+    overdue: int
+    queued: int
+    ref: str
+    reason: str | None
+    preview: str
+    room_name: str
+    agent_name: str | None
+    sender: str | None
+    sender_name: str | None
+    actions: str | None
+    wake_state: str | None
+    role: Role | None
+    can_approve: bool | None
+    owns_agent: int
+    priority: int | None
+
+
+def _select(defaults: dict[str, str], columns: dict[str, object]) -> str:
+    assert columns.keys() <= defaults.keys(), columns
+    return "SELECT " + ", ".join(f"{columns.get(name, default)} AS {name}" for name, default in defaults.items())
+
+
+def _result(**columns: object) -> str:
+    return _select(dict.fromkeys(ResultRow._fields, "NULL"), columns)
+
+
+def _found(**columns: object) -> str:
+    """`began` is the position at which the trouble began. For a lane `extra` counts its queued wakes, and for a room
+    it is the number of the newest unread message."""
+    names = ("rank", "band", "sort", "ordinal", "item", "room", "agent", "size", "audience")
+    numbers = {"mentions": "0", "overdue": "0", "extra": "0", "began": _NO_NUMBER, "retracted_after": _NO_NUMBER}
+    return _select(dict.fromkeys(names, "NULL") | numbers, columns)
+
+
+_NO_NUMBER = "CAST(NULL AS BIGINT)"
 _IS_MEMBER = "(SELECT 1 FROM members m WHERE m.account = :me AND m.room = {0}.room) = 1"
 _NOT_MY_AGENT = "{0}.agent NOT IN (SELECT id FROM my_agents)"
-_FILED = """i.kind, 2 * i.kind, i.since, i.position, i.item, i.room, i.agent, i.size, 0, 0, 0, i.audience,
-    CAST(NULL AS BIGINT)"""
 
-# A member's newest unread message, for when the room's newest is their own or retracted.
-_NEWEST_UNREAD = """(
-    SELECT x.{0} FROM messages x
-    WHERE x.room = r.room AND x.number > r.number AND x.author <> :me AND NOT x.retracted
-      AND x.number <= CASE WHEN h.author = :me THEN h.other ELSE h.number END
-    ORDER BY x.number DESC LIMIT 1)"""
-_HEAD_IS_UNREAD = "h.author <> :me AND h.last_retracted < h.number"
-# Only for the page. Before that it is enough to know that a newest unread message exists.
-_RETRACTED_UNREAD = """CASE WHEN p.retracted_after IS NULL THEN 0 ELSE (
-    SELECT count(*) FROM retractions t WHERE t.room = p.room AND t.number > p.retracted_after AND t.author <> :me
-) END"""
+_FILED = _found(
+    **{name: f"i.{name}" for name in ("rank", "item", "room", "agent", "size", "audience", "began")},
+    band="2 * i.rank",
+    sort="i.since",
+    ordinal="i.position",
+)
 
-# `extra` is a lane's queued wakes, or the number of a room's newest unread message.
+# A wake that is later than a snooze ends it, once it is overdue or all the earlier ones have gone.
+_NEWEST_OVERDUE = f"""CASE WHEN s.overdue > 0 THEN (
+    SELECT max(position) FROM wakes w
+    WHERE w.agent = s.agent AND w.room = s.room AND w.sender = s.sender AND w.overdue AND {WAITING}) END"""
+_LANES = _found(
+    rank=LANE,
+    band=2 * LANE,
+    sort="min(s.since)",
+    ordinal="min(s.oldest)",
+    item="'queued_input/' || s.agent || '/' || s.room",
+    room="s.room",
+    agent="s.agent",
+    size="CAST(sum(s.waiting) AS BIGINT)",
+    overdue="max(s.overdue)",
+    extra="max(s.queued)",
+    began=f"coalesce(max({_NEWEST_OVERDUE}), min(s.oldest))",
+)
+
+_UNREAD = "FROM messages x WHERE x.room = r.room AND x.number > r.number AND x.author <> :me AND NOT x.retracted"
+# The subquery is for when the room's newest message is the member's own, or is retracted.
+_NEWEST_UNREAD = f"""CASE WHEN h.author <> :me AND h.last_retracted < h.number THEN h.{{0}} ELSE (
+    SELECT x.{{0}} {_UNREAD} AND x.number <= CASE WHEN h.author = :me THEN h.other ELSE h.number END
+    ORDER BY x.number DESC LIMIT 1) END"""
+_ROOMS = _found(
+    rank=ROOM,
+    band=f"CASE WHEN r.mentions > 0 THEN {2 * ROOM} ELSE {2 * ROOM + 1} END",
+    sort=f"-{_NEWEST_UNREAD.format('at')}",
+    ordinal="-h.position",
+    item="'unread/' || r.room",
+    room="r.room",
+    size="h.number - r.number - r.own",
+    mentions="r.mentions",
+    extra=_NEWEST_UNREAD.format("number"),
+    retracted_after="CASE WHEN h.last_retracted > r.number THEN r.number END",
+)
+# Asked only of a snoozed room. A later mention ends the snooze, and so does a later message once all was read.
+_ROOM_BEGAN = f"""coalesce((
+    SELECT x.position FROM unread_mentions u CROSS JOIN messages x
+    WHERE u.account = :me AND u.room = f.room AND x.room = u.room AND x.number = u.number
+    ORDER BY u.number DESC LIMIT 1
+), (
+    SELECT (SELECT x.position {_UNREAD} ORDER BY x.number LIMIT 1)
+    FROM read_marks r WHERE r.account = :me AND r.room = f.room))"""
+
 _ITEMS = f"""
-my_agents AS MATERIALIZED (SELECT id FROM accounts WHERE owner = :me UNION ALL SELECT :me),
-found(kind, band, sort, ordinal, item, room, agent, size, mentions, overdue, extra, audience, retracted_after) AS (
-    SELECT {_FILED} FROM my_agents a CROSS JOIN inbox_items i WHERE i.audience = 'owner/' || a.id AND a.id <> :me
+my_agents AS MATERIALIZED ({MY_AGENTS_AND_ME}),
+found AS (
+    {_FILED} FROM my_agents a CROSS JOIN inbox_items i WHERE i.audience = 'agent/' || a.id AND a.id <> :me
     UNION ALL
-    SELECT {_FILED} FROM members m CROSS JOIN inbox_items i
-    WHERE m.account = :me AND m.can_approve AND i.audience = 'approvers/' || m.room AND {_NOT_MY_AGENT.format("i")}
+    {_FILED} FROM ({ROOMS_I_APPROVE_IN}) m CROSS JOIN inbox_items i
+    WHERE i.audience = 'approvers/' || m.id AND {_NOT_MY_AGENT.format("i")}
     UNION ALL
-    SELECT {_FILED} FROM inbox_items i
-    WHERE i.audience = 'member/' || :me AND {_IS_MEMBER.format("i")} AND {_NOT_MY_AGENT.format("i")}
+    {_FILED} FROM inbox_items i
+    WHERE i.audience = 'account/' || :me AND {_IS_MEMBER.format("i")} AND {_NOT_MY_AGENT.format("i")}
     UNION ALL
-    SELECT 3, 6, min(s.since), min(s.oldest), 'queued_input/' || s.agent || '/' || s.room, s.room, s.agent,
-           CAST(sum(s.waiting) AS BIGINT), 0, max(s.overdue), max(s.queued), NULL, NULL
-    FROM my_agents a CROSS JOIN lane_shares s
+    {_LANES} FROM my_agents a CROSS JOIN lane_shares s
     WHERE s.agent = a.id AND (a.id <> :me OR {_IS_MEMBER.format("s")}) GROUP BY s.agent, s.room
     UNION ALL
-    SELECT 3, 6, s.since, s.oldest, 'queued_input/' || s.agent || '/' || s.room, s.room, s.agent,
-           s.waiting, 0, s.overdue, s.queued, NULL, NULL
-    FROM lane_shares s WHERE s.sender = :me AND s.person AND {_IS_MEMBER.format("s")} AND {_NOT_MY_AGENT.format("s")}
+    {_LANES} FROM lane_shares s
+    WHERE s.sender = :me AND s.person AND {_IS_MEMBER.format("s")} AND {_NOT_MY_AGENT.format("s")}
+    GROUP BY s.agent, s.room
     UNION ALL
-    SELECT 4, CASE WHEN r.mentions > 0 THEN 8 ELSE 9 END,
-           -CASE WHEN {_HEAD_IS_UNREAD} THEN h.at ELSE {_NEWEST_UNREAD.format("at")} END, -h.position,
-           'unread/' || r.room, r.room, NULL, h.number - r.number - r.own, r.mentions, 0,
-           CASE WHEN {_HEAD_IS_UNREAD} THEN h.number ELSE {_NEWEST_UNREAD.format("number")} END, NULL,
-           CASE WHEN h.last_retracted > r.number THEN r.number END
-    FROM read_marks r CROSS JOIN room_heads h
+    {_ROOMS} FROM read_marks r CROSS JOIN room_heads h
     WHERE r.account = :me AND h.room = r.room AND h.number > r.number + r.own AND (r.mentions > 0 OR NOT r.muted)
 ),
 items AS MATERIALIZED (
-    SELECT * FROM found
-    WHERE extra IS NOT NULL AND item NOT IN (SELECT item FROM snoozes WHERE account = :me AND until > :now)
+    SELECT * FROM found f
+    WHERE extra IS NOT NULL AND (
+        item NOT IN (SELECT item FROM snoozes WHERE account = :me AND until > :now)
+        OR coalesce(began, {_ROOM_BEGAN}) > (SELECT position FROM snoozes z WHERE z.account = :me AND z.item = f.item))
 )"""
 
 _NAME = "(SELECT name FROM accounts WHERE id = {0})"
 _SENDER = "coalesce(i.sender, w.sender, x.author)"
-_ROLE = "(SELECT role FROM members m WHERE m.account = :me AND m.room = p.room)"
-_RINGERS = f"(SELECT {RINGERS} FROM lane_shares s WHERE s.agent = p.agent AND s.room = p.room)"
+_PAGE = _result(
+    **{
+        name: f"p.{name}"
+        for name in ("agent", "room", "item", "sort", "band", "ordinal", "began", "mentions", "overdue")
+    },
+    tag="'item'",
+    # Only for the page. Before that it is enough to know that a newest unread message exists.
+    size="""p.size - CASE WHEN p.retracted_after IS NULL THEN 0 ELSE (
+        SELECT count(*) FROM retractions t WHERE t.room = p.room AND t.number > p.retracted_after AND t.author <> :me
+    ) END""",
+    queued="p.extra",
+    ref="coalesce(i.ref, w.id, x.id)",
+    reason="i.reason",
+    preview="coalesce(i.preview, x.preview, w.preview)",
+    room_name="(SELECT name FROM rooms WHERE id = p.room)",
+    agent_name=_NAME.format("p.agent"),
+    sender=_SENDER,
+    sender_name=_NAME.format(_SENDER),
+    actions="i.actions",
+    wake_state="w.state",
+    role="m.role",
+    can_approve="m.can_approve",
+    owns_agent="CASE WHEN p.agent <> :me AND p.agent IN (SELECT id FROM my_agents) THEN 1 ELSE 0 END",
+    priority=f"""CASE WHEN p.rank = {LANE} THEN (
+        SELECT {QUEUE_PRIORITY} FROM lane_shares s WHERE s.agent = p.agent AND s.room = p.room) END""",
+)
+# `ordinal` is the kind's part of the badge.
+_COUNT = _result(
+    tag="'count'", size="count(*)", band="rank", ordinal=f"count(CASE WHEN rank <> {LANE} OR overdue > 0 THEN 1 END)"
+)
+# `ordinal` is the log's position, and `sort` the time at which a snooze next ends.
+_HEAD = _result(
+    tag="'head'",
+    ordinal="(SELECT max(position) FROM log)",
+    sort="(SELECT min(until) FROM snoozes WHERE account = :me AND until > :now)",
+)
+_GATE = _result(tag="kind", agent="agent", room="room", item="state", size="size", sort="lowest")
 
 INBOX = f"""
 WITH {_ITEMS},
 page AS MATERIALIZED (
     SELECT * FROM items
-    WHERE (:room = '' OR room = :room) AND (:kind < 0 OR kind = :kind)
+    WHERE (:room = '' OR room = :room) AND (:rank < 0 OR rank = :rank)
       AND (band, sort, ordinal) > (:band, :sort, :ordinal)
     ORDER BY band, sort, ordinal LIMIT :limit
 ),
-gated AS MATERIALIZED (SELECT agent, room FROM page WHERE kind = 3 AND extra > 0)
+gated AS MATERIALIZED (SELECT agent, room FROM page WHERE rank = {LANE} AND extra > 0)
 
-SELECT 'item', p.agent, p.room, p.item, p.size - {_RETRACTED_UNREAD},
-       p.sort, p.band, p.ordinal, p.mentions, p.overdue, p.extra,
-       coalesce(i.ref, w.id, x.id), i.reason, coalesce(i.preview, x.preview, w.preview),
-       (SELECT name FROM rooms WHERE id = p.room), {_NAME.format("p.agent")}, {_SENDER}, {_NAME.format(_SENDER)},
-       w.state, CASE WHEN p.kind IN (2, 3) THEN {_ROLE} END,
-       CASE WHEN p.kind = 3 AND p.agent <> :me AND p.agent IN (SELECT id FROM my_agents) THEN 1 ELSE 0 END,
-       CASE WHEN p.kind = 3 THEN {_RINGERS} END
-FROM page p
+{_PAGE} FROM page p
 LEFT JOIN inbox_items i ON i.audience = p.audience AND i.item = p.item
-LEFT JOIN wakes w ON w.position = CASE WHEN p.kind = 3 THEN p.ordinal ELSE i.wake END
-LEFT JOIN messages x ON x.room = p.room AND x.number = CASE WHEN p.kind = 4 THEN p.extra ELSE w.message_number END
-UNION ALL
-SELECT 'count', NULL, NULL, NULL, count(*), NULL, kind, count(CASE WHEN kind <> 3 OR overdue > 0 THEN 1 END)
-       {", NULL" * 14}
-FROM items GROUP BY kind
-UNION ALL
-SELECT 'head', id, NULL, NULL, (SELECT max(position) FROM log),
-       (SELECT min(until) FROM snoozes WHERE account = :me AND until > :now){", NULL" * 16}
-FROM accounts WHERE id = :me
-UNION ALL
-SELECT *{", NULL" * 16} FROM ({GATE_ROWS}) facts
+LEFT JOIN wakes w ON w.position = CASE WHEN p.rank = {LANE} THEN p.ordinal ELSE i.wake END
+LEFT JOIN messages x ON x.room = p.room AND x.number = CASE WHEN p.rank = {ROOM} THEN p.extra ELSE w.message_number END
+LEFT JOIN members m ON m.account = :me AND m.room = CASE WHEN p.rank <> {ROOM} THEN p.room END
+UNION ALL {_COUNT} FROM items GROUP BY rank
+UNION ALL {_HEAD} FROM accounts WHERE id = :me
+UNION ALL {_GATE} FROM ({GATE_ROWS}) facts
 """

@@ -2,19 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from ledger.contract.inbox import Item
+from ledger.contract.inbox import GetInbox, Item
+from ledger.domain.kinds import FILED
 from ledger.domain.model import Instant
-from ledger.domain.state.cards import Card
-from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account, Member
-from ledger.domain.state.permissions import Permission
 from ledger.domain.state.pushes import CHANNELS_OF, OPEN_NOTICES
 from ledger.domain.state.snoozes import Snooze
 from ledger.domain.state.wakes import Wake
 from ledger.store.sql import Session
 from ledger.store.views import Change, Changes
 from projections import topics
-from projections.inbox.query import InboxQuery, read_inbox
+from projections.inbox.query import read_inbox
 
 _MOST_ITEMS = 1000
 """Each costs the writer an event. The rest are pushed as these are settled."""
@@ -24,18 +22,20 @@ class Standing(NamedTuple):
     """The items of one inbox that call for a push, in its order, and when a snooze may uncover another."""
 
     items: dict[str, Item]
+    began: dict[str, int]
     badge: int
     again_at: Instant | None
 
 
 def standing_items(session: Session, person: str, now: Instant) -> Standing:
     """Ask in a snapshot. Unread rooms come last, so the counts say how much of the inbox to read."""
-    inbox, again_at = read_inbox(session, person, now, InboxQuery(limit=0))
-    if inbox.badge > inbox.counts.unread:
-        before_unread = sum(count for kind, count in inbox.counts if kind != "unread")
-        inbox, _ = read_inbox(session, person, now, InboxQuery(limit=min(before_unread, _MOST_ITEMS)))
-    items = {item.id: item for item in inbox.items if item.kind != "queued_input" or item.overdue}
-    return Standing(items, inbox.badge, again_at)
+    reading = read_inbox(session, person, now, GetInbox(limit=0))
+    counts = reading.inbox.counts
+    if reading.inbox.badge > counts.unread:
+        before_unread = sum(count for _, count in counts) - counts.unread
+        reading = read_inbox(session, person, now, GetInbox(limit=min(before_unread, _MOST_ITEMS)))
+    items = {item.id: item for item in reading.inbox.items if item.kind in FILED or item.overdue}
+    return Standing(items, {id: reading.began[id] for id in items}, reading.inbox.badge, reading.look_again_at)
 
 
 def _rights(member: Member | None) -> tuple[bool, bool]:
@@ -44,24 +44,20 @@ def _rights(member: Member | None) -> tuple[bool, bool]:
 
 def pushable_topics(changes: Changes) -> set[str]:
     """The topics of just those changes that can add such an item to an inbox, or take one away."""
-    bearing: list[Change[Any]] = [
-        *changes.of(Permission),
+    relevant: list[Change[Any]] = [
         *changes.of(Snooze),
         *(each for each in changes.of(Account) if each.before and each.before.owner != each.after.owner),
         *(each for each in changes.of(Member) if _rights(each.before) != _rights(each.after)),
         *(each for each in changes.of(Wake) if each.after.overdue),
-        *(each for each in changes.of(Card) if each.after.stalled or (each.before and each.before.stalled)),
-        *(each for each in changes.of(Delivery) if each.before and each.before.reason != each.after.reason),
     ]
-    return topics.topics_of(Changes(bearing)) if bearing else set()
+    return topics.filed_topics(changes) | (topics.topics_of(Changes(relevant)) if relevant else set())
 
 
 _OPEN_WORK = """
     SELECT DISTINCT audience FROM inbox_items
-    UNION SELECT 'owner/' || agent FROM lane_shares WHERE overdue > 0
-    UNION SELECT 'member/' || sender FROM lane_shares WHERE overdue > 0
+    UNION SELECT 'agent/' || agent FROM lane_shares WHERE overdue > 0
+    UNION SELECT 'account/' || sender FROM lane_shares WHERE overdue > 0
 """
-_TOPIC_OF_AUDIENCE = {"owner": topics.agent, "approvers": topics.approvers, "member": topics.account}
 _KEYS_BETWEEN = "SELECT DISTINCT name FROM lookup WHERE name > :low AND name < :high"
 
 
@@ -80,5 +76,4 @@ def people_with_notices(session: Session) -> set[str]:
 
 def open_topics(session: Session) -> set[str]:
     """Topics that between them reach everyone whose inbox may hold such an item."""
-    audiences = (audience.partition("/") for (audience,) in session.query(_OPEN_WORK))
-    return {_TOPIC_OF_AUDIENCE[kind](id) for kind, _, id in audiences}
+    return {topic for (topic,) in session.query(_OPEN_WORK)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
 from graphlib import TopologicalSorter
-from weakref import WeakKeyDictionary
+from pathlib import Path
 
 from ledger.domain.model import World
 from ledger.domain.rules.budgets import judge_budget, with_ancestors
@@ -18,7 +18,7 @@ from ledger.store.views import Changes
 from projections.usage import calls, cards
 from projections.usage.meter import COST, Meter
 from projections.usage.money import dollars, units
-from projections.usage.prices import BadPriceFile, Prices, current_prices
+from projections.usage.prices import BadPriceFile, Prices, read_prices
 
 logger = logging.getLogger(__name__)
 
@@ -27,23 +27,10 @@ logger = logging.getLogger(__name__)
 class _Headroom:
     """At least how much is `left` of some budgets at a position, so that most calls need no sum of a card's history."""
 
+    world: World | None = None
     position: int = 0
     prices: Prices | None = None
     left: dict[str, int] = field(default_factory=dict)
-
-
-# The writer makes a new world after a commit fails, and what was worked out in the old one goes with it.
-_headrooms: WeakKeyDictionary[World, _Headroom] = WeakKeyDictionary()
-_last_good = [Prices()]
-
-
-def _prices() -> Prices:
-    """A slip in the price file must neither refuse usage nor switch budgets off."""
-    try:
-        _last_good[0] = current_prices()
-    except BadPriceFile as error:
-        logger.error("%s Budgets use the last prices that could be read.", error)
-    return _last_good[0]
 
 
 def _open_budgets(world: World, id: str) -> Iterator[str]:
@@ -66,29 +53,45 @@ def _charge(world: World, session: Session, changes: Changes, meter: Meter, head
                 yield budget
 
 
-def react(world: World, session: Session, changes: Changes) -> None:
-    doubted = {card.id for record, _, card in changes.of(Card) if isinstance(record.event, CardBudgetSet)}
-    if not doubted and world.lowest(BUDGETED, "") is None:
-        return
-    headroom = _headrooms.setdefault(world, _Headroom())
-    mirrored = {card.id for record, _, card in changes.of(Card) if isinstance(record.event, CardRecorded)}
-    # Another server's commits, and a mirrored card's history, can move any cost anywhere.
-    if mirrored or changes.all[0].record.position != headroom.position + 1:
-        headroom.left.clear()
-    headroom.position = world.position
-    doubted.update(budget for id in mirrored for budget in _open_budgets(world, id))
-    if any(isinstance(change.record.event, UsageReassigned) for change in changes.of(Usage)):
-        doubted.update(card.id for card in world.find(OVER_BUDGET, ""))
-    if not (doubted or changes.of(Usage)):
-        return
-    if (prices := _prices()) is not headroom.prices:
-        headroom.prices, headroom.left = prices, {}
-    meter = Meter(session, prices)
-    doubted.update(_charge(world, session, changes, meter, headroom))
-    totals = _spent_by_tree(session, meter, doubted)
-    for card in world.get_all(Card, sorted(doubted)):
-        headroom.left[card.id] = units(Decimal(card.budget.limit_usd or 0)) - totals[card.id]
-        judge_budget(world, card, dollars(totals[card.id]), partial(_last_caller, session, card.id))
+class BudgetJudge:
+    """A `Reaction` for one writer."""
+
+    def __init__(self, price_file: Path | None = None) -> None:
+        self._price_file, self._last_good, self._headroom = price_file, Prices(), _Headroom()
+
+    def _prices(self) -> Prices:
+        """A mistake in the price file must neither refuse usage nor switch budgets off."""
+        try:
+            self._last_good = read_prices(self._price_file)
+        except BadPriceFile as error:
+            logger.error("%s Budgets use the last prices that could be read.", error)
+        return self._last_good
+
+    def __call__(self, world: World, session: Session, changes: Changes) -> None:
+        doubted = {card.id for record, _, card in changes.of(Card) if isinstance(record.event, CardBudgetSet)}
+        if not doubted and world.lowest(BUDGETED, "") is None:
+            return
+        if self._headroom.world is not world:  # a commit failed, and what was worked out in it may not hold
+            self._headroom = _Headroom(world)
+        headroom = self._headroom
+        mirrored = {card.id for record, _, card in changes.of(Card) if isinstance(record.event, CardRecorded)}
+        # Another server's commits, and a mirrored card's history, can move any cost anywhere.
+        if mirrored or changes.all[0].record.position != headroom.position + 1:
+            headroom.left.clear()
+        headroom.position = world.position
+        doubted.update(budget for id in mirrored for budget in _open_budgets(world, id))
+        if any(isinstance(change.record.event, UsageReassigned) for change in changes.of(Usage)):
+            doubted.update(card.id for card in world.find(OVER_BUDGET, ""))
+        if not (doubted or changes.of(Usage)):
+            return
+        if (prices := self._prices()) is not headroom.prices:
+            headroom.prices, headroom.left = prices, {}
+        meter = Meter(session, prices)
+        doubted.update(_charge(world, session, changes, meter, headroom))
+        totals = _spent_by_tree(session, meter, doubted)
+        for card in world.get_all(Card, sorted(doubted)):
+            headroom.left[card.id] = units(Decimal(card.budget.limit_usd or 0)) - totals[card.id]
+            judge_budget(world, card, dollars(totals[card.id]), partial(_last_caller, session, card.id))
 
 
 def _spent_by_tree(session: Session, meter: Meter, ids: set[str]) -> Counter[str]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from ledger.domain.state.usage import CALLS_OF_SESSION, Usage, session_id
-from ledger.store.sql import Given, Row, Session, Table
+from ledger.store.sql import BulkStatement, Row, Session, Table
 from ledger.store.views import Changes
 from projections.usage import sums
-from projections.usage.stints import Moment, Periods, Work
+from projections.usage.work_periods import Moment, Spans, Work
 
 # `card` and `session` are empty for none. A call is `open` while its session's work decides its card, and `otherwise`
 # is its card when that session was working on none.
@@ -20,16 +20,16 @@ CALLS = Table(
 )
 _AT, _ID, _CARD, _AGENT, _SESSION, _OPEN, _OTHERWISE, _POSITION = 0, 1, 2, 3, 4, 12, 13, 14
 
-_BY_KEY = Given(
+_BY_KEY = BulkStatement(
     "at DOUBLE PRECISION, id TEXT",
     "SELECT c.* FROM given CROSS JOIN usage_calls c WHERE c.at = given.at AND c.id = given.id",
 )
-_LATEST = Given(
+_LATEST = BulkStatement(
     "card TEXT",
     """SELECT c.at, c.agent FROM given CROSS JOIN usage_calls c WHERE c.card = given.card AND c.card <> ''
     AND c.at = (SELECT max(at) FROM usage_calls l WHERE l.card = given.card AND l.card <> '')""",
 )
-_OPEN_DURING = Given(
+_OPEN_DURING = BulkStatement(
     "worker TEXT, since DOUBLE PRECISION, until DOUBLE PRECISION",
     f"""SELECT c.* FROM given CROSS JOIN lookup l CROSS JOIN usage_calls c
     WHERE l.name = '{CALLS_OF_SESSION.key("")}' || given.worker AND l.rank >= given.since AND l.rank <= given.until
@@ -65,22 +65,22 @@ def _attributed(session: Session, rows: list[Row]) -> list[Row]:
 
 def cards_of(session: Session, usages: Iterable[Usage]) -> dict[str, str]:
     """By the call's id, for those that have a card."""
-    rows = session.query_given(_BY_KEY, [(usage.call.called_at, usage.id) for usage in usages])
+    rows = session.query_bulk(_BY_KEY, [(usage.call.called_at, usage.id) for usage in usages])
     return {row[_ID]: row[_CARD] for row in rows if row[_CARD]}
 
 
 def last_caller(session: Session, cards: Iterable[str]) -> str:
     """The agent that made the latest call on any of some cards, of which one has usage."""
-    agent: str = max(session.query_given(_LATEST, [(card,) for card in cards]))[1]
+    agent: str = max(session.query_bulk(_LATEST, [(card,) for card in cards]))[1]
     return agent
 
 
-def fold(session: Session, changes: Changes, doubted: Periods) -> None:
+def fold(session: Session, changes: Changes, doubted: Spans) -> None:
     changed = changes.net(Usage)
     if not (changed or doubted):
         return
-    stored = session.query_given(_OPEN_DURING, [(worker, *period) for worker, period in doubted.items()])
-    stored += session.query_given(_BY_KEY, [(was.call.called_at, was.id) for was, _ in changed if was])
+    stored = session.query_bulk(_OPEN_DURING, [(worker, *period) for worker, period in doubted.items()])
+    stored += session.query_bulk(_BY_KEY, [(was.call.called_at, was.id) for was, _ in changed if was])
     before = {row[_ID]: row for row in stored}
     latest = before | {usage.id: _row(usage) for _, usage in changed}
     come = [row for row in _attributed(session, list(latest.values())) if row != before.get(row[_ID])]

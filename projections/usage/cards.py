@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ledger.contract.cards import CardState
 from ledger.domain.state.cards import Card
-from ledger.store.sql import Given, Row, Session, Table
+from ledger.store.sql import BulkStatement, Row, Session, Table
 from ledger.store.views import Changes
 
 CARDS = Table(
@@ -13,12 +13,14 @@ CARDS = Table(
     "id TEXT, parent TEXT, room TEXT, title TEXT, state TEXT, assignee TEXT",
     indexes=["(parent) WHERE parent IS NOT NULL", "(room)"],
 )
-_BY_ID = Given(
+_BY_ID = BulkStatement(
     "id TEXT",
     """SELECT c.id, c.parent, c.room, substr(c.title, 1, 1000), c.state, c.assignee
     FROM given CROSS JOIN usage_cards c WHERE c.id = given.id""",
 )
-_CHILDREN = Given("id TEXT", "SELECT c.id, c.parent FROM given CROSS JOIN usage_cards c WHERE c.parent = given.id")
+_CHILDREN = BulkStatement(
+    "id TEXT", "SELECT c.id, c.parent FROM given CROSS JOIN usage_cards c WHERE c.parent = given.id"
+)
 
 
 class CardRow(NamedTuple):
@@ -41,7 +43,7 @@ def fold(session: Session, changes: Changes) -> list[str]:
 
 
 def by_id(session: Session, ids: Iterable[str]) -> list[CardRow]:
-    return [CardRow._make(row) for row in session.query_given(_BY_ID, [(id,) for id in ids])]
+    return [CardRow._make(row) for row in session.query_bulk(_BY_ID, [(id,) for id in ids])]
 
 
 def with_ancestors(session: Session, ids: Iterable[str]) -> dict[str, CardRow]:
@@ -60,7 +62,7 @@ def with_descendants(session: Session, ids: Iterable[str]) -> dict[str, str | No
     parents: dict[str, str | None] = dict.fromkeys(ids)
     wanted = list(parents)
     while wanted:
-        level = session.query_given(_CHILDREN, [(id,) for id in wanted])
+        level = session.query_bulk(_CHILDREN, [(id,) for id in wanted])
         wanted = [id for id, _ in level if id not in parents]
         parents.update(level)
     return parents

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from ledger.domain.model import Instant
 from ledger.domain.state.usage import UsageRecorded
-from ledger.store.sql import Given, Row, Session
+from ledger.store.sql import BulkStatement, Row, Session
 from projections.usage.money import dollars
 from projections.usage.prices import Prices
-from projections.usage.sums import BAND_EDGES, COUNTS, WATCH, WEEK, start_of
+from projections.usage.sums import BAND_EDGES, COUNTS, FOUR_HOURS, WEEK, start_of
 from projections.usage.tariffs import Rates
 
 Amount = Sequence[int]
@@ -98,12 +98,12 @@ def _smallest_prompt(edges: Sequence[int], band: int) -> int:
     return edges[band - 1] + 1 if band else 0
 
 
-_WEEKS_OF_CARDS = Given(
+_WEEKS_OF_CARDS = BulkStatement(
     "card TEXT",
     f"""SELECT s.card, start, model, band, {", ".join(COUNTS)} FROM given CROSS JOIN usage_sums s
     WHERE s.card = given.card AND s.span = {WEEK}""",
 )
-_CALLS_OF_CARDS = Given(
+_CALLS_OF_CARDS = BulkStatement(
     "card TEXT, start BIGINT, model TEXT",
     f"""SELECT c.card, at, c.model, {_PROMPT}, {", ".join(_OF_A_CALL)} FROM given CROSS JOIN usage_calls c
     WHERE c.card = given.card AND c.card <> '' AND at >= given.start AND at < given.start + {WEEK}
@@ -125,7 +125,7 @@ class Meter:
     def _counts(
         self, since: Instant, until: Instant, scope: Scope, by: Sequence[str], edges: Sequence[int]
     ) -> list[Row]:
-        terms = _cover(since, until, (WEEK, WATCH) if edges is BAND_EDGES else ())
+        terms = _cover(since, until, (WEEK, FOUR_HOURS) if edges is BAND_EDGES else ())
         if not terms:  # a day that a zone skipped
             return []
         keys, params = [*by, "model"], dict(scope.params)
@@ -171,14 +171,14 @@ class Meter:
         """Each card's own usage. One with none is left out."""
         amounts: dict[str, list[Amount]] = {}
         changing = set()
-        for row in self._session.query_given(_WEEKS_OF_CARDS, [(card,) for card in cards]):
+        for row in self._session.query_bulk(_WEEKS_OF_CARDS, [(card,) for card in cards]):
             card, start, model, band = row[:4]
             if self._is_plain(model, start, start + WEEK):
                 rates = self._rates(model, start, _smallest_prompt(BAND_EDGES, band))
                 amounts.setdefault(card, []).append(priced(rates, row[4:]))
             else:
                 changing.add((card, start, model))
-        for row in self._session.query_given(_CALLS_OF_CARDS, list(changing)):
+        for row in self._session.query_bulk(_CALLS_OF_CARDS, list(changing)):
             card, at, model, prompt = row[:4]
             amounts.setdefault(card, []).append(priced(self._prices.tariff(model).rates(at, prompt), row[4:]))
         return {card: total(each) for card, each in amounts.items()}

@@ -12,7 +12,6 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ledger.domain.model import Instant
 from projections.usage.tariffs import UNPRICED, Rates, Tariff, midnight, published
@@ -23,12 +22,6 @@ _Dollars = Annotated[Decimal, Field(ge=0, le=10**9, decimal_places=20)]
 
 class BadPriceFile(Exception):
     """Why the price file cannot be used, in one line."""
-
-
-class PriceSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="ATTENTION_", env_ignore_empty=True)
-
-    prices: Path | None = None
 
 
 class Price(BaseModel, extra="forbid", defer_build=True):
@@ -123,7 +116,3 @@ def read_prices(file: Path | None) -> Prices:
         raise BadPriceFile(f"Cannot read the price file that ATTENTION_PRICES names: {error.strerror}.") from None
     except ValueError as error:
         raise BadPriceFile(f"The price file that ATTENTION_PRICES names is wrong: {error}.") from None
-
-
-def current_prices() -> Prices:
-    return read_prices(PriceSettings().prices)

@@ -1,41 +1,32 @@
-"""The reads about usage. Each takes the facts and the actor, as `Ledger.read` gives them."""
+"""The reads about usage."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import asdict
 
 from ledger.contract.errors import Refusal, not_found
-from ledger.contract.reports import CardUsage, Totals, WeeklyReport
-from ledger.contract.usage import CallView
+from ledger.contract.reports import CardUsage, GetWeeklyReport, Totals, WeeklyReport
+from ledger.contract.usage import CallView, GetCall
 from ledger.contract.values import as_time
 from ledger.domain.rules.rights import owns, sees_room, visible_room
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.usage import Usage
 from ledger.store.facts import StoredFacts
+from projections.queries import Reading, answers
 from projections.usage import activity, calls, cards
 from projections.usage.cards import CardRow
 from projections.usage.meter import CALLS, COST, NOTHING, Amount, Meter, Scope, as_totals, total
-from projections.usage.prices import BadPriceFile, Prices, current_prices
+from projections.usage.prices import BadPriceFile, Prices, read_prices
 from projections.usage.weeks import Week
+from projections.visibility import MY_AGENTS, MY_AGENTS_AND_ME, MY_ROOMS
 
 K = TypeVar("K", bound=Hashable)
 
 _MOST_LINES = 10_000
-_MY_ROOMS = "SELECT room FROM members WHERE account = :me"
-_MY_AGENTS = "SELECT id FROM accounts WHERE owner = :me UNION ALL SELECT :me"
-_MY_CARDS = "SELECT c.id FROM members m CROSS JOIN usage_cards c WHERE m.account = :me AND c.room = m.room"
-
-
-@dataclass(frozen=True)
-class ReportQuery:
-    week: str = "this"
-    tz: str = "UTC"
-    room: str | None = None
-    days: bool = False
+_MY_CARDS = f"SELECT c.id FROM ({MY_ROOMS}) mine CROSS JOIN usage_cards c WHERE c.room = mine.id"
 
 
 class CardCost(NamedTuple):
@@ -43,9 +34,9 @@ class CardCost(NamedTuple):
     with_children: Totals
 
 
-def _prices() -> Prices:
+def _prices(facts: Reading) -> Prices:
     try:
-        return current_prices()
+        return read_prices(facts.price_file)
     except BadPriceFile as error:
         raise Refusal("internal", f"{error} The server's operator has to mend it.") from None
 
@@ -57,16 +48,15 @@ def _scopes(actor: Actor, room: str | None) -> tuple[Scope, Scope]:
         return Scope("card IN (SELECT id FROM usage_cards WHERE room = :room)", params), Scope("room = :room", params)
     if actor is None:
         return Scope(), Scope()
-    mine, params = f"agent IN ({_MY_AGENTS})", {"me": actor.id}
-    return Scope(f"({mine} OR card IN ({_MY_CARDS}))", params), Scope(f"({mine} OR room IN ({_MY_ROOMS}))", params)
+    mine, params = f"agent IN ({MY_AGENTS_AND_ME})", {"me": actor.id}
+    return Scope(f"({mine} OR card IN ({_MY_CARDS}))", params), Scope(f"({mine} OR room IN ({MY_ROOMS}))", params)
 
 
 def _readable(facts: StoredFacts, actor: Actor) -> Callable[[CardRow], bool]:
     """The bulk form of `sees_work`."""
     if actor is None:
         return lambda card: True
-    rooms, agents = ({id for (id,) in facts.session.query(sql, {"me": actor.id})} for sql in (_MY_ROOMS, _MY_AGENTS))
-    agents.remove(actor.id)
+    rooms, agents = ({id for (id,) in facts.session.query(sql, {"me": actor.id})} for sql in (MY_ROOMS, MY_AGENTS))
     return lambda card: card.room in rooms or card.assignee in agents
 
 
@@ -131,11 +121,12 @@ def _wake_counts(facts: StoredFacts, week: Week, scope: Scope) -> dict[str, int]
     return dict(zip(activity.COUNTS, counts, strict=True))
 
 
-def weekly_report(facts: StoredFacts, actor: Actor, query: ReportQuery) -> WeeklyReport:
-    week = Week.named(query.week, query.tz, facts.now)
+@answers
+def get_weekly_report(facts: Reading, query: GetWeeklyReport) -> WeeklyReport:
+    actor, week = facts.actor, Week.named(query.week, query.tz, facts.now)
     if query.room:
         visible_room(facts, actor, query.room)
-    meter = Meter(facts.session, _prices())
+    meter = Meter(facts.session, _prices(facts))
     usage_seen, wakes_seen = _scopes(actor, query.room)
 
     def total_of(first_day: int, days: int) -> dict[str, Any]:
@@ -173,7 +164,7 @@ def weekly_report(facts: StoredFacts, actor: Actor, query: ReportQuery) -> Weekl
     return WeeklyReport.model_validate(report)
 
 
-def card_costs(facts: StoredFacts, actor: Actor, ids: Sequence[str]) -> dict[str, CardCost]:
+def card_costs(facts: Reading, actor: Actor, ids: Sequence[str]) -> dict[str, CardCost]:
     """The all-time usage of those of the cards that the actor may read, and of the sub-cards that it may read.
 
     With no actor, it is what a budget is judged by.
@@ -181,12 +172,14 @@ def card_costs(facts: StoredFacts, actor: Actor, ids: Sequence[str]) -> dict[str
     parents = cards.with_descendants(facts.session, ids)
     readable = _readable(facts, actor)
     seen = {card.id for card in cards.by_id(facts.session, parents) if readable(card)}
-    own = Meter(facts.session, _prices()).all_time(seen)
+    own = Meter(facts.session, _prices(facts)).all_time(seen)
     sums = _with_children(_children(parents), own)
     return {id: CardCost(_totals(own.get(id, NOTHING)), _totals(sums[id])) for id in ids if id in seen}
 
 
-def call_view(facts: StoredFacts, actor: Actor, id: str) -> CallView:
+@answers
+def get_call(facts: Reading, query: GetCall) -> CallView:
+    actor, id = facts.actor, query.id
     if usage := facts.get(Usage, id):
         call = usage.call
         card = facts.get(Card, calls.cards_of(facts.session, [usage]).get(id, ""))

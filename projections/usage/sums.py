@@ -8,9 +8,9 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from operator import add, sub
 
-from ledger.store.sql import Given, Row, Session, Table
+from ledger.store.sql import BulkStatement, Row, Session, Table
 
-WEEK, WATCH = 7 * 86400, 4 * 3600
+WEEK, FOUR_HOURS = 7 * 86400, 4 * 3600
 A_MONDAY = 4 * 86400
 """Spans are counted from here, so that weeks begin on Mondays."""
 
@@ -30,7 +30,7 @@ SUMS = Table(
     hot=True,
 )
 _ADD = SUMS.merging(", ".join(f"{name} = usage_sums.{name} + excluded.{name}" for name in COUNTS))
-_DROP_EMPTY = Given(
+_DROP_EMPTY = BulkStatement(
     ", ".join(" ".join(column) for column in SUMS.columns[: SUMS.key]), f"{SUMS.delete.sql} AND calls = 0"
 )
 _NOTHING = (0,) * len(COUNTS)
@@ -44,7 +44,7 @@ def _by_watch(calls: Iterable[Row]) -> dict[Row, Row]:
     grouped: dict[Row, list[Row]] = {}
     for at, _, card, agent, session, model, fresh, output, read, write_5m, write_1h, partial, _, _, _ in calls:
         band = bisect_left(BAND_EDGES, fresh + read + write_5m + write_1h)
-        key = (at // WATCH, card, agent, "" if card else session, model, band)
+        key = (at // FOUR_HOURS, card, agent, "" if card else session, model, band)
         grouped.setdefault(key, []).append((1, fresh, output, read, write_5m, write_1h, partial))
     return {key: tuple(map(sum, zip(*counts, strict=True))) for key, counts in grouped.items()}
 
@@ -54,8 +54,8 @@ def move(session: Session, gone: Iterable[Row], come: Iterable[Row]) -> None:
     changed: dict[Row, Row] = {}
     for calls, apply in ((gone, sub), (come, add)):
         for (watch, *rest), counts in _by_watch(calls).items():
-            for span in (WATCH, WEEK):
-                key = (span, start_of(span, watch * WATCH), *rest)
+            for span in (FOUR_HOURS, WEEK):
+                key = (span, start_of(span, watch * FOUR_HOURS), *rest)
                 changed[key] = tuple(map(apply, changed.get(key, _NOTHING), counts))
     session.write(_ADD, [key + counts for key, counts in changed.items() if counts != _NOTHING])
     session.write(_DROP_EMPTY, [key for key, counts in changed.items() if counts[0] < 0])

@@ -2,15 +2,20 @@
 
 from ledger.store.sql import Session
 from ledger.store.views import Changes, View
-from projections.usage import activity, budgets, calls, cards, stints, sums
+from projections.usage import activity, calls, cards, sums, work_periods
 
 
 def fold(session: Session, changes: Changes) -> None:
     activity.fold(session, changes)
     moved = cards.fold(session, changes)
-    calls.fold(session, changes, stints.fold(session, changes, moved))
+    calls.fold(session, changes, work_periods.fold(session, changes, moved))
 
 
 VIEWS = (
-    View("usage", 1, (activity.ACTIVITY, cards.CARDS, stints.STINTS, calls.CALLS, sums.SUMS), fold, budgets.react),
+    View(
+        "usage",
+        1,
+        (activity.ACTIVITY, cards.CARDS, work_periods.WORK_PERIODS, calls.CALLS, sums.SUMS),
+        fold,
+    ),
 )

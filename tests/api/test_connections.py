@@ -10,7 +10,7 @@ import psutil
 import uvicorn
 from uvicorn.server import ServerState
 
-from api.connections import PATIENCE, Connection, Watchdog
+from api.http.connections import PATIENCE, Connection, Watchdog
 from tests.support.process import eventually
 from tests.support.served import start_request, status_of
 

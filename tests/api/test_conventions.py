@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 from tests.support.driver import SERVICE_TOKEN
 from tests.support.steps import DEPLOY, ask, claim, given_a_delivery, ids, join, make_card, say, start_card, wake
 

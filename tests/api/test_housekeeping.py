@@ -1,4 +1,4 @@
-from api.housekeeping import erase_old_inputs
+from api.server.housekeeping import erase_old_inputs
 from tests.support.process import ServerProcess, eventually
 
 DAY = 86400

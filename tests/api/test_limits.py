@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from api.limits import Limits
+from api.server.limits import Limits
 from ledger.contract.errors import Refusal
 from ledger.domain.rules.rule import SERVICE, Caller
 from tests.support.driver import SERVICE_TOKEN

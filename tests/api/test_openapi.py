@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 from tests.support.in_process import shared_app
 
 

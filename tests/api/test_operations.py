@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from api.logs import JsonLines
+from api.server.logs import JsonLines
 from ledger.contract.directory import SetRoom
 from ledger.domain.rules.rule import SERVICE
 from ledger.domain.state.messages import Message
@@ -48,8 +48,8 @@ def test_metrics_are_for_the_service_token_alone(ledger):
 def test_health_fails_and_commands_are_refused_once_the_writer_has_died(ledger):
     assert ledger.http.get("/healthz").status_code == 200
 
-    ledger.service.pump.submit([(SERVICE, SetRoom(room="last"))], lambda outcomes: 1 / 0)
-    ledger.service.pump._thread.join()
+    ledger.service.writer_thread.submit([(SERVICE, SetRoom(room="last"))], lambda outcomes: 1 / 0)
+    ledger.service.writer_thread._thread.join()
 
     assert ledger.http.get("/healthz").status_code == 503
     assert ledger.post("set_room", room="new").status_code == 503

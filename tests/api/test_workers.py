@@ -2,7 +2,7 @@ import asyncio
 import sys
 import threading
 
-from api.workers import Workers
+from api.server.workers import Workers
 from tests.support.process import eventually
 
 

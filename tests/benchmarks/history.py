@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 from tests.benchmarks.other_tours import command_lines, mcp_tools, pages
 from tests.benchmarks.timing import Stopwatch, print_table, print_target, scratch
 from tests.benchmarks.tour import tour

@@ -8,11 +8,12 @@ import itertools
 import random
 
 from ledger.contract.errors import Refusal
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 from ledger.domain.rules.rule import SERVICE
 from ledger.store.setup import open_log
 from ledger.store.writer import Writer
 from projections.catalog import VIEWS
+from projections.usage.budgets import BudgetJudge
 
 ROOMS, PEOPLE, AGENTS = 200, 100, 20
 YEAR = 365 * 86400
@@ -130,7 +131,7 @@ def fill(database, events, *, before=(), after=()):
     """Makes a ledger whose history is about this many events, with no server running. Gives its last position."""
     log = open_log(database, VIEWS)
     try:
-        writer = Writer(log, VIEWS, lambda changes: None)
+        writer = Writer(log, VIEWS, lambda changes: None, BudgetJudge())
         position = load(writer, itertools.chain(directory(), before))
         end, stories = position + events, Workload().stories()
         while position < end:

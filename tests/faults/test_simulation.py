@@ -15,6 +15,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, note, settings, strategies
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
+from ledger.domain.kinds import stalled_card
 from ledger.domain.rules import cascades, deliveries, permissions, rights, wakes
 from ledger.domain.state.wakes import WakeCancelled
 from ledger.store import clock as ledger_clock
@@ -114,7 +115,8 @@ def let_any_member_decide(patch):
 
 
 def hide_blocked_deliveries(patch):
-    patch(items, "_delivery_rows", lambda _: [])
+    rows = items._rows
+    patch(items, "_rows", lambda kind, subject: [] if kind == "blocked_delivery" else rows(kind, subject))
 
 
 def never_time_out(patch):
@@ -126,7 +128,7 @@ def open_every_room(patch):
 
 
 def fold_by_the_clock(patch):
-    patch(items, "preview", lambda _: str(time.time()))
+    patch(stalled_card, "preview", lambda _: str(time.time()))
 
 
 def serve_in_order_of_arrival(patch):

@@ -1,6 +1,6 @@
 import pytest
 
-from api.housekeeping import erase_old_inputs
+from api.server.housekeeping import erase_old_inputs
 from tests.support.steps import claim, open_window, report, say
 
 SECRET = "the-code-word-is-marmalade"

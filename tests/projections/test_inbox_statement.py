@@ -6,10 +6,11 @@ import time
 
 import pytest
 
+from ledger.contract.inbox import GetInbox
 from ledger.store.postgres import PostgresSession
 from ledger.store.sqlite import SqliteSession
 from projections.catalog import VIEWS
-from projections.inbox.query import InboxQuery, read_inbox
+from projections.inbox.query import read_inbox
 from tests.support.steps import DEPLOY, open_window
 
 TABLES = {"stored_events", "lookup", *(table.name for view in VIEWS for table in view.tables)}
@@ -50,7 +51,7 @@ def statements(monkeypatch):
         return noted
 
     for kind in (SqliteSession, PostgresSession):
-        for name in ("query", "execute", "query_given"):
+        for name in ("query", "execute", "query_bulk"):
             monkeypatch.setattr(kind, name, noting(getattr(kind, name)))
     return sent
 
@@ -80,7 +81,7 @@ class Explaining:
 def explained(ledger):
     with ledger.service.log.database.reading() as session:
         explaining = Explaining(session)
-        read_inbox(explaining, "ana", time.time(), InboxQuery())
+        read_inbox(explaining, "ana", time.time(), GetInbox())
     return explaining
 
 
@@ -120,10 +121,10 @@ def work_done(ledger):
         )
     steps = []
     with ledger.service.log.database.reading() as session:
-        read_inbox(session, "ana", time.time(), InboxQuery())
+        read_inbox(session, "ana", time.time(), GetInbox())
         connection = session._cursor.connection
         connection.set_progress_handler(lambda: steps.append(1), 1)
-        read_inbox(session, "ana", time.time(), InboxQuery())
+        read_inbox(session, "ana", time.time(), GetInbox())
         connection.set_progress_handler(None, 1)
     return len(steps)
 

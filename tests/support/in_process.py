@@ -9,10 +9,10 @@ import freezegun
 import freezegun.api
 from starlette.testclient import TestClient
 
-from api.settings import Settings
-from api.wiring import create_app
+from api.server.settings import Settings
+from api.server.wiring import create_app
 from ledger.contract.directory import RevokeToken
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 from ledger.domain.rules.rule import SERVICE
 from ledger.store.setup import open_log
 from projections.catalog import VIEWS
@@ -22,7 +22,7 @@ _APP = []
 _NOTHING = RevokeToken(id="no such token")
 _ON_REAL_TIME = [
     "psycopg", "psycopg_pool", "eventsourcing", "filelock", "pytest_timeout", "_pytest", "pydantic",
-    "ledger.store.pump",  # it times the writer's thread, and would take a jump for a stall
+    "ledger.store.writer_thread",  # it times the writer's thread, and would take a jump for a stall
 ]  # fmt: skip
 # freezegun gives real time to any caller with `threading` a few frames up, which the writer's thread has.
 freezegun.api.call_stack_inspection_limit = 1
@@ -44,6 +44,7 @@ class InProcess(Driver):
         super().__init__(None)
 
     def __enter__(self):
+        self.app.state.settings = Settings(service_token=SERVICE_TOKEN)
         self.app.state.log = open_log(self.database, VIEWS)
         self.http = TestClient(self.app, raise_server_exceptions=False).__enter__()
         self.service = self.app.state.ledger
@@ -63,20 +64,20 @@ class InProcess(Driver):
         writer = self.service.writer
         while True:
             done = threading.Event()
-            self.service.pump.submit([(SERVICE, _NOTHING)], lambda _, done=done: done.set())
+            self.service.writer_thread.submit([(SERVICE, _NOTHING)], lambda _, done=done: done.set())
             done.wait()
             if writer.next_deadline > writer.now() or not writer.healthy:
                 return
 
     def arrive_together(self, *batches, meanwhile=lambda: None):
         """The outcomes of (caller, commands) pairs that came, in this order, while the writer was busy."""
-        pump, busy, release = self.service.pump, threading.Event(), threading.Event()
-        pump.submit([(SERVICE, _NOTHING)], lambda _: (busy.set(), release.wait()))
+        writer_thread, busy, release = self.service.writer_thread, threading.Event(), threading.Event()
+        writer_thread.submit([(SERVICE, _NOTHING)], lambda _: (busy.set(), release.wait()))
         busy.wait()
         answers = [Future() for _ in batches]
         try:
             for (caller, commands), answer in zip(batches, answers, strict=True):
-                pump.submit([(caller, _parsed(**fields)) for fields in commands], answer.set_result)
+                writer_thread.submit([(caller, _parsed(**fields)) for fields in commands], answer.set_result)
             meanwhile()
         finally:
             release.set()

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 
-from ledger.hosts.hooks.guards import why_no_sandbox
+from ledger.hosts.claude.sandbox import why_no_sandbox
 from tests.support.needs import need
 from tests.support.process import environment
 

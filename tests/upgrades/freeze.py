@@ -8,7 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from ledger.domain.rules.book import EVENTS
+from ledger.domain.rules.registry import EVENTS
 from ledger.store import archive
 from ledger.store.schema import FORMAT
 from ledger.store.setup import derived_tables, open_log

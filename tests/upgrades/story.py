@@ -4,13 +4,14 @@ from unittest.mock import patch
 
 from ledger.contract.errors import Refusal
 from ledger.contract.permissions import ErasePermissionInputs
-from ledger.domain.rules.book import RULES
-from ledger.domain.rules.pushes import EncryptedAddChannel, Fate, GiveNotice, PushTerms, ReportPush, TryPush
+from ledger.domain.rules.pushes import EncryptedAddChannel, GiveNotice, PushTerms, ReportPush, SendResult, TryPush
+from ledger.domain.rules.registry import RULES
 from ledger.domain.rules.rule import SERVICE
 from ledger.domain.state.pushes import PushQueued
 from ledger.store.channel_keys import ChannelKeys
 from ledger.store.writer import Writer
 from projections.catalog import VIEWS
+from projections.usage.budgets import BudgetJudge
 
 NO_LONGER_WRITTEN = {"window.renewed", "wake.deferred"}
 PEOPLE = ("ana", "ben", "梅")
@@ -22,7 +23,10 @@ _LONG = 10**6
 class Story:
     def __init__(self, log, clock):
         self.clock, self.records = clock, []
-        self.writer = Writer(log, VIEWS, lambda changes: changes and self.records.extend(c.record for c in changes.all))
+        self.writer = Writer(log, VIEWS, self._heard, BudgetJudge())
+
+    def _heard(self, changes):
+        self.records += [change.record for change in changes.all] if changes else []
 
     def send(self, command):
         (outcome,) = self.writer.commit([(SERVICE, command)])
@@ -137,16 +141,18 @@ class Story:
             self.send(EncryptedAddChannel(actor=person, id=id, url="", encrypted=encrypted))
         self.do("request_permission", "nova", id="p4", expires_in=_LONG, **_DEPLOY)
         terms, item = PushTerms(webhook=False, gap=0, remind_after=2), ("pending_permission/p4",)
-        for fates in ([Fate("refused", 500), Fate()], [Fate("settled")]):
-            self.send(GiveNotice(account="ana", seen=self.records[-1].position, standing=item, terms=terms))
+        for results in ([SendResult("refused", 500), SendResult()], [SendResult("settled")]):
+            self.send(
+                GiveNotice(account="ana", seen=self.records[-1].position, standing=dict.fromkeys(item, 0), terms=terms)
+            )
             assert isinstance(self.records[-1].event, PushQueued)
             push = self.records[-1].stream.partition("/")[2]
-            for n, fate in enumerate(fates):
+            for n, result in enumerate(results):
                 self.send(TryPush(push=push, claim=f"try{n}"))
-                self.send(ReportPush(push=push, claim=f"try{n}", fate=fate, told=item, retry_in=1))
+                self.send(ReportPush(push=push, claim=f"try{n}", result=result, told=item, retry_in=1))
                 self.wait(2)
         self.do("remove_channel", "ana", channel="phone")
-        self.send(GiveNotice(account="ana", seen=self.records[-1].position, standing=(), terms=terms))
+        self.send(GiveNotice(account="ana", seen=self.records[-1].position, standing={}, terms=terms))
 
     def loose_ends(self):
         self.ring("d6", "设计")

@@ -10,7 +10,7 @@ from ledger.contract.cards import SetCardBudget
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Facts, World
 from ledger.domain.rules.cascades import Action, cascade
-from ledger.domain.rules.rights import is_admin, owns, require, visible
+from ledger.domain.rules.rights import existing, require, visible, who_sets_budget
 from ledger.domain.rules.rule import Actor, Subject, by_either
 from ledger.domain.state.cards import (
     CHILDREN,
@@ -79,18 +79,15 @@ def judge_budget(world: World, card: Card, spent_usd: str, last_caller: Callable
         _review_below(world, world.record(Card, card.id, CardBudgetCleared()))
 
 
-def may_budget(facts: Facts, actor: Account, card: Card) -> bool:
-    named = actor.id in (card.creator, card.budget.set_by)
-    return not actor.is_agent and (named or owns(facts, actor, card.assignee) or is_admin(facts, actor, card.room))
+def may_budget(facts: Facts, actor: Actor, card: Card) -> bool:
+    return not (actor and actor.is_agent) and who_sets_budget(card).allows(facts, actor)
 
 
 def set_card_budget(world: World, actor: Actor, command: SetCardBudget) -> None:
-    card = world.get(Card, command.card)
-    # Whoever is shown a passed budget may raise it, even an owner who is not in the room.
-    if not (card and card.over_budget and actor and owns(world, actor, card.spender)):
-        card = visible(world, actor, Card, command.card)
-        detail = "Only a person sets a budget: the card's creator, its assignee's owner or a room admin."
-        require(actor is None or may_budget(world, actor, card), detail)
+    card = existing(world, Card, command.card)
+    if not may_budget(world, actor, card):
+        visible(world, actor, Card, card.id)
+        require(False, "Only a person sets a budget: the card's creator, its assignee's owner or a room admin.")
     if command.raise_only and Decimal(command.limit_usd or "inf") < Decimal(card.budget.limit_usd or "inf"):
         raise Refusal("stale_revision", "That would lower the card's budget. Read the card again.")
     if command.limit_usd != card.budget.limit_usd:

@@ -16,13 +16,13 @@ from ledger.domain.rules.policies import allows_sender
 from ledger.domain.rules.rights import (
     editor_of,
     existing,
-    is_admin,
     membership,
     named_member,
-    owns,
     require,
     require_edit,
     visible,
+    who_cancels_card,
+    who_dismisses_card,
 )
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
 from ledger.domain.rules.timers import card_wait_ended, card_waits, ledger_was_away
@@ -231,10 +231,7 @@ def finish_card(world: World, actor: Account, command: FinishCard) -> None:
 def cancel_card(world: World, actor: Actor, command: CancelCard) -> None:
     card = _refuse_mirrored(visible(world, actor, Card, command.card))
     require(
-        actor is None
-        or actor.id in (card.creator, card.assignee)
-        or owns(world, actor, card.assignee)
-        or is_admin(world, actor, card.room),
+        who_cancels_card(card).allows(world, actor),
         "Only its creator, its assignee, the assignee's owner or a room admin may cancel a card.",
     )
     cancelled = CardFinished("cancelled", "asked")
@@ -250,7 +247,7 @@ def _in_whose_name(facts: Facts, card: Card) -> Account:
 
 def dismiss_card(world: World, actor: Account, command: DismissCard) -> None:
     card = _refuse_mirrored(visible(world, actor, Card, command.card))
-    shown = (actor.id == card.creator and not actor.is_agent) or owns(world, actor, card.assignee)
+    shown = who_dismisses_card(card).allows(world, actor)
     require(shown, "Only the person who made a card, or its assignee's owner, may dismiss its stalled item.")
     if card.stall:
         world.record(Card, card.id, CardDismissed())

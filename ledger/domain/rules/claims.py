@@ -7,9 +7,9 @@ from ledger.domain.rules import budgets, quotas
 from ledger.domain.rules.cascades import WORK_AT_ONCE
 from ledger.domain.rules.gates import gate_of, lane_facts
 from ledger.domain.rules.leases import check_epoch, window_of
-from ledger.domain.rules.present import delivery_views, wake_texts
 from ledger.domain.rules.rights import visible
 from ledger.domain.rules.rule import Subject, by_agent, check_repeat
+from ledger.domain.rules.serializers import delivery_views, wake_texts
 from ledger.domain.rules.wakes import cancel_if_queued, ended_cause
 from ledger.domain.state.deliveries import HOLDING_LANE, Delivery, DeliveryClaimed
 from ledger.domain.state.directory import Account

@@ -4,7 +4,7 @@ from ledger.contract.errors import Refusal
 from ledger.contract.wakes import BlockReason, CheckConsumption, FinishTurn, ReportDelivery, Resolution, ResolveDelivery
 from ledger.domain.model import Facts, Instant, World
 from ledger.domain.rules.budgets import review_wake
-from ledger.domain.rules.rights import existing, is_admin, owns, require, visible
+from ledger.domain.rules.rights import existing, require, visible, who_resolves
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either
 from ledger.domain.rules.timers import ledger_was_away, window_waits
 from ledger.domain.rules.wakes import ended_cause, settle
@@ -13,9 +13,9 @@ from ledger.domain.state.deliveries import (
     DeliveryBlocked,
     DeliveryChecked,
     DeliveryConsumed,
+    DeliveryDeadlineRestarted,
     DeliveryRefused,
     DeliveryReported,
-    DeliveryReprieved,
     DeliveryResolved,
     DeliveryTimerStopped,
     TurnFinished,
@@ -133,14 +133,14 @@ def finish_turn(world: World, actor: Account, command: FinishTurn) -> None:
         _block(world, delivery, "turn_failed")
 
 
-def check_may_resolve(facts: Facts, actor: Account, delivery: Delivery, action: Resolution) -> None:
+def _check_may_resolve(facts: Facts, actor: Account, delivery: Delivery, action: Resolution) -> None:
     require(not actor.is_agent, "An agent never resolves a delivery. Ask a person.")
-    if owns(facts, actor, delivery.agent) or is_admin(facts, actor, delivery.room):
-        return
-    senders = delivery.claim.senders
-    require(actor.id in senders, "Only the agent's owner, a room admin or a sender may resolve a delivery.")
     require(
-        action == "resend" or len(senders) == 1,
+        who_resolves(delivery, "resend").allows(facts, actor),
+        "Only the agent's owner, a room admin or a sender may resolve a delivery.",
+    )
+    require(
+        who_resolves(delivery, action).allows(facts, actor),
         "It holds others' wakes too, so only the agent's owner or a room admin may dismiss it.",
     )
 
@@ -148,7 +148,7 @@ def check_may_resolve(facts: Facts, actor: Account, delivery: Delivery, action: 
 def resolve_delivery(world: World, actor: Actor, command: ResolveDelivery) -> None:
     delivery = visible(world, actor, Delivery, command.delivery)
     if actor:
-        check_may_resolve(world, actor, delivery, command.action)
+        _check_may_resolve(world, actor, delivery, command.action)
     wanted = "resent" if command.action == "resend" else "dismissed"
     if delivery.state == wanted and delivery.resolved_by == (actor and actor.id):
         return
@@ -166,7 +166,7 @@ def delivery_timed_out(world: World, delivery: Delivery, due: Instant) -> None:
     if window_waits(world, delivery.claim.window):
         world.record(Delivery, delivery.id, DeliveryTimerStopped())
     elif ledger_was_away(world, due):
-        world.record(Delivery, delivery.id, DeliveryReprieved())
+        world.record(Delivery, delivery.id, DeliveryDeadlineRestarted())
     else:
         _block(world, delivery, "unreported" if delivery.state == "claimed" else "not_consumed")
 

@@ -3,7 +3,7 @@
 The server reads a person's inbox and does the sending. It sends the commands defined here to itself.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,13 +11,11 @@ from msgspec.structs import replace
 from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal, not_found
 from ledger.contract.pushes import MAX_CHANNELS, AddChannel, FailureCause, RemoveChannel, TestChannel, Tested
-from ledger.domain.model import Aggregate, Facts, Instant, World
-from ledger.domain.rules.rights import existing, owns, require
+from ledger.domain.kinds import FILED, KINDS
+from ledger.domain.model import Facts, Instant, World
+from ledger.domain.rules.rights import existing, require
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, by_service, check_repeat
-from ledger.domain.state.cards import Card
-from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account
-from ledger.domain.state.permissions import Permission
 from ledger.domain.state.pushes import (
     CHANNELS_OF,
     NEWEST_ON_CHANNEL,
@@ -40,15 +38,8 @@ from ledger.domain.state.pushes import (
     key_id_of,
 )
 from ledger.domain.state.snoozes import Snooze
-from ledger.domain.state.wakes import QUEUED_IN_LANE, WITHHELD_IN_LANE, Wake
 
 _BETWEEN_TRIALS = 5.0
-_WAKES_NAMED = 200
-_SUBJECTS: dict[str, type[Aggregate]] = {
-    "pending_permission": Permission,
-    "blocked_delivery": Delivery,
-    "stalled_card": Card,
-}
 
 
 class EncryptedAddChannel(AddChannel):
@@ -140,15 +131,21 @@ def destinations(facts: Facts, account: str, terms: PushTerms) -> list[str | Non
     return [*(channel.id for channel in facts.find(CHANNELS_OF, account)), *([None] if terms.webhook else [])]
 
 
-def plan(facts: Facts, account: str, standing: Collection[str], terms: PushTerms) -> Plan:
-    """`standing` are the items in the person's inbox that call for a push."""
+def plan(facts: Facts, account: str, standing: Mapping[str, int], terms: PushTerms) -> Plan:
+    """`standing` are the items in the person's inbox that call for a push, each with where its trouble began."""
     if not destinations(facts, account, terms):
-        standing = ()
+        standing = {}
     notices = {notice.item: notice for notice in facts.find(OPEN_NOTICES, account)}
-    missing = sorted(notices.keys() - set(standing))
+    missing = sorted(notices.keys() - standing.keys())
+    later_troubles = [item for item, began in standing.items() if item in notices and began > notices[item].changed]
+    snoozes = {each.item: each for each in facts.get_all(Snooze, [f"{account}/{i}" for i in missing + later_troubles])}
     # A snoozed item is only hidden, and is no news when it shows again.
-    snoozes = facts.get_all(Snooze, [f"{account}/{item}" for item in missing])
-    hidden = {snooze.item: snooze.until for snooze in snoozes if snooze.until > facts.now}
+    hidden = {item: snoozes[item].until for item in missing if item in snoozes and snoozes[item].until > facts.now}
+    for item in later_troubles:
+        # One more overdue wake in a lane is news only if it has ended a snooze.
+        snoozed_at = snoozes[item].position if item in snoozes else 0
+        if item.partition("/")[0] in FILED or notices[item].changed < snoozed_at < standing[item]:
+            del notices[item]
     remind_at = {
         item: notices[item].given_at + terms.remind_after
         for item in standing
@@ -168,7 +165,7 @@ class GiveNotice(Command[Done]):
 
     account: str
     seen: int
-    standing: tuple[str, ...]
+    standing: dict[str, int]
     terms: PushTerms
 
 
@@ -209,7 +206,7 @@ def try_push(world: World, command: TryPush) -> Granted:
     return Granted(position=world.position, tries=push.tries if granted else None)
 
 
-class Fate(NamedTuple):
+class SendResult(NamedTuple):
     """How a try ended: with no cause, it was sent."""
 
     cause: FailureCause | DropCause | None = None
@@ -221,46 +218,39 @@ class ReportPush(Command[Done]):
 
     push: str
     claim: str
-    fate: Fate
+    result: SendResult
     told: tuple[str, ...]
     retry_in: float | None
 
 
 def _about(facts: Facts, account: str, items: Iterable[str]) -> Iterator[str]:
-    for item in items:
-        kind, _, subject = item.partition("/")
-        if kind != "queued_input":
-            yield _SUBJECTS[kind].stream(subject)
-            continue
-        person = existing(facts, Account, account)
-        queued, withheld = (facts.find(each, subject, _WAKES_NAMED) for each in (QUEUED_IN_LANE, WITHHELD_IN_LANE))
-        for wake in (*queued, *withheld):
-            if wake.overdue and (wake.made.sender == account or owns(facts, person, wake.agent)):
-                yield Wake.stream(wake.id)
+    person = existing(facts, Account, account)
+    for kind, _, subject in (item.partition("/") for item in items):
+        yield from KINDS[kind].streams(facts, person, subject)
 
 
-def _end_try(world: World, push: Push, fate: Fate, told: Sequence[str], retry_in: float | None) -> None:
+def _end_try(world: World, push: Push, result: SendResult, told: Sequence[str], retry_in: float | None) -> None:
     account, items = push.queued.account, told or push.items
     common = (account, push.queued.channel, tuple(_about(world, account, items)), push.only_reminds(items))
-    match fate.cause:
+    match result.cause:
         case None:
             world.record(Push, push.id, PushSent(*common))
         case "settled" | "destination_removed":
-            world.record(Push, push.id, PushDropped(*common, fate.cause))
+            world.record(Push, push.id, PushDropped(*common, result.cause))
         case _:
-            world.record(Push, push.id, PushFailed(*common, fate.cause, fate.status, retry_in))
+            world.record(Push, push.id, PushFailed(*common, result.cause, result.status, retry_in))
 
 
 def report_push(world: World, command: ReportPush) -> None:
     push = existing(world, Push, command.push)
-    sent_after_all = push.failure is not None and push.failure.cause == "interrupted" and command.fate.cause is None
+    sent_after_all = push.failure is not None and push.failure.cause == "interrupted" and command.result.cause is None
     if push.claim == command.claim and (push.state == "sending" or sent_after_all):
-        _end_try(world, push, command.fate, command.told, command.retry_in)
+        _end_try(world, push, command.result, command.told, command.retry_in)
 
 
 def push_unreported(world: World, push: Push, due: Instant) -> None:
     """It may have been sent, so it is not tried again."""
-    _end_try(world, push, Fate("interrupted"), (), None)
+    _end_try(world, push, SendResult("interrupted"), (), None)
 
 
 SUBJECT = Subject(

@@ -1,8 +1,12 @@
 """Who may see and do what. What an actor may not see is not found; what it sees but may not do is forbidden."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from msgspec import Struct
+
+from ledger.contract.directory import Role
 from ledger.contract.errors import Refusal, not_found
+from ledger.contract.wakes import Resolution
 from ledger.domain.model import A, Facts
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
@@ -50,8 +54,7 @@ def named_member(facts: Facts, room: str, account: str) -> Member:
 
 
 def require_edit(facts: Facts, actor: Account, room: str) -> None:
-    member = membership(facts, room, actor.id)
-    if member is None or member.role == "view":
+    if not who_edits(room).allows(facts, actor):
         raise Refusal("forbidden", f"This needs the edit role in room '{room}'. Ask the room's admin for it.")
 
 
@@ -70,6 +73,73 @@ def owns(facts: Facts, actor: Account, agent: str | None) -> bool:
     return account is not None and account.owner == actor.id
 
 
+class Relation(NamedTuple):
+    """An account's ties to one agent and one room. `role` is None for a room that it is not in."""
+
+    account: str
+    owns_agent: bool
+    role: Role | None
+    can_approve: bool
+
+
+class Who(Struct, frozen=True, omit_defaults=True):
+    """Those who may see or do something: an agent's owner, and some members of a room.
+
+    It is a value, so that a rule, an inbox row and the panel can all ask the same one.
+    """
+
+    agent: str | None
+    room: str
+    accounts: tuple[str | None, ...] = ()
+    roles: tuple[Role, ...] = ()
+    approvers: bool = False
+
+    def includes(self, relation: Relation) -> bool:
+        named = relation.account in self.accounts or relation.role in self.roles
+        in_room = relation.role is not None and (named or (self.approvers and relation.can_approve))
+        return in_room or (self.agent is not None and relation.owns_agent)
+
+    def allows(self, facts: Facts, actor: Actor) -> bool:
+        """The service is always allowed."""
+        if actor is None:
+            return True
+        member = membership(facts, self.room, actor.id)
+        role, can_approve = (member.role, member.can_approve) if member else (None, False)
+        return self.includes(Relation(actor.id, owns(facts, actor, self.agent), role, can_approve))
+
+
+def who_decides(permission: Permission) -> Who:
+    return Who(permission.agent, permission.room, approvers=True)
+
+
+def who_cancels_wake(agent: str, room: str, sender: str | None) -> Who:
+    return Who(agent, room, (sender,), ("admin",))
+
+
+def who_resolves(delivery: Delivery, action: Resolution) -> Who:
+    """A sender may not dismiss others' wakes."""
+    senders = delivery.claim.senders
+    return Who(delivery.agent, delivery.room, senders if action == "resend" or len(senders) == 1 else (), ("admin",))
+
+
+def who_edits(room: str) -> Who:
+    return Who(None, room, roles=("edit", "admin"))
+
+
+def who_cancels_card(card: Card) -> Who:
+    return Who(card.assignee, card.room, (card.creator, card.assignee), ("admin",))
+
+
+def who_dismisses_card(card: Card) -> Who:
+    return Who(card.assignee, card.room, (card.person_who_made_it,))
+
+
+def who_sets_budget(card: Card) -> Who:
+    """Whoever is shown a passed budget may raise it, even an owner who is not in the room."""
+    agent = card.spender if card.over_budget else card.assignee
+    return Who(agent, card.room, (card.person_who_made_it, card.budget.set_by), ("admin",))
+
+
 def sees_room(facts: Facts, actor: Actor, room: str) -> bool:
     return actor is None or membership(facts, room, actor.id) is not None
 
@@ -79,8 +149,7 @@ def sees_work(facts: Facts, actor: Actor, work: Wake | Delivery | Card) -> bool:
 
 
 def may_decide(facts: Facts, actor: Account, permission: Permission) -> bool:
-    member = membership(facts, permission.room, actor.id)
-    return (member is not None and member.can_approve) or owns(facts, actor, permission.agent)
+    return who_decides(permission).allows(facts, actor)
 
 
 def sees_permission(facts: Facts, actor: Actor, permission: Permission) -> bool:

@@ -7,7 +7,15 @@ from ledger.domain.rules import budgets, quotas
 from ledger.domain.rules.cascades import Action
 from ledger.domain.rules.gates import gate_of, wake_facts
 from ledger.domain.rules.policies import allows_sender
-from ledger.domain.rules.rights import editor_of, existing, is_admin, membership, named_member, owns, require, visible
+from ledger.domain.rules.rights import (
+    editor_of,
+    existing,
+    membership,
+    named_member,
+    require,
+    visible,
+    who_cancels_wake,
+)
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
 from ledger.domain.rules.timers import card_wait_ended, ledger_was_away
 from ledger.domain.state.cards import Card
@@ -141,10 +149,7 @@ def request_wake(world: World, actor: Account, command: RequestWake) -> None:
 def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:
     wake = visible(world, actor, Wake, command.wake)
     require(
-        actor is None
-        or actor.id == wake.made.sender
-        or owns(world, actor, wake.agent)
-        or is_admin(world, actor, wake.room),
+        who_cancels_wake(wake.agent, wake.room, wake.made.sender).allows(world, actor),
         "Only its sender, the agent's owner or a room admin may cancel a wake.",
     )
     if wake.cancel_cause == "cancelled" and wake.cancelled_by == (actor and actor.id):

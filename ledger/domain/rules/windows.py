@@ -19,8 +19,8 @@ from ledger.domain.state.windows import (
     WindowAssigned,
     WindowClosed,
     WindowLapsed,
+    WindowLeaseRestarted,
     WindowOpened,
-    WindowReprieved,
     assignment_id,
 )
 
@@ -83,7 +83,7 @@ def clear_assignment(world: World, agent: str, room: str) -> None:
 
 def lease_ended(world: World, window: Window, due: Instant) -> None:
     if ledger_was_away(world, due):
-        world.record(Window, window.id, WindowReprieved())
+        world.record(Window, window.id, WindowLeaseRestarted())
     else:
         _end_epoch(world, window.id, WindowLapsed())
 

@@ -175,6 +175,8 @@ class Card(Aggregate, frozen=True):
     lapses: int = 0
     stall: Stall | None = None
     stall_at: Instant = 0.0
+    stalled_by: int = 0
+    """The position of the event that began its present trouble."""
     finish: CardFinished | None = None
     finished_by: str | None = None
     present_record: CardRecorded | None = None
@@ -186,6 +188,10 @@ class Card(Aggregate, frozen=True):
     def agent(self) -> str | None:
         """Its assignee, under the name that wakes, deliveries and permissions use for theirs."""
         return self.assignee
+
+    @property
+    def person_who_made_it(self) -> str | None:
+        return self.creator if self.created and self.created.creator_kind == "person" else None
 
     @property
     def mirrored(self) -> bool:
@@ -223,6 +229,10 @@ class Card(Aggregate, frozen=True):
         return record.happened_at is not None and self.recorded_at is not None and record.happened_at < self.recorded_at
 
     def evolve(self, event: CardEvent, stamp: Stamp) -> Self:
+        card = self._after(event, stamp)
+        return card if card.stalled == self.stalled else replace(card, stalled_by=stamp.position)
+
+    def _after(self, event: CardEvent, stamp: Stamp) -> Self:
         at = stamp.at
         match event:
             case CardCreated():
@@ -284,6 +294,7 @@ class Card(Aggregate, frozen=True):
             assignee=record.assignee,
             holder=record.holder,
             budget=self.budget,
+            stalled_by=self.stalled_by,
             present_record=record,
             last_record=record,
             recorded_at=stamp.at if record.happened_at is None else record.happened_at,

@@ -95,15 +95,15 @@ class DeliveryTimerRestarted(Event, frozen=True):
     TYPE = "delivery.timer_restarted"
 
 
-class DeliveryReprieved(Event, frozen=True):
+class DeliveryDeadlineRestarted(Event, frozen=True):
     """The deadline passed while the ledger was away, and restarted in full."""
 
-    TYPE = "delivery.reprieved"
+    TYPE = "delivery.deadline_restarted"
 
 
 DeliveryEvent = (
     DeliveryClaimed | DeliveryReported | DeliveryChecked | TurnFinished | DeliveryRefused | DeliveryConsumed
-    | DeliveryBlocked | DeliveryResolved | DeliveryTimerStopped | DeliveryTimerRestarted | DeliveryReprieved
+    | DeliveryBlocked | DeliveryResolved | DeliveryTimerStopped | DeliveryTimerRestarted | DeliveryDeadlineRestarted
     | TimersSetBack
 )  # fmt: skip
 
@@ -119,6 +119,8 @@ class Delivery(Aggregate, frozen=True):
     state: DeliveryState = "claimed"
     reason: BlockReason | None = None
     blocked_at: Instant = 0.0
+    blocked_by: int = 0
+    """The position of the event that began its present trouble. A failed turn is a new one."""
     report: DeliveryReported | None = None
     last_check: DeliveryChecked | None = None
     checked_at: Instant = 0.0
@@ -168,13 +170,15 @@ class Delivery(Aggregate, frozen=True):
                 return replace(self, state="consumed", reason=None)
             case DeliveryBlocked():
                 since = self.blocked_at if self.state == "blocked" else stamp.at
-                return replace(self, state="blocked", reason=event.reason, blocked_at=since)
+                is_new = self.state != "blocked" or event.reason == "turn_failed"
+                by = stamp.position if is_new else self.blocked_by
+                return replace(self, state="blocked", reason=event.reason, blocked_at=since, blocked_by=by)
             case DeliveryResolved():
                 state = "resent" if event.action == "resend" else "dismissed"
                 return replace(self, state=state, reason=None, resolved_by=stamp.actor)
             case DeliveryTimerStopped():
                 return replace(self, due_at=None)
-            case DeliveryTimerRestarted() | DeliveryReprieved():
+            case DeliveryTimerRestarted() | DeliveryDeadlineRestarted():
                 return replace(self, due_at=stamp.at + self.claim.consume_within)
             case TimersSetBack():
                 return self._set_back(stamp.at)

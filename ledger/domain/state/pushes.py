@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self, assert_never
 from msgspec.structs import replace
 
 from ledger.contract.pushes import FailureCause, PushLanguage, PushState
-from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
+from ledger.domain.model import AboutItem, Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
 from ledger.domain.state.clock import TimersSetBack
 
 DropCause = Literal["settled", "destination_removed"]
@@ -88,22 +88,13 @@ class NoticeEnded(Event, frozen=True):
 NoticeEvent = NoticeGiven | NoticeRepeated | NoticeEnded | TimersSetBack
 
 
-class Notice(Aggregate, frozen=True):
+class Notice(AboutItem, frozen=True):
     KIND = "notice"
     EVENTS = NoticeEvent
-    ID_PARTS = ("account", "item")
 
     state: Literal["given", "repeated", "ended"] = "ended"
     given_at: Instant = 0.0
     changed: int = 0
-
-    @property
-    def account(self) -> str:
-        return self.id.partition("/")[0]
-
-    @property
-    def item(self) -> str:
-        return self.id.partition("/")[2]
 
     def evolve(self, event: NoticeEvent, stamp: Stamp) -> Self:
         match event:

@@ -4,7 +4,7 @@ from typing import Self, assert_never
 
 from msgspec.structs import replace
 
-from ledger.domain.model import Aggregate, Event, Instant, Stamp
+from ledger.domain.model import AboutItem, Event, Instant, Stamp
 from ledger.domain.state.clock import TimersSetBack
 
 
@@ -15,26 +15,21 @@ class ItemSnoozed(Event, frozen=True):
     seconds: float
 
 
-class Snooze(Aggregate, frozen=True):
+class Snooze(AboutItem, frozen=True):
     KIND = "snooze"
     EVENTS = ItemSnoozed | TimersSetBack
-    ID_PARTS = ("account", "item")
 
     until: Instant = 0.0
     seconds: float = 0.0
-
-    @property
-    def account(self) -> str:
-        return self.id.partition("/")[0]
-
-    @property
-    def item(self) -> str:
-        return self.id.partition("/")[2]
+    position: int = 0
+    """It hides only a trouble that began before this."""
 
     def evolve(self, event: ItemSnoozed | TimersSetBack, stamp: Stamp) -> Self:
         match event:
             case ItemSnoozed():
-                return type(self)(self.id, stamp.at + event.seconds if event.seconds else 0.0, event.seconds)
+                return type(self)(
+                    self.id, stamp.at + event.seconds if event.seconds else 0.0, event.seconds, stamp.position
+                )
             case TimersSetBack():
                 return replace(self, until=min(self.until, stamp.at + self.seconds))
             case _:

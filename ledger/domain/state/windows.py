@@ -27,7 +27,7 @@ class WindowRenewed(Event, frozen=True):
     TYPE = "window.renewed"
 
 
-class WindowReprieved(Event, frozen=True):
+class WindowLeaseRestarted(Event, frozen=True):
     """A window's lease ran out while the ledger was away, and restarted in full."""
 
     TYPE = "window.reprieved"
@@ -45,7 +45,7 @@ class WindowLapsed(Event, frozen=True):
     TYPE = "window.lapsed"
 
 
-WindowEvent = WindowOpened | WindowRenewed | WindowReprieved | WindowClosed | WindowLapsed | TimersSetBack
+WindowEvent = WindowOpened | WindowRenewed | WindowLeaseRestarted | WindowClosed | WindowLapsed | TimersSetBack
 
 
 class Window(Aggregate, frozen=True):
@@ -78,7 +78,7 @@ class Window(Aggregate, frozen=True):
                     opened_at=stamp.at,
                     expires_at=stamp.at + event.lease,
                 )
-            case WindowRenewed() | WindowReprieved():
+            case WindowRenewed() | WindowLeaseRestarted():
                 return replace(self, expires_at=stamp.at + self.lease)
             case WindowClosed():
                 return replace(self, state="closed")

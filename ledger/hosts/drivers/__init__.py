@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
     from ledger.contract.windows import WindowKind
-    from ledger.hosts.gatekeeper.post import Post
-    from ledger.hosts.gatekeeper.ring import Ring
+    from ledger.hosts.gatekeeper.context import GatekeeperContext
+    from ledger.hosts.gatekeeper.handle import DeliveryHandle
 
 
 class CannotWatch(Exception):
@@ -27,23 +27,23 @@ class Driver(ABC):
     exit_status = 0
     """Of a gatekeeper that ends because it has rung."""
 
-    post: "Post"
+    context: "GatekeeperContext"
 
-    async def start(self, post: "Post") -> None:
+    async def start(self, context: "GatekeeperContext") -> None:
         """Called before the window opens, so that raising `CannotWatch` fences out no working gatekeeper."""
-        self.post = post
+        self.context = context
 
     async def opened(self) -> None:  # noqa: B027
         """Called after each opening of the window, when `post.epoch` is new."""
 
     @abstractmethod
-    async def deliver(self, ring: "Ring") -> None:
+    async def deliver(self, handle: "DeliveryHandle") -> None:
         """Sends the prompt once, says on `ring` what became of it, and returns when the room may be rung again.
 
         Ending with nothing reported, by an error or otherwise, counts as `uncertain`.
         """
 
-    async def check(self, ring: "Ring") -> None:  # noqa: B027
+    async def check(self, handle: "DeliveryHandle") -> None:  # noqa: B027
         """Says what can be learnt of a delivery that an earlier process may have sent. It never sends."""
 
     async def live_sessions(self) -> Collection[str]:

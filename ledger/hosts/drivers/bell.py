@@ -5,7 +5,7 @@ import sys
 from collections.abc import Collection
 
 from ledger.hosts.drivers import Driver
-from ledger.hosts.gatekeeper.ring import Ring
+from ledger.hosts.gatekeeper.handle import DeliveryHandle
 
 
 class BellDriver(Driver):
@@ -18,16 +18,16 @@ class BellDriver(Driver):
     def __init__(self, host_session: str | None) -> None:
         self._session = host_session
 
-    async def deliver(self, ring: Ring) -> None:
-        post = f"{shlex.quote(sys.argv[0])} send post_message room=ROOM_ID text=TEXT"
-        prompt = f"{ring.prompt(self._session)}If you have no such tool, run: {post}\n"
+    async def deliver(self, handle: DeliveryHandle) -> None:
+        command = f"{shlex.quote(sys.argv[0])} send post_message room=ROOM_ID text=TEXT"
+        prompt = f"{handle.prompt(self._session)}If you have no such tool, run: {command}\n"
         try:
             sys.stdout.buffer.write(prompt.encode())
             sys.stdout.buffer.flush()
         except BrokenPipeError:
-            ring.refused("Nobody listens to the bell any more.")
+            handle.refused("Nobody listens to the bell any more.")
         else:
-            ring.accepted(self._session)
+            handle.accepted(self._session)
 
     async def live_sessions(self) -> Collection[str]:
         return [self._session] if self._session else []

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import IO
 
 from ledger.hosts.drivers import CannotWatch, output
-from ledger.hosts.gatekeeper.post import Post
+from ledger.hosts.gatekeeper.context import GatekeeperContext
 
 _TIME_TO_END = 3.0
 _LONGEST_LINE = 50 * 1024 * 1024
@@ -28,8 +28,8 @@ def words_of(command: str) -> list[str]:
     return words
 
 
-def _pipe_to_log(post: Post) -> IO[bytes]:
-    command = [sys.executable, "-I", "-S", output.__file__, str(post.log)]
+def _pipe_to_log(context: GatekeeperContext) -> IO[bytes]:
+    command = [sys.executable, "-I", "-S", output.__file__, str(context.log)]
     quiet = subprocess.DEVNULL
     copier = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
     threading.Thread(target=copier.wait, daemon=True).start()
@@ -38,17 +38,21 @@ def _pipe_to_log(post: Post) -> IO[bytes]:
 
 
 async def start_program(
-    words: list[str], post: Post, variables: dict[str, str], stdin: IO[bytes] | int, stdout: int | None = None
+    words: list[str],
+    context: GatekeeperContext,
+    variables: dict[str, str],
+    stdin: IO[bytes] | int,
+    stdout: int | None = None,
 ) -> Process:
     """Its output goes to the log, unless `stdout` says otherwise."""
-    with _pipe_to_log(post) as log:
+    with _pipe_to_log(context) as log:
         return await asyncio.create_subprocess_exec(
             *words,
             stdin=stdin,
             stdout=log if stdout is None else stdout,
             stderr=log,
             limit=_LONGEST_LINE,
-            env=post.environment(**variables),
+            env=context.environment(**variables),
             # A group of its own: Ctrl-C reaches only the gatekeeper, which can then end the program's children too.
             start_new_session=True,
         )

@@ -3,15 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from dataclasses import replace
 from typing import NoReturn, TypeVar
 
 from ledger.client import AsyncClient, Refusal, reads
-from ledger.client.calls import Call
-from ledger.contract.base import Page
+from ledger.contract.base import Page, Paged
 from ledger.contract.cards import HeartbeatCard
 from ledger.hosts.drivers import Driver
-from ledger.hosts.gatekeeper.post import Post
+from ledger.hosts.gatekeeper.context import GatekeeperContext
 
 log = logging.getLogger(__name__)
 
@@ -19,29 +18,31 @@ T = TypeVar("T")
 _LOOK_EVERY = 1.0
 
 
-async def read_all(ledger: AsyncClient, page_at: Callable[[str | None], Call[Page[T]]]) -> list[T]:
-    page = await ledger.read(page_at(None))
+async def read_all(ledger: AsyncClient, query: Paged[Page[T]]) -> list[T]:
+    page = await ledger.read(query)
     items = list(page.items)
     while page.next:
-        page = await ledger.read(page_at(page.next))
+        page = await ledger.read(replace(query, cursor=page.next))
         items += page.items
     return items
 
 
-async def keep_cards_alive(post: Post, driver: Driver) -> NoReturn:
+async def keep_cards_alive(context: GatekeeperContext, driver: Driver) -> NoReturn:
     next_beats: dict[tuple[str, int], float] = {}
     while True:
         await asyncio.sleep(_LOOK_EVERY)
         try:
-            next_beats = await _beat(post, driver, next_beats)
+            next_beats = await _beat(context, driver, next_beats)
         except Refusal as refusal:
             log.warning("No heartbeat: %s", refusal.detail)
 
 
-async def _beat(post: Post, driver: Driver, planned: dict[tuple[str, int], float]) -> dict[tuple[str, int], float]:
+async def _beat(
+    context: GatekeeperContext, driver: Driver, planned: dict[tuple[str, int], float]
+) -> dict[tuple[str, int], float]:
     if not await driver.live_sessions():
         return {}
-    working = await read_all(post.ledger, lambda at: reads.cards(agent=post.agent, state="working", cursor=at))
+    working = await read_all(context.ledger, reads.cards(agent=context.agent, state="working"))
     # Asked again, since the read may have waited out an outage.
     alive, next_beats = await driver.live_sessions(), {}
     for card in working:
@@ -50,7 +51,7 @@ async def _beat(post: Post, driver: Driver, planned: dict[tuple[str, int], float
             next_beats[key] = planned.get(key, 0.0)
             if next_beats[key] <= time.time():
                 next_beats[key] = time.time() + min(card.lease, card.lost_after) / 3
-                (result,) = await post.ledger.send_all([HeartbeatCard(card=card.id, epoch=card.epoch)])
+                (result,) = await context.ledger.send_all([HeartbeatCard(card=card.id, epoch=card.epoch)])
                 if isinstance(result, Refusal):
                     log.info("No heartbeat: %s", result.detail)
     return next_beats

@@ -5,12 +5,12 @@ is called, or `void` when a later process finds it. A rename has one winner, so 
 back, never both, even while the earlier process still runs. The lines of a `rung` file are its reports to the ledger.
 """
 
-import asyncio
 import os
 from contextlib import suppress
 from pathlib import Path
 
 import filelock
+import tenacity
 from pydantic import ValidationError
 
 from ledger.contract.wakes import CheckConsumption, FinishTurn, ReportDelivery
@@ -26,13 +26,10 @@ class Journal:
         self._folder.mkdir(exist_ok=True)
         self._lock = filelock.FileLock(folder / "gatekeeper.lock", blocking=False)
 
+    @tenacity.retry(retry=tenacity.retry_if_exception_type(filelock.Timeout), wait=tenacity.wait_fixed(0.1))
     async def take_over(self) -> None:
-        """Returns once the window's earlier process on this machine has ended, and so has had its say."""
-        while True:
-            with suppress(filelock.Timeout):
-                self._lock.acquire()
-                return
-            await asyncio.sleep(0.1)
+        """Returns once the window's earlier process on this machine has ended, and so has written its last reports."""
+        self._lock.acquire()
 
     def _file(self, delivery: str, stage: str) -> Path:
         return self._folder / f"{delivery}.{stage}"

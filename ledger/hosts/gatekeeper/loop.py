@@ -8,13 +8,16 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
+import tenacity
+
 from ledger.client import Refusal, reads
-from ledger.client.calls import Call
+from ledger.client.retries import IF_NOT_OUR_FAULT
+from ledger.contract.base import Query
 from ledger.contract.windows import CloseWindow, OpenWindow, RenewWindow
 from ledger.hosts.drivers import CannotWatch, Driver
 from ledger.hosts.gatekeeper.cards import keep_cards_alive, tree_is_finished, wait_for_tree
-from ledger.hosts.gatekeeper.post import Post
-from ledger.hosts.gatekeeper.ring import Ring
+from ledger.hosts.gatekeeper.context import GatekeeperContext
+from ledger.hosts.gatekeeper.handle import DeliveryHandle
 from ledger.hosts.gatekeeper.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -26,11 +29,11 @@ _LONG_POLL = 30.0
 _PAUSE_WHILE_BUSY = 0.2
 """A due room whose turn still runs makes the long poll answer at once, so then the loop paces itself."""
 _PAUSE_IN_OUTAGE = 0.5
-_TIME_FOR_LAST_WORDS = 5.0
+_TIME_FOR_LAST_REPORTS = 5.0
 
 
 @dataclass(frozen=True)
-class Orders:
+class WatchOptions:
     opening: OpenWindow
     once: bool = False
     until_done: str | None = None
@@ -50,14 +53,14 @@ async def _first(*work: Coroutine[Any, Any, T]) -> T:
 
 
 class Gatekeeper:
-    def __init__(self, post: Post, driver: Driver, orders: Orders) -> None:
-        self._post, self._driver, self._orders = post, driver, orders
-        self._turns = Turns(post, driver)
+    def __init__(self, context: GatekeeperContext, driver: Driver, options: WatchOptions) -> None:
+        self._context, self._driver, self._options = context, driver, options
+        self._turns = Turns(context, driver)
         self._stops: asyncio.Queue[None] = asyncio.Queue()
         self._reopening = asyncio.Lock()
-        self._rung: Ring | None = None
-        self._impatient = copy(post.ledger)
-        self._impatient.patience = 0
+        self._rung: DeliveryHandle | None = None
+        self._without_retries = copy(context.ledger)
+        self._without_retries.patience = 0
 
     def stop(self) -> None:
         """The first call lets running turns have the grace period. A second one ends them at once."""
@@ -79,44 +82,39 @@ class Gatekeeper:
         return "stopped"
 
     async def _watch(self) -> Ending:
-        me, card = await self._look(reads.me()), self._orders.until_done
+        me, card = await self._look(reads.me()), self._options.until_done
         if me.kind != "agent" or me.id is None or me.read_only:
             raise CannotWatch("This needs an agent's own token, not read-only. Set ATTENTION_TOKEN or --token-file.")
-        self._post.agent = me.id
-        if card and await tree_is_finished(self._post.ledger, card):
+        self._context.agent = me.id
+        if card and await tree_is_finished(self._context.ledger, card):
             return "card_finished"
-        await self._driver.start(self._post)
+        await self._driver.start(self._context)
         await self._open()
-        return await _first(self._serve(), self._keep_window(), keep_cards_alive(self._post, self._driver))
+        return await _first(self._serve(), self._keep_window(), keep_cards_alive(self._context, self._driver))
 
     async def _open(self) -> None:
-        post = self._post
-        post.epoch = (await post.ledger.send(self._orders.opening)).epoch
-        log.info("Window %r of %r is open at epoch %d", post.window, post.agent, post.epoch)
+        context = self._context
+        context.epoch = (await context.ledger.send(self._options.opening)).epoch
+        log.info("Window %r of %r is open at epoch %d", context.window, context.agent, context.epoch)
         await self._driver.opened()
         await self._turns.recover()
 
-    async def _look(self, call: Call[T]) -> T:
+    async def _look(self, query: Query[T]) -> T:
         """A read that waits out an outage, and logs its beginning and end."""
-        away = False
-        while True:
-            try:
-                if away:
-                    await self._impatient.read(reads.me())
-                    log.info("The ledger is back")
-                    away = False
-                return await self._impatient.read(call)
-            except Refusal as refusal:
-                if refusal.status < 500 and refusal.code != "rate_limited":
-                    raise
-                if not away:
-                    log.warning("Waiting for the ledger. %s", refusal.detail)
-                away = True
-            await asyncio.sleep(_PAUSE_IN_OUTAGE)
+        try:
+            return await self._without_retries.read(query)
+        except Refusal as refusal:
+            if refusal.status < 500 and refusal.code != "rate_limited":
+                raise
+            log.warning("Waiting for the ledger. %s", refusal.detail)
+        retrying = tenacity.AsyncRetrying(retry=IF_NOT_OUR_FAULT, wait=tenacity.wait_fixed(_PAUSE_IN_OUTAGE))
+        await retrying(self._without_retries.read, reads.me())
+        log.info("The ledger is back")
+        return await retrying(self._without_retries.read, query)
 
     async def _holds_window(self, step: Awaitable[object]) -> bool:
         """Runs a step that names the epoch. A window that only lapsed, as when a laptop sleeps, is opened again."""
-        post, epoch = self._post, self._post.epoch
+        context, epoch = self._context, self._context.epoch
         try:
             await step
         except Refusal as refusal:
@@ -127,24 +125,26 @@ class Gatekeeper:
             if refusal.code != "stale_epoch":
                 raise
             async with self._reopening:
-                if post.epoch == epoch:
-                    windows = (await self._look(reads.agent(post.agent))).windows
-                    if any(w.id == post.window and (w.epoch, w.state) != (epoch, "lapsed") for w in windows):
+                if context.epoch == epoch:
+                    windows = (await self._look(reads.agent(context.agent))).windows
+                    if any(w.id == context.window and (w.epoch, w.state) != (epoch, "lapsed") for w in windows):
                         return False
                     await self._open()
         return True
 
     async def _keep_window(self) -> Ending:
-        post = self._post
+        context = self._context
         while True:
-            await asyncio.sleep(self._orders.opening.lease / 3)
-            if not await self._holds_window(post.ledger.send(RenewWindow(window=post.window, epoch=post.epoch))):
+            await asyncio.sleep(self._options.opening.lease / 3)
+            if not await self._holds_window(
+                context.ledger.send(RenewWindow(window=context.window, epoch=context.epoch))
+            ):
                 return "fenced"
 
     async def _serve(self) -> Ending:
         work = [self._ring_rooms()]
-        if self._orders.until_done:
-            work.append(self._await_card(self._orders.until_done))
+        if self._options.until_done:
+            work.append(self._await_card(self._options.until_done))
         ending = await _first(*work)
         if ending != "fenced":
             await self._turns.all_end()
@@ -153,7 +153,7 @@ class Gatekeeper:
         return ending
 
     async def _await_card(self, card: str) -> Ending:
-        await wait_for_tree(self._post.ledger, card)
+        await wait_for_tree(self._context.ledger, card)
         log.info("Card %r is finished, with all its sub-cards", card)
         return "card_finished"
 
@@ -164,27 +164,27 @@ class Gatekeeper:
         return "rang"
 
     async def _ring_due_rooms(self) -> None:
-        due = await self._look(reads.due(self._post.window, self._post.epoch, wait=_LONG_POLL))
+        due = await self._look(reads.due(self._context.window, self._context.epoch, wait=_LONG_POLL))
         free = [room for room in due.rooms if room not in self._turns.busy_rooms]
         for room in free:
-            ring = await self._turns.ring(room)
-            if ring and (self._orders.once or self._driver.rings_by_exiting):
-                self._rung = ring
+            handle = await self._turns.ring(room)
+            if handle and (self._options.once or self._driver.rings_by_exiting):
+                self._rung = handle
                 return
         if due.rooms and not free:
             await self._turns.any_ends(_PAUSE_WHILE_BUSY)
 
     async def _leave(self, *, close: bool) -> None:
-        post = self._post
+        context = self._context
         with suppress(TimeoutError):
-            await asyncio.wait_for(_first(self._turns.all_end(), self._stops.get()), self._orders.grace)
+            await asyncio.wait_for(_first(self._turns.all_end(), self._stops.get()), self._options.grace)
         await self._turns.cut_short()
-        if hasattr(self._driver, "post"):
+        if hasattr(self._driver, "context"):
             await self._driver.stop()
         try:
-            async with asyncio.timeout(_TIME_FOR_LAST_WORDS):
+            async with asyncio.timeout(_TIME_FOR_LAST_REPORTS):
                 await self._turns.all_reported()
-                if close and post.epoch:
-                    await self._impatient.send(CloseWindow(window=post.window, epoch=post.epoch))
+                if close and context.epoch:
+                    await self._without_retries.send(CloseWindow(window=context.window, epoch=context.epoch))
         except (TimeoutError, Refusal):
             log.warning("The ledger did not take the last reports. The next start of this window sends them.")

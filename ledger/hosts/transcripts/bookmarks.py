@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ledger.hosts.transcripts import codex
+from ledger.hosts.codex import transcript_rows
 
 _SCHEMA = """
     PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
@@ -25,7 +25,7 @@ class Mark(msgspec.Struct, gc=False):
     offset: int = 0
     edges: int = 0
     recognised: bool = False
-    session: codex.Session = msgspec.field(default_factory=codex.Session)
+    session: transcript_rows.Session = msgspec.field(default_factory=transcript_rows.Session)
 
 
 class Receipt(NamedTuple):

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from ledger.hosts.transcripts import codex
+from ledger.hosts.codex import transcript_rows
 from ledger.hosts.transcripts.bookmarks import Mark
 from ledger.hosts.transcripts.calls import Call
 from ledger.hosts.transcripts.rows import Rows
@@ -85,7 +85,11 @@ def _lines_before(path: Path, start: int, end: int) -> int:
 
 
 def read_new(
-    path: Path, mark: Mark, families: codex.Families, found: Callable[[Call], None], bad: Callable[[BadLine], None]
+    path: Path,
+    mark: Mark,
+    families: transcript_rows.Families,
+    found: Callable[[Call], None],
+    bad: Callable[[BadLine], None],
 ) -> Iterator[Mark]:
     """Reads on from a mark, and yields a new one after each block. Only the last has the file's size."""
     with path.open("rb") as file:

@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from ledger.hosts.transcripts import claude, codex
+from ledger.hosts.claude import transcript_rows as claude
+from ledger.hosts.codex import transcript_rows as codex
 from ledger.hosts.transcripts.calls import BadRow, Call, Label, Time
 
 _CODEX = ("session_meta", "turn_context", "event_msg")

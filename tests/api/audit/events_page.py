@@ -5,7 +5,7 @@ from typing import get_args
 
 import msgspec.inspect as types
 
-from ledger.domain.rules.book import AGGREGATES
+from ledger.domain.rules.registry import AGGREGATES
 from projections.audit.feed import id_names, public_fields
 
 PAGE = Path(__file__).parents[3] / "docs" / "events.md"

@@ -1,4 +1,4 @@
-"""Short ways to bring a wake of nova's to each of its fates, by real commands."""
+"""Short ways to bring a wake of nova's to each of its results, by real commands."""
 
 FOREVER = 10**8
 

@@ -8,7 +8,7 @@ import httpx2
 import pytest
 
 from ledger.client import Client, audit
-from ledger.domain.rules.book import EVENTS
+from ledger.domain.rules.registry import EVENTS
 from projections.audit.feed import public_fields
 from tests.api.audit import events_page
 from tests.api.audit.scenes import consume, in_flight, join, wake

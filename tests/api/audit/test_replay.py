@@ -7,16 +7,16 @@ from typing import get_args
 
 import pytest
 
-from api.audit.reading import wake_why
-from ledger.contract.audit import Verdict
+from api.audit.reading import explain_wake
+from ledger.contract.audit import ExplainWake, Verdict
 from ledger.domain.model import Tally
 from ledger.domain.state.wakes import Wake
-from ledger.store.facts import StoredFacts
 from ledger.store.log import evolved
 from ledger.store.verify import verify
 from projections.audit.findings import judge
 from projections.audit.past import as_of
 from projections.catalog import VIEWS
+from projections.queries import Reading
 from tests.api.audit.scenes import claim, consume, in_flight, join, policy, report, wake, why
 from tests.support.steps import hold_of
 
@@ -163,7 +163,7 @@ class Folded:
 
 def today(ledger, session):
     log = ledger.service.log
-    return StoredFacts(log, session, log.head(session), ledger.service.now())
+    return Reading(log, session, log.head(session), ledger.service.now())
 
 
 def play(ledger, seed):
@@ -205,6 +205,6 @@ def test_replay_gives_the_verdict_that_was_given_live(ledger, seed):
             for room in ("ops", "lab"):
                 assert hold_of(facts, "nova", room) == hold_of(folded, "nova", room), record
             for id in getattr(getattr(folded.things[record.stream], "claim", None), "wakes", ())[:1]:
-                answer = wake_why(today(ledger, session), None, id, "en", record.position)
+                answer = explain_wake(today(ledger, session), ExplainWake(id, record.position))
                 assert answer.state == folded.get(Wake, id).state
                 assert answer.timeline[-1].position <= record.position

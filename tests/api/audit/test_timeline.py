@@ -5,7 +5,7 @@ import json
 import pytest
 
 from api.audit.steps import STEPS
-from ledger.domain.rules.book import EVENTS
+from ledger.domain.rules.registry import EVENTS
 from tests.api.audit.scenes import ask, claim, consume, in_flight, join, open_window, policy, report, types, wake, why
 
 

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ledger.hosts.hooks import settings
+from ledger.hosts.claude import settings
 from tests.support.isolation import need_sandbox
 from tests.support.process import ATTENTION, ServerProcess, environment
 

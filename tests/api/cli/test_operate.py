@@ -144,7 +144,7 @@ def test_an_export_is_of_one_moment_whatever_happens_meanwhile(server):
         ),
         ("INSERT INTO lookup VALUES ('zzz', 1, 'wake/w')", "lookup has a row that the log does not explain"),
         ("UPDATE snapshots SET topic = 'x' WHERE originator_id = 'window/w0'", "snapshots differs"),
-        ("DROP TABLE bearings", "bearings is missing"),
+        ("DROP TABLE related_events", "related_events is missing"),
     ],
 )
 def test_verify_names_a_view_that_differs_and_rebuild_mends_it(filled, original, sql, named):

@@ -4,7 +4,7 @@ import pytest
 
 from api.cli import fields
 from api.cli.failures import Failure
-from ledger.domain.rules.book import RULES
+from ledger.domain.rules.registry import RULES
 from tests.support.terminal import failure, run
 
 

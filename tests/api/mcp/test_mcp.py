@@ -172,5 +172,5 @@ def test_it_serves_again_after_a_restart_in_one_process(ledger):
 
 
 def test_starting_the_server_loads_neither_the_sdk_nor_apprise():
-    program = "import sys, api.wiring; print({'mcp', 'apprise'} & sys.modules.keys())"
+    program = "import sys, api.server.wiring; print({'mcp', 'apprise'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"

@@ -7,11 +7,11 @@ import pytest
 from pydantic import ValidationError
 
 from api.notify.destinations import destination
-from api.notify.settings import PushSettings
 from api.notify.wording import compose
+from api.server.push_settings import PushSettings
 from ledger.contract.errors import Refusal
 from ledger.contract.inbox import Item
-from ledger.domain.rules.pushes import Fate
+from ledger.domain.rules.pushes import SendResult
 from tests.support.receivers import HttpReceiver, MailReceiver
 
 
@@ -158,7 +158,9 @@ LINK = "https://attention.example/panel/inbox?item=pending_permission%2Fp"
 
 
 def test_bark_gets_the_text_and_opens_the_link(receiver):
-    assert send(destination(f"bark://{receiver.address}/key", allowing(receiver.address)), language="zh") == Fate()
+    assert (
+        send(destination(f"bark://{receiver.address}/key", allowing(receiver.address)), language="zh") == SendResult()
+    )
     (push,) = receiver.received
     assert push.path == "/push"
     assert push.json == {"device_key": "key", "title": "Nova 需要你的批准", "body": f"房间：运维\n{LINK}", "url": LINK}
@@ -167,7 +169,7 @@ def test_bark_gets_the_text_and_opens_the_link(receiver):
 def test_mail_is_plain_text_and_a_name_cannot_add_a_header():
     with MailReceiver() as receiver:
         url = f"mailto://{receiver.address}?from=ledger@mail.example&to=ana@mail.example"
-        assert send(destination(url, allowing(receiver.address)), "<b>N</b>\r\nBcc: eve@mail.example") == Fate()
+        assert send(destination(url, allowing(receiver.address)), "<b>N</b>\r\nBcc: eve@mail.example") == SendResult()
     (mail,) = receiver.received
     assert (mail["To"], mail["Bcc"], mail.get_content_type()) == ("ana@mail.example", None, "text/plain")
     assert mail["Subject"] == "<b>N</b> Bcc: eve@mail.example needs your approval"
@@ -189,7 +191,7 @@ def test_a_name_stays_text_in_a_chat_service(receiver, url, address, answer, nam
     assert getattr(to.plugin, address).startswith(f"https://{to.service.reaches(to.plugin).host}/")
     setattr(to.plugin, address, f"http://{receiver.address}/hook")
     receiver.answer = answer
-    assert send(to, name) == Fate()
+    assert send(to, name) == SendResult()
     sent = repr(receiver.received[0].json)
     assert f"{text} needs your approval" in sent
     assert LINK in sent
@@ -199,5 +201,5 @@ def test_a_receiver_that_is_away_is_told_from_one_that_refuses():
     with HttpReceiver() as receiver:
         url, settings = f"bark://{receiver.address}/key", allowing(receiver.address)
         receiver.statuses = [400]
-        assert send(destination(url, settings)) == Fate("refused", 400)
-    assert send(destination(url, settings)) == Fate("unreachable")
+        assert send(destination(url, settings)) == SendResult("refused", 400)
+    assert send(destination(url, settings)) == SendResult("unreachable")

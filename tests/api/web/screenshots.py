@@ -50,7 +50,7 @@ def staged(language):
         database = f"{folder}/ledger.db"
         shared_app()
         start = datetime.now(UTC) - timedelta(minutes=45)
-        frozen = freezegun.freeze_time(start, ignore=["ledger.store.pump"], real_asyncio=True)
+        frozen = freezegun.freeze_time(start, ignore=["ledger.store.writer_thread"], real_asyncio=True)
         with frozen as clock, InProcess(database, clock) as ledger:
             Scene(ledger, language).play()
         with ServerProcess(database, folder) as server:

@@ -7,8 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from api.address import item_url
+from api.server.settings import Settings
 from api.web import phrases
-from api.web.settings import PanelSettings
 from ledger.contract.agents import Hold
 from ledger.contract.audit import Verdict
 from ledger.contract.cards import Stall
@@ -87,7 +87,7 @@ def test_the_cookie_opens_only_the_panel(ledger):
 def test_a_frame_on_a_configured_site_gets_a_partitioned_cookie(ledger, monkeypatch):
     framed = {"X-Attention-Panel": "framed", "Origin": "https://a.example"}
     assert "SameSite=Lax" in sign_in(ledger, "ana", framed).headers["set-cookie"]
-    monkeypatch.setattr(ledger.app.state.panel_settings, "frame_origins", ("https://chat.example",))
+    monkeypatch.setattr(ledger.app.state.settings, "frame_origins", ("https://chat.example",))
     assert sign_in(ledger, "ana", framed).headers["set-cookie"].endswith("SameSite=None; Partitioned; Secure")
 
 
@@ -190,7 +190,7 @@ def test_a_bad_address_gets_a_page_that_says_so(ledger):
 )
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(ValidationError, match=f"ATTENTION_{next(iter(setting)).upper()}"):
-        PanelSettings(**setting)
+        Settings(service_token="any", **setting)
 
 
 def test_an_items_url_survives_any_id():

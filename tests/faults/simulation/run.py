@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from ledger.contract.errors import Refusal
-from ledger.domain.rules import book
+from ledger.domain.rules import registry
 from tests.faults.simulation import greed, invariants
 from tests.faults.simulation.dice import ACCOUNTS, AGENTS, PEOPLE, ROOMS, Dice
 from tests.faults.simulation.witness import BYSTANDER_SERVED, NO_WAKE_LOST, TIMERS_RUN, Witness, require
@@ -136,8 +136,8 @@ class Run:
 
     def throwing_deadline(self, chance):
         """One kind of deadline does its work and then throws, for a while."""
-        kind = chance.choice([kind for kind in book._DEADLINES if kind.KIND in _TIMED])
-        meet = book._DEADLINES[kind]
+        kind = chance.choice([kind for kind in registry._DEADLINES if kind.KIND in _TIMED])
+        meet = registry._DEADLINES[kind]
 
         def throw(*given):
             meet(*given)
@@ -145,7 +145,7 @@ class Run:
             raise ZeroDivisionError
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setitem(book._DEADLINES, kind, throw)
+            patch.setitem(registry._DEADLINES, kind, throw)
             self.ledger.clock.tick(chance.choice([4, 70, 400]))
             self.latest = max(self.latest, time.time())
             self.batch(chance)

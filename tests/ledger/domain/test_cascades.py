@@ -111,7 +111,7 @@ def test_a_passed_budget_withholds_the_wakes_of_a_whole_tree_and_a_raised_one_fr
 def test_a_cascade_outlives_its_server_and_meanwhile_hands_over_nothing(ledger):
     open_window(ledger)
     given_wakes(ledger)
-    ledger.service.pump.stop()
+    ledger.service.writer_thread.stop()
     writer = ledger.service.writer
 
     writer.take_turn([(SERVICE, RemoveMember(room="ops", account="nova"))])

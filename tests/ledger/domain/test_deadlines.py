@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.domain.rules import book
+from ledger.domain.rules import registry
 from ledger.domain.state.permissions import Permission, PermissionExpired
 from projections.inbox import items
 from tests.support.steps import (
@@ -152,12 +152,12 @@ def throw_after_recording(world, permission, due):
 
 @pytest.mark.parametrize("fault", ["it throws", "it does nothing", "its fold throws"])
 def test_a_deadline_that_fails_is_undone_parked_and_reported_and_the_rest_goes_on(ledger, monkeypatch, fault):
-    rows = items._permission_rows
+    rows = items._rows
     if fault == "its fold throws":
-        monkeypatch.setattr(items, "_permission_rows", lambda each: 1 / 0 if each.state == "expired" else rows(each))
+        monkeypatch.setattr(items, "_rows", lambda kind, each: 1 / 0 if each.state == "expired" else rows(kind, each))
     else:
         monkeypatch.setitem(
-            book._DEADLINES, Permission, throw_after_recording if fault == "it throws" else lambda *_: None
+            registry._DEADLINES, Permission, throw_after_recording if fault == "it throws" else lambda *_: None
         )
     ask(ledger, expires_in=10)
     open_window(ledger, lease=10)

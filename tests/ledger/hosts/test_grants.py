@@ -5,8 +5,8 @@ import pytest
 from ledger.contract.answers import answer_keys
 from ledger.contract.scopes import SessionScope, session_scope
 from ledger.hosts.asking import Answer
+from ledger.hosts.claude.decisions import approved_input
 from ledger.hosts.grants import SessionGrants
-from ledger.hosts.hooks.decisions import approved_input
 
 FOR_SESSION = Answer("approved_for_session", "")
 

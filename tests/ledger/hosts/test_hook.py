@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from ledger.hosts.hooks.bell import pause_after
+from ledger.hosts.claude.hooks.bell import pause_after
 from tests.support.gatekeeper import Scene
 from tests.support.process import ATTENTION, environment, eventually
 

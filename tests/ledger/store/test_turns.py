@@ -4,7 +4,7 @@ import pytest
 
 from ledger.contract.directory import SetRoom
 from ledger.contract.errors import Refusal
-from ledger.domain.rules import book
+from ledger.domain.rules import registry
 from ledger.domain.rules.rule import SERVICE, Caller
 from ledger.store.jobs import Job
 from ledger.store.writer import unavailable
@@ -89,8 +89,8 @@ def test_a_long_lane_with_a_tiny_overdue_after_is_looked_at_less_and_less(ledger
     given_a_delivery(ledger, consume_within=3600)
     set_policy(ledger, overdue_after=0.25)
     ledger.batch(wakes(1))
-    looks, meet = [], book.meet_deadline
-    monkeypatch.setattr(book, "meet_deadline", lambda *given: (looks.append(1), meet(*given)))
+    looks, meet = [], registry.meet_deadline
+    monkeypatch.setattr(registry, "meet_deadline", lambda *given: (looks.append(1), meet(*given)))
 
     ledger.advance(600)
 

@@ -9,16 +9,16 @@ from ledger.contract.agents import PauseAll
 from ledger.contract.directory import SetAccount, SetRoom
 from ledger.contract.errors import Refusal
 from ledger.contract.windows import OpenWindow, RenewWindow
-from ledger.domain.rules import book
+from ledger.domain.rules import registry
 from ledger.domain.rules.rule import SERVICE
 from ledger.domain.state.directory import Room, RoomSet
 from ledger.domain.state.windows import Window
 from ledger.store.database import CannotOpen
 from ledger.store.facts import StoredFacts
 from ledger.store.log import SNAPSHOT_EVERY, open_database
-from ledger.store.pump import Pump
 from ledger.store.setup import open_log
 from ledger.store.writer import Writer
+from ledger.store.writer_thread import WriterThread
 from projections.catalog import VIEWS
 from tests.support.process import eventually
 
@@ -47,16 +47,16 @@ def log(database):
 def test_commands_that_wait_together_share_one_commit(log, monkeypatch):
     monkeypatch.setattr("ledger.store.writer._TURN_SECONDS", 60)
     heard, busy, release = [], threading.Event(), threading.Event()
-    pump = Pump(writer_on(log, heard), lambda seconds: None)
-    pump.start()
-    pump.submit([(SERVICE, PauseAll(paused=False))], lambda _: (busy.set(), release.wait()))
+    writer_thread = WriterThread(writer_on(log, heard), lambda seconds: None)
+    writer_thread.start()
+    writer_thread.submit([(SERVICE, PauseAll(paused=False))], lambda _: (busy.set(), release.wait()))
     busy.wait()
     answers = []
 
     for n in range(50):
-        pump.submit([(SERVICE, SetRoom(room=f"r{n}"))], answers.extend)
+        writer_thread.submit([(SERVICE, SetRoom(room=f"r{n}"))], answers.extend)
     release.set()
-    pump.stop()
+    writer_thread.stop()
 
     assert [answer.position for answer in answers] == list(range(1, 51))
     assert [len(changes.all) for changes in heard if changes] == [50]
@@ -67,7 +67,7 @@ def test_a_rule_that_refuses_after_recording_leaves_no_trace(log, monkeypatch):
         world.record(Room, "ghost", RoomSet(None, False))
         raise Refusal("invalid", "on second thoughts")
 
-    monkeypatch.setitem(book._ALL_RULES, "open_window", replace(book.RULES["open_window"], decide=half_done))
+    monkeypatch.setitem(registry._ALL_RULES, "open_window", replace(registry.RULES["open_window"], decide=half_done))
 
     *_, refused, after = commit(writer_on(log), *AN_AGENT, OpenWindow(actor="nova", id="w"), SetRoom(room="ghost"))
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import genai_prices
 import pytest
 
-from api.service import Reader
+from api.server.service import Reader
 from ledger.domain.rules.rule import SERVICE
 from ledger.store.setup import refold
 from projections.catalog import VIEWS
@@ -108,7 +108,7 @@ def test_reports_in_any_zone_equal_the_sum_of_each_call(ledger, seed):
         below = sum(costs[child].with_children.cost for child in CARDS if parents[child] == card)
         assert costs[card].with_children.cost == costs[card].own.cost + below
 
-    ledger.service.pump.stop()
+    ledger.service.writer_thread.stop()
     with ledger.service.log.database.writing() as session:
         live = usage_tables(session)
         refold(ledger.service.log, session, VIEWS)

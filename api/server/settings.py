@@ -1,0 +1,51 @@
+"""The server's settings, each also read from an environment variable that begins with ATTENTION_."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveFloat, SecretStr, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from api.server.push_settings import PushSettings
+
+_is_origin = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?").fullmatch
+
+
+class Settings(BaseSettings, PushSettings):
+    """Made once, at the start, and passed to whatever needs it."""
+
+    model_config = SettingsConfigDict(env_prefix="ATTENTION_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    service_token: SecretStr
+    token_rate: PositiveFloat = 200
+    """Requests a second for each account token."""
+    keep_inputs_days: Annotated[float, Field(gt=0, le=10_000)] = 90
+    """How long a settled permission keeps its input."""
+    prices: Path | None = None
+    public_url: str | None = None
+    """It has no final slash, and may have a path if a proxy strips that."""
+    frame_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+
+    @field_validator("frame_origins", "cors_origins", mode="before")
+    @classmethod
+    def _origins(cls, given: object, about: ValidationInfo) -> object:
+        if not isinstance(given, str):
+            return given
+        origins = [each.rstrip("/") for each in given.lower().replace(",", " ").split()]
+        if not all(map(_is_origin, origins)):
+            name = f"ATTENTION_{about.field_name}".upper()
+            raise ValueError(f"{name} is a list of origins such as https://chat.example.com, with no path and no *")
+        return origins
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_web_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url := url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or any(sign in url for sign in "?#@ "):
+            raise ValueError("ATTENTION_PUBLIC_URL must look like https://attention.example.com")
+        return url.rstrip("/")

@@ -1,0 +1,26 @@
+"""A card that has stopped moving, has failed, or is over its budget."""
+
+from functools import partial
+
+from ledger.domain.kinds.kind import FiledKind, Trouble
+from ledger.domain.previews import preview
+from ledger.domain.rules.rights import Who, sees_work, who_cancels_card, who_dismisses_card, who_edits, who_sets_budget
+from ledger.domain.state.cards import Card
+
+
+def trouble(card: Card) -> Trouble | None:
+    if card.stalled is None:
+        return None
+    if card.over_budget:
+        audience = Who(card.spender, card.room, (card.person_who_made_it, card.budget.set_by))
+        since, actions = card.budget.passed_at, {"set_card_budget": who_sets_budget(card)}
+    else:
+        audience, since = who_dismisses_card(card), card.stall_at
+        actions = {"dismiss_card": audience}
+        if not card.finished:
+            actions |= {"cancel_card": who_cancels_card(card), "assign_card": who_edits(card.room)}
+    title = partial(preview, card.title)
+    return Trouble(audience, card.stalled_by, since, card.stalled, actions, title, sender=card.creator)
+
+
+KIND = FiledKind(Card, trouble, sees_work)

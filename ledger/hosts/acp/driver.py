@@ -1,0 +1,260 @@
+"""`--acp`: any agent that speaks the Agent Client Protocol, with a process and a session for each room."""
+
+import asyncio
+import logging
+import os
+import uuid
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, cast
+
+import acp
+from acp import schema
+from pydantic import ValidationError
+
+from ledger.contract.usage import RecordUsage
+from ledger.hosts.asking import ask
+from ledger.hosts.drivers import Driver
+from ledger.hosts.drivers.programs import cannot_start, end_program, start_program, words_of
+from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
+from ledger.hosts.gatekeeper.handle import DeliveryHandle
+from ledger.hosts.grants import SessionGrants
+
+log = logging.getLogger(__name__)
+
+_TIME_TO_START = 60.0
+_AT_WORK = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "plan")
+"""The updates that only a turn produces."""
+_DESCRIBES_A_CALL = {"name", "kind", "title", "raw_input", "locations", "content"}
+_FAULTS = (acp.RequestError, ConnectionError, ValidationError)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, acp.RequestError):
+        return f"answered with error {error.code}: {error}"
+    if isinstance(error, TimeoutError):
+        return f"gave no answer in {_TIME_TO_START:.0f} seconds"
+    return "ended" if isinstance(error, ConnectionError) else "does not speak ACP"
+
+
+class _BoundedLines(asyncio.StreamReader):
+    """Ends the stream at a line that passes its limit. The library would read on, and fill the memory."""
+
+    def __init__(self, source: asyncio.StreamReader) -> None:
+        super().__init__()
+        self._source = source
+
+    async def readuntil(self, separator: Any = b"\n") -> bytes:
+        try:
+            return await self._source.readuntil(separator)
+        except asyncio.LimitOverrunError:
+            log.warning("The agent printed a line that is too long to be a message, so it is ended")
+            return b""
+
+
+class _Session:
+    """One room's agent process, and the client that it talks to."""
+
+    def __init__(self, context: GatekeeperContext, room: str, process: Process, record_usage: bool) -> None:
+        self._record_usage = record_usage
+        self._context, self._room, self.process = context, room, process
+        self.id = ""
+        assert process.stdout
+        self._agent = acp.connect_to_agent(cast(acp.Client, self), process.stdin, _BoundedLines(process.stdout))
+        self._handle: DeliveryHandle | None = None
+        self._calls: dict[str, dict[str, Any]] = {}
+        self._grants = SessionGrants()
+        self._asking: set[asyncio.Task[Any]] = set()
+        self._aborted: str | None = None
+
+    async def open(self) -> None:
+        """Takes up the room's earlier session, if the agent can."""
+        wanted = schema.ClientSessionCapabilities(token_usage=schema.TokenUsageCapabilities())
+        ours = schema.ClientCapabilities(session=wanted if self._record_usage else None)
+        greeting = await self._agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_capabilities=ours)
+        offered = greeting.agent_capabilities or schema.AgentCapabilities()
+        setting: dict[str, Any] = {"cwd": str(Path.cwd()), "mcp_servers": []}
+        if offered.mcp_capabilities and offered.mcp_capabilities.http:
+            bearer = schema.HttpHeader(name="Authorization", value=f"Bearer {self._context.token}")
+            url = f"{self._context.ledger.url}/mcp"
+            setting["mcp_servers"] = [schema.HttpMcpServer(type="http", name="attention", url=url, headers=[bearer])]
+        note = self._context.folder / f"acp-{file_name(self._room)}"
+        earlier = note.read_text("utf-8") if note.exists() else ""
+        try:
+            if earlier and offered.session_capabilities and offered.session_capabilities.resume:
+                await self._agent.resume_session(session_id=earlier, **setting)
+                self.id = earlier
+            elif earlier and offered.load_session:
+                await self._agent.load_session(session_id=earlier, **setting)
+                self.id = earlier
+        except acp.RequestError as error:
+            log.warning("Room %r gets a new session, since the agent %s", self._room, _cause(error))
+        if not self.id:
+            self.id = (await self._agent.new_session(**setting)).session_id
+            note.write_text(self.id, "utf-8")
+
+    async def take_turn(self, handle: DeliveryHandle) -> None:
+        self._handle, self._aborted = handle, None
+        text = schema.TextContentBlock(type="text", text=handle.prompt(self.id))
+        handle.accepted(self.id)
+        try:
+            with handle.busy("The agent has the prompt, and has said nothing yet."):
+                answer = await self._agent.prompt(session_id=self.id, prompt=[text])
+        finally:
+            self._handle = None
+            self._calls.clear()
+            for asking in self._asking:
+                asking.cancel()
+        if answer.stop_reason == "end_turn" or self._aborted:
+            handle.done(self._aborted)
+        else:
+            handle.failed(f"The agent stopped early: {answer.stop_reason}.")
+
+    async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        if self._handle and update.session_update in _AT_WORK:
+            self._handle.consumed(f"The agent began its turn with {update.session_update}.")
+        if self._handle and update.session_update in ("tool_call", "tool_call_update"):
+            self._describe(update)
+        if self._record_usage and update.session_update == "token_usage":
+            self._record(update)
+
+    def _record(self, update: schema.TokenUsage) -> None:
+        usage = update.usage
+        if self._handle is None or usage.input_tokens is None or usage.output_tokens is None:
+            return
+        read, written = usage.cached_read_tokens or 0, usage.cached_write_tokens or 0
+        self._handle.tell(
+            RecordUsage(
+                id=f"acp:{uuid.uuid4()}",
+                model=update.model or "unknown",
+                at=datetime.now(UTC),
+                delivery=self._handle.id,
+                session=self.id,
+                input=max(usage.input_tokens - read - written, 0),
+                output=usage.output_tokens,
+                cache_read=read,
+                cache_write_5m=written,
+            )
+        )
+
+    def _describe(self, call: schema.ToolCallUpdate) -> dict[str, Any]:
+        """A request may name a call by its id alone, and leave the rest to earlier updates."""
+        known = self._calls.setdefault(call.tool_call_id, {})
+        known |= call.model_dump(mode="json", include=_DESCRIBES_A_CALL, exclude_none=True)
+        return known
+
+    async def request_permission(
+        self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
+    ) -> schema.RequestPermissionResponse:
+        # Never the `always` kinds: an agent may keep those for good, and for more than the person was shown.
+        wanted = await self._decide(self._describe(tool_call))
+        chosen = next((option for option in options if option.kind == wanted), None)
+        if chosen is None:
+            if wanted:
+                log.warning("The agent offered no %s option, so its request was cancelled", wanted)
+            return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+        selected = schema.AllowedOutcome(outcome="selected", option_id=chosen.option_id)
+        return schema.RequestPermissionResponse(outcome=selected)
+
+    async def _decide(self, call: dict[str, Any]) -> str | None:
+        if self._handle:
+            self._handle.consumed("The agent asked for a permission in its turn.")
+        tool, raw = call.get("name") or call.get("kind") or "tool", call.get("raw_input")
+        input = raw if isinstance(raw, dict) and raw else {k: v for k, v in call.items() if k not in ("name", "kind")}
+        if call.get("title") and "title" not in input:
+            input = input | {"title": call["title"]}
+        if self._grants.cover(tool, input, None):
+            return "allow_once"
+        context = self._context
+        asking = asyncio.create_task(
+            ask(
+                context.ledger,
+                room=self._room,
+                tool=tool,
+                input=input,
+                window=context.window,
+                epoch=context.epoch,
+                takes_note="never",
+            )
+        )
+        self._asking.add(asking)
+        asking.add_done_callback(self._asking.discard)
+        answer = await asking
+        if answer.outcome == "abort":
+            self._aborted = answer.message
+            await self._agent.cancel(session_id=self.id)
+            return None
+        if answer.allows and answer.updated_input not in (None, input):
+            log.warning("ACP cannot change a tool's input, so an approval with a changed one counts as a denial")
+            return "reject_once"
+        if input:
+            self._grants.remember(tool, input, None, answer)
+        return "allow_once" if answer.allows else "reject_once"
+
+    async def close(self) -> None:
+        try:
+            await end_program(self.process)
+        finally:
+            with suppress(OSError):
+                await self._agent.close()
+
+
+class AcpDriver(Driver):
+    route = "acp"
+
+    def __init__(self, command: str, *, record_usage: bool = False) -> None:
+        self._words, self._record_usage = words_of(command), record_usage
+        self._sessions: dict[str, _Session] = {}
+
+    async def deliver(self, handle: DeliveryHandle) -> None:
+        try:
+            session = await self._session_for(handle.room)
+        except (*_FAULTS, TimeoutError) as error:
+            handle.refused(f"Before it had the prompt, the agent {_cause(error)}.")
+            await self._end(handle.room)
+            return
+        except OSError as error:
+            handle.refused(cannot_start(self._words, error))
+            await self._end(handle.room)
+            return
+        except asyncio.CancelledError:
+            handle.refused("The gatekeeper stopped while the agent was starting.")
+            raise
+        try:
+            await session.take_turn(handle)
+        except _FAULTS as error:
+            handle.failed(f"In mid-turn, the agent {_cause(error)}.")
+            if not isinstance(error, acp.RequestError):
+                await self._end(handle.room)
+        except asyncio.CancelledError:
+            handle.failed("The gatekeeper stopped, and ended the agent in mid-turn.")
+            raise
+
+    async def _session_for(self, room: str) -> _Session:
+        if (session := self._sessions.get(room)) and session.process.returncode is None:
+            return session
+        await self._end(room)
+        # In codex-acp's own default mode a model answers the requests, and its client is never asked.
+        variables = {"ATTENTION_ROOM": room, "INITIAL_AGENT_MODE": os.environ.get("INITIAL_AGENT_MODE") or "read-only"}
+        process = await start_program(self._words, self.context, variables, PIPE, PIPE)
+        session = self._sessions[room] = _Session(self.context, room, process, self._record_usage)
+        async with asyncio.timeout(_TIME_TO_START):
+            await session.open()
+        return session
+
+    async def _end(self, room: str) -> None:
+        if session := self._sessions.pop(room, None):
+            await session.close()
+
+    async def check(self, handle: DeliveryHandle) -> None:
+        if handle.report == "accepted":
+            handle.failed("The gatekeeper died in mid-turn, and the agent lost its connection.")
+
+    async def live_sessions(self) -> Collection[str]:
+        return {each.id for each in self._sessions.values() if each.id and each.process.returncode is None}
+
+    async def stop(self) -> None:
+        await asyncio.gather(*map(self._end, list(self._sessions)))

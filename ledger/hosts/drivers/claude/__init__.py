@@ -1,1 +1,0 @@
-"""`--claude`: the sentinel, on the Claude Agent SDK."""

@@ -1,5 +1,0 @@
-"""`attention hook`, for Claude Code and hosts with the same hooks.
-
-A hook holds up its agent, so only `permission` and `runner` import the client. Whatever else has to reach the ledger
-is left to an errand, which runs after the hook has returned.
-"""

@@ -1,0 +1,34 @@
+"""How a query of the contract is tied to the function that answers it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+from ledger.contract.base import Model, Query
+from ledger.contract.errors import Refusal
+from ledger.domain.rules.rule import Actor
+from ledger.store.read_facts import ReadFacts
+
+
+class Reading(ReadFacts):
+    """All that is so at one moment, and who is asking."""
+
+    actor: Actor = None
+    read_only = False
+    price_file: Path | None = None
+
+
+def require_service(actor: object) -> None:
+    if actor is not None:
+        raise Refusal("forbidden", "Only the service token, with no actor, may use this.")
+
+
+Answer = Callable[[Reading, Any], Model]
+A = TypeVar("A", bound=Answer)
+ANSWERS: dict[type[Query[Any]], Answer] = {}
+
+
+def answers(answer: A) -> A:
+    """Marks a function as the answer to the type of its parameter `query`."""
+    ANSWERS[get_type_hints(answer)["query"]] = answer
+    return answer
