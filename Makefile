@@ -3,7 +3,7 @@ PROCESSES ?= 2
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: run test test-lowest lint bench lock
+.PHONY: run test test-lowest lint phrases bench lock
 
 run: .venv/installed
 	$(BIN)/attention demo
@@ -32,6 +32,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+phrases: .venv/installed-dev
+	$(BIN)/python -m tests.api.locale.catalogs $(NEW)
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks $(ARGS)

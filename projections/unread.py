@@ -15,7 +15,8 @@ from ledger.store.views import Changes, View
 
 MESSAGES = Table(
     "messages",
-    "room TEXT, number BIGINT, id TEXT, author TEXT, at DOUBLE PRECISION, position BIGINT, retracted BOOLEAN, preview TEXT",
+    "room TEXT, number BIGINT, id TEXT, author TEXT, at DOUBLE PRECISION, position BIGINT,"
+    " retracted BOOLEAN, preview TEXT",
     key=2,
 )
 RETRACTIONS = Table("retractions", "room TEXT, number BIGINT, author TEXT", key=2)

@@ -5,7 +5,7 @@ from typing import Any
 from api.audit.steps import steps
 from api.audit.unwoken import explain_unwoken
 from api.audit.verdicts import explain
-from api.language import Language, negotiate
+from api.locale import Language, negotiate
 from ledger.contract.audit import (
     ExplainMessage,
     ExplainWake,
@@ -26,6 +26,7 @@ from ledger.domain.rules.serializers import wake_texts
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.messages import Message
 from ledger.domain.state.wakes import Wake
+from ledger.phrase import Phrase
 from ledger.store.facts import StoredFacts
 from projections.audit.findings import Finding, judge, judge_message
 from projections.audit.past import as_of
@@ -37,7 +38,12 @@ from projections.queries import Reading, answers
 def _once_made(today: StoredFacts, thing: Wake | Message, at: Moment | None) -> StoredFacts:
     facts = as_of(today, at)
     if facts.position < thing.position:
-        detail = f"The {thing.KIND} '{thing.id}' did not exist yet. Ask from position {thing.position} on."
+        detail = Phrase(
+            "The {kind} '{thing}' did not exist yet. Ask from position {position} on.",
+            kind=thing.KIND,
+            thing=thing.id,
+            position=thing.position,
+        )
         raise Refusal("not_found", detail)
     return facts
 

@@ -1,14 +1,14 @@
 """Lengths of time, in words."""
 
-from api.language import Language, Words
+from api.locale import Language, Words
 
 _UNITS = (
-    (86400, Words("{n} d", "{n} 天")),
-    (3600, Words("{n} h", "{n} 小时")),
-    (60, Words("{n} min", "{n} 分")),
-    (1, Words("{n} s", "{n} 秒")),
+    (86400, Words("{n} d")),
+    (3600, Words("{n} h")),
+    (60, Words("{n} min")),
+    (1, Words("{n} s")),
 )
-_MINUTES = Words("{n} min", "{n} 分钟")
+_MINUTES = Words.within("last", "{n} min")
 
 
 def span(seconds: float, language: Language) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from api.cli.shared import As, Failure, Json, connect_as_person, console, language, print_json, safe
-from api.language import Words
+from api.locale import Words
 
 if TYPE_CHECKING:
     from ledger.client import Client
@@ -23,27 +23,21 @@ _LOOKED_THROUGH = 100
 """For the oldest request that can be answered here, and not only at its terminal."""
 
 _QUESTIONS = {
-    "approved": Words("Approve?", "批准吗？"),
-    "approved_for_session": Words(
-        "Approve, and until the session ends allow {scope}?", "批准，并在本次会话内允许{scope}吗？"
-    ),
-    "denied": Words("Deny?", "拒绝吗？"),
-    "abort": Words("Deny, and stop the agent's turn?", "拒绝并中止本回合吗？"),
+    "approved": Words("Approve?"),
+    "approved_for_session": Words("Approve, and until the session ends allow {scope}?"),
+    "denied": Words("Deny?"),
+    "abort": Words("Deny, and stop the agent's turn?"),
 }
 _DONE = {
-    "approved": Words("Approved {id}.", "已批准 {id}。"),
-    "approved_for_session": Words(
-        "Approved {id}. Until the session ends, this allows {scope}.", "已批准 {id}。本次会话内将允许{scope}。"
-    ),
-    "denied": Words("Denied {id}.", "已拒绝 {id}。"),
-    "abort": Words("Denied {id}, and stopped the turn.", "已拒绝 {id}，并中止本回合。"),
-    "answered": Words("Answered {id}.", "已回答 {id}。"),
-    "resend": Words("Queued the wakes of {id} again.", "已将 {id} 的唤醒重新排队。"),
-    "dismiss": Words("Dismissed {id}. Its wakes are cancelled.", "已放弃 {id}，其唤醒已取消。"),
+    "approved": Words("Approved {id}."),
+    "approved_for_session": Words("Approved {id}. Until the session ends, this allows {scope}."),
+    "denied": Words("Denied {id}."),
+    "abort": Words("Denied {id}, and stopped the turn."),
+    "answered": Words("Answered {id}."),
+    "resend": Words("Queued the wakes of {id} again."),
+    "dismiss": Words("Dismissed {id}. Its wakes are cancelled."),
 }
-_NOTE_NOT_PASSED = Words(
-    "The note is in the record, but this agent's host cannot pass it on.", "留言已记录，但此智能体的宿主无法转达。"
-)
+_NOTE_NOT_PASSED = Words("The note is in the record, but this agent's host cannot pass it on.")
 
 
 @app.command()

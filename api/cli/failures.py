@@ -7,6 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from api.locale import translate
 from api.visible import visible
 from ledger.client.local import NoLedger
 
@@ -16,8 +17,10 @@ class Failure(Exception):
 
 
 def _line(error: Exception) -> str | None:
+    from api.cli.shared import language
+
     if isinstance(error, Failure | NoLedger):
-        return str(error)
+        return translate(error.args[0], language())
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
@@ -35,7 +38,10 @@ def _line(error: Exception) -> str | None:
     if isinstance(error, ValidationError):
         error = Refusal.from_validation(error.errors())
     if isinstance(error, Refusal):
-        return f"{error.detail} ({error.code})"
+        from api.locale.refusals import in_words
+
+        said = error.detail if language() == "en" else error.facts.get("message") or in_words(error, language(), {})
+        return f"{said} ({error.code})"
     from ledger.store.database import CannotOpen
 
     return str(error) if isinstance(error, CannotOpen) else None

@@ -11,6 +11,7 @@ from api.visible import visible
 from ledger.client import Client, reads
 from ledger.hosts.transcripts import files
 from ledger.hosts.transcripts.sending import Naming, Sent, send_files
+from ledger.phrase import Phrase
 
 _PATIENCE = 30.0
 _AGENTS_SHOWN = 12
@@ -40,11 +41,13 @@ def _the_agent(client: Client) -> str:
     if me.kind == "agent" and me.id:
         return me.id
     if me.kind == "person":
-        raise Failure(f"'{me.id}' is a person. Use an agent's token, or the service token with --agent AGENT.")
+        raise Failure(
+            Phrase("'{me}' is a person. Use an agent's token, or the service token with --agent AGENT.", me=me.id)
+        )
     agents = ", ".join(agent.id for agent in client.read(reads.agents(limit=_AGENTS_SHOWN)).items)
     if not agents:
         raise Failure("This ledger has no agent yet. Run `attention init`, then name the agent with --agent.")
-    raise Failure(f"Say which agent made these calls with --agent, such as: {agents}")
+    raise Failure(Phrase("Say which agent made these calls with --agent, such as: {agents}", agents=agents))
 
 
 def _count(number: int, noun: str) -> str:
@@ -62,7 +65,11 @@ def _summary(sent: Sent) -> str:
 
 
 def _no_transcripts(path: Path) -> Failure:
-    return Failure(f"{path} holds no Claude Code or Codex transcript. Try ~/.claude/projects or ~/.codex/sessions.")
+    return Failure(
+        Phrase(
+            "{path} holds no Claude Code or Codex transcript. Try ~/.claude/projects or ~/.codex/sessions.", path=path
+        )
+    )
 
 
 def run_import(paths: list[Path], agent: str | None, card: str | None, again: bool, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from api.cli.shared import As, Json, connect_as_person, console, language, print_json
-from api.language import Words
+from api.locale import Words
 from ledger.contract.inbox import Inbox, ItemKind
 
 if TYPE_CHECKING:
@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_AWAY = Words(
-    "The ledger is away, so this may be out of date. Trying again…", "账本暂时无法连接，以上内容可能已过时。正在重试……"
-)
+_AWAY = Words("The ledger is away, so this may be out of date. Trying again…")
 
 
 @app.command()

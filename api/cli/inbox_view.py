@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from api.audit.labels import LABELS
 from api.cli.shared import console, language, safe
-from api.language import Words
+from api.locale import Words
+from api.locale.kinds import words_for
 from ledger.contract.inbox import Inbox, Item, ItemKind
 
 if TYPE_CHECKING:
@@ -16,43 +16,21 @@ if TYPE_CHECKING:
 
 _NAME_CELLS = 18
 
-_TITLE = Words("Needs you: {badge}", "需要你处理：{badge}")
-_EMPTY = Words("Nothing needs you.", "没有需要你处理的事。")
-_NO_MATCH = Words("No item matches.", "没有符合条件的事项。")
-_MORE = Words("More: ", "下一页：")
-_OVERDUE = Words("overdue", "已超时")
-_WAKES = Words("{count} wakes", "{count} 条唤醒")
-_UNREAD = Words("{count} unread", "{count} 条未读")
-_MENTIONS = Words("{count} for you", "{count} 条提到你")
-_AGES = ((86400, Words("{n}d", "{n}天")), (3600, Words("{n}h", "{n}小时")), (60, Words("{n}m", "{n}分钟")))
-_NOW = Words("now", "刚刚")
+_TITLE = Words("Needs you: {badge}")
+_EMPTY = Words("Nothing needs you.")
+_NO_MATCH = Words("No item matches.")
+_MORE = Words("More: ")
+_OVERDUE = Words("overdue")
+_WAKES = Words("{count} wakes")
+_UNREAD = Words("{count} unread")
+_MENTIONS = Words("{count} for you")
+_AGES = ((86400, Words("{n}d")), (3600, Words("{n}h")), (60, Words("{n}m")))
+_NOW = Words("now")
 
-_SECTIONS: dict[ItemKind, tuple[Words, str]] = {
-    "pending_permission": (Words("Waiting for your answer", "等你答复"), "yellow"),
-    "blocked_delivery": (Words("Blocked deliveries", "投递受阻"), "red"),
-    "stalled_card": (Words("Stalled cards", "卡片停滞"), "magenta"),
-    "queued_input": (Words("Queued for agents", "排队中的输入"), "blue"),
-    "unread": (Words("Unread", "未读"), "green"),
-}
 _OTHER_WAYS: dict[ItemKind, Words] = {
-    "pending_permission": Words("or deny; show prints it in full", "也可用 deny 拒绝，用 show 查看全文"),
-    "blocked_delivery": Words(
-        "a resend may do the work twice; or dismiss; why shows the evidence",
-        "重发可能重复执行；也可用 dismiss 放弃，用 why 查看证据",
-    ),
-    "queued_input": Words("why, with the wake's id, says what holds it", "用 why 加唤醒的 id 查看排队原因"),
-}
-_REQUESTS = {
-    "question": Words("Question", "提问"),
-    "plan": Words("Plan", "计划"),
-    "terminal_only": Words("Answer at its terminal", "请在其终端上答复"),
-}
-_STALLS = {
-    "lost": Words("No heartbeat", "心跳中断"),
-    "lapsed": Words("Its lease ran out", "租约已到期"),
-    "not_started": Words("Not started", "尚未开始"),
-    "failed": Words("Failed", "已失败"),
-    "over_budget": Words("Over its budget", "超出预算"),
+    "pending_permission": Words("or deny; show prints it in full"),
+    "blocked_delivery": Words("a resend may do the work twice; or dismiss; why shows the evidence"),
+    "queued_input": Words("why, with the wake's id, says what holds it"),
 }
 
 
@@ -67,7 +45,7 @@ def print_inbox(
         lines.append(safe((_NO_MATCH if any(counts.values()) else _EMPTY).say(speech)))
     rows = _aligned([_cells(item) for item in inbox.items])
     for kind, group in groupby(zip(inbox.items, rows, strict=True), lambda pair: pair[0].kind):
-        title, colour = _SECTIONS[kind]
+        title, colour = words_for(kind).heading, words_for(kind).colour
         lines += [safe(""), safe(f"{title.say(speech)} ({counts[kind]})", f"bold {colour}")]
         offered = False
         for item, row in group:
@@ -105,8 +83,8 @@ def _aligned(rows: Sequence[Sequence["Text"]]) -> list["Text"]:
 
 
 def _about(item: Item, colour: str) -> "Text":
-    reasons = {"pending_permission": _REQUESTS, "stalled_card": _STALLS}.get(item.kind, LABELS)
-    notes = [reasons[item.reason].say(language())] if item.reason in reasons else []
+    reasons = words_for(item.kind).reasons
+    notes = [reasons[item.reason].say(language())] if item.reason and item.reason in reasons else []
     if item.kind == "unread" or item.count > 1:
         notes.append((_UNREAD if item.kind == "unread" else _WAKES).say(language(), count=item.count))
     if item.mentions:

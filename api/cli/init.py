@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from api.cli.shared import Failure, language
-from api.language import Words
+from api.locale import Words
 from api.visible import visible
 from ledger.client import local
+from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from api.cli.project import Project, Record
@@ -24,27 +25,17 @@ app = typer.Typer()
 
 _DONE = Words(
     "Claude Code in this folder is now the agent {agent}, in the room {room} with you ({person}).\n"
-    "Its settings are in .claude/settings.local.json. `attention init --undo` takes them out.",
-    "此文件夹中的 Claude Code 现在是智能体 {agent}，与你（{person}）同在房间 {room}。\n"
-    "设置已写入 .claude/settings.local.json，可用 `attention init --undo` 移除。",
+    "Its settings are in .claude/settings.local.json. `attention init --undo` takes them out."
 )
-_SANDBOXED = Words(
-    "Its commands now run in Claude Code's sandbox, which hides your token from them.",
-    "它的命令现在运行于 Claude Code 的沙箱中，无法读取你的令牌。",
-)
-_NEXT = Words("Next:", "接下来：")
-_SERVE = Words("Start the ledger, and leave it running:", "启动账本，并保持运行：")
-_CLAUDE = Words("Start Claude Code here:", "在此启动 Claude Code：")
-_ANSWER = Words("When it asks for permission, answer from another terminal:", "它请求权限时，在另一个终端答复：")
-_WAKE = Words("Wake it with a message:", "发消息唤醒它：")
-_LINK = Words(
-    "Or answer in the panel (the link works once, for 10 min):", "或在面板中答复（链接仅可使用一次，10 分钟内有效）："
-)
-_UNDONE = Words(
-    "Took out what `attention init` added. The ledger keeps its history.",
-    "已移除 `attention init` 添加的内容，账本保留其历史。",
-)
-_NOTHING = Words("There is nothing to undo in this folder.", "此文件夹中没有可撤销的内容。")
+_SANDBOXED = Words("Its commands now run in Claude Code's sandbox, which hides your token from them.")
+_NEXT = Words("Next:")
+_SERVE = Words("Start the ledger, and leave it running:")
+_CLAUDE = Words("Start Claude Code here:")
+_ANSWER = Words("When it asks for permission, answer from another terminal:")
+_WAKE = Words("Wake it with a message:")
+_LINK = Words("Or answer in the panel (the link works once, for 10 min):")
+_UNDONE = Words("Took out what `attention init` added. The ledger keeps its history.")
+_NOTHING = Words("There is nothing to undo in this folder.")
 
 
 @app.command()
@@ -69,8 +60,11 @@ def init(
             raise Failure(cause)
         if sandbox and set("*?[]") & set(str(local.data_folder())):
             raise Failure(
-                f"Claude Code's sandbox cannot give the agent its token in {local.data_folder()}."
-                " Move that folder to a path with no *, ? or brackets, and name it in ATTENTION_HOME."
+                Phrase(
+                    "Claude Code's sandbox cannot give the agent its token in {data_folder}. Move that folder to a "
+                    "path with no *, ? or brackets, and name it in ATTENTION_HOME.",
+                    data_folder=local.data_folder(),
+                )
             )
         with _ledger() as (ledger, token, is_running):
             record = project.plan(ledger, room, agent, person or os.environ.get("ATTENTION_ACTOR") or None)

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import typer
 
 from api.cli.shared import Failure, Json, connect, connect_as_person, language, print_json
-from api.language import Words
+from api.locale import Words
 from api.visible import visible
 
 if TYPE_CHECKING:
@@ -14,15 +14,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_OPEN = Words(
-    "Open the inbox as {account} (the link works once, for {minutes:g} min):",
-    "以 {account} 的身份打开收件箱（链接仅可使用一次，{minutes:g} 分钟内有效）：",
-)
-_LOCAL_ONLY = Words(
-    "Only this computer can open it. For a phone, start the server with ATTENTION_PUBLIC_URL.",
-    "此链接只能在本机打开。若要在手机上使用，请在启动服务时设置 ATTENTION_PUBLIC_URL。",
-)
-_SIGNED_OUT = Words("{account} is signed out of the panel everywhere.", "{account} 已在所有设备上退出面板。")
+_OPEN = Words("Open the inbox as {account} (the link works once, for {minutes:g} min):")
+_LOCAL_ONLY = Words("Only this computer can open it. For a phone, start the server with ATTENTION_PUBLIC_URL.")
+_SIGNED_OUT = Words("{account} is signed out of the panel everywhere.")
 
 
 def sign_in_url(client: "Client", account: str, expires_in: float = 600, *, read_only: bool = False) -> str:

@@ -11,7 +11,8 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from api.cli.shared import Database, Failure, language
-from api.language import Words
+from api.locale import Words
+from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from ledger.store.upkeep import Progress, Stage
@@ -19,16 +20,13 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _STAGES = {
-    "reading": Words("Reading events", "读取事件"),
-    "folding": Words("Folding views", "生成视图"),
-    "comparing": Words("Comparing tables", "比对数据表"),
+    "reading": Words("Reading events"),
+    "folding": Words("Folding views"),
+    "comparing": Words("Comparing tables"),
 }
-_REBUILT = Words("Rebuilt every view from {events:,} events.", "已根据 {events:,} 个事件重建所有视图。")
-_VERIFIED = Words(
-    "Verified {events:,} events: every stream is unbroken, and the views equal a fresh fold.",
-    "已校验 {events:,} 个事件：所有事件流完整，视图与重新生成的结果一致。",
-)
-_EXPORTED = Words("Exported {events:,} events.", "已导出 {events:,} 个事件。")
+_REBUILT = Words("Rebuilt every view from {events:,} events.")
+_VERIFIED = Words("Verified {events:,} events: every stream is unbroken, and the views equal a fresh fold.")
+_EXPORTED = Words("Exported {events:,} events.")
 _PIPE = Path("-")
 
 
@@ -95,7 +93,9 @@ def export(
         with _working() as progress, _whole_file(file) as output:
             events = archive.export(database, output.write, progress)
     except OSError as error:
-        raise Failure(f"Cannot write {file}: {error.strerror}. The export was not completed.") from None
+        raise Failure(
+            Phrase("Cannot write {file}: {strerror}. The export was not completed.", file=file, strerror=error.strerror)
+        ) from None
     typer.echo(_EXPORTED.say(language(), events=events), err=file == _PIPE)
 
 
@@ -110,7 +110,9 @@ def _whole_file(path: Path) -> Iterator[IO[bytes]]:
         return
     path = path.resolve()
     if path.exists() and not _is_replaceable(path):
-        raise Failure(f"{path} exists and is not an export. Name a new file, or - for standard output.")
+        raise Failure(
+            Phrase("{path} exists and is not an export. Name a new file, or - for standard output.", path=path)
+        )
     descriptor, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as output:

@@ -3,12 +3,13 @@
 import secrets
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from api.cli.shared import As, Failure, Json, connect_as_person, console, language, print_json, safe
-from api.language import Words
+from api.locale import Words
+from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from ledger.client import Client
@@ -21,14 +22,12 @@ app.add_typer(push, name="push")
 Channel = Annotated[str | None, typer.Argument(help="Its id or label. Leave it out if you have only one.")]
 
 _OUTCOME_WITHIN = 70
-_ASK_URL = Words("The channel's URL (hidden as you type)", "渠道地址（输入时不显示）")
-_ADDED = Words("Added channel {id}.", "已添加渠道 {id}。")
-_REMOVED = Words("Removed channel {id}, and erased its URL.", "已移除渠道 {id}，其地址已抹除。")
-_TRIAL_SENT = Words("Sent a trial push to {id}.", "已向 {id} 发送一条测试推送。")
-_NONE = Words(
-    "You have no channels. Add one with `attention push add`.", "你还没有渠道。用 `attention push add` 添加。"
-)
-_COLUMNS = (Words("Channel", "渠道"), Words("Service", "服务"), Words("Label", "名称"), Words("Last push", "最近推送"))
+_ASK_URL = Words("The channel's URL (hidden as you type)")
+_ADDED = Words("Added channel {id}.")
+_REMOVED = Words("Removed channel {id}, and erased its URL.")
+_TRIAL_SENT = Words("Sent a trial push to {id}.")
+_NONE = Words("You have no channels. Add one with `attention push add`.")
+_COLUMNS = (Words("Channel"), Words("Service"), Words("Label"), Words("Last push"))
 
 
 def _channels(client: "Client") -> "ChannelPage":
@@ -44,7 +43,7 @@ def _choose(client: "Client", name: str | None) -> str:
         return found[0].id
     if not channels:
         raise Failure(_NONE.say(language()))
-    raise Failure(f"Name one of your channels: {', '.join(each.id for each in channels)}.")
+    raise Failure(Phrase("Name one of your channels: {channels}.", channels=", ".join(each.id for each in channels)))
 
 
 def _try(client: "Client", id: str) -> None:
@@ -56,11 +55,11 @@ def _try(client: "Client", id: str) -> None:
     while True:
         last = next((each.last_push for each in _channels(client).items if each.id == id), None)
         if last is None:
-            raise Failure(f"Channel {id} has been removed.")
+            raise Failure(Phrase("Channel {id} has been removed.", id=id))
         if last.state == "sent":
             return console().print(safe(_TRIAL_SENT.say(language(), id=id)))
         if last.state not in ("waiting", "sending") or time.monotonic() > end:
-            raise Failure(f"{id}: {outcome(last, language())}")
+            raise Failure(Phrase("{id}: {last}", id=id, last=outcome(last, language())))
         time.sleep(0.1)
 
 
@@ -71,7 +70,7 @@ def add(
     ] = None,
     label: Annotated[str, typer.Option(help="A name for it, such as phone.")] = "",
     lang: Annotated[
-        Literal["en", "zh"] | None, typer.Option("--language", help="That of its pushes.", show_default="your locale's")
+        str | None, typer.Option("--language", help="That of its pushes.", show_default="your locale's")
     ] = None,
     trial: Annotated[bool, typer.Option("--test/--no-test", help="Send a trial push.")] = True,
     actor: As = None,

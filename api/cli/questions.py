@@ -6,24 +6,31 @@ from typing import Any
 import typer
 
 from api.cli.shared import Failure, console, language, safe
-from api.language import Words
+from api.locale import Words
 from api.questions import Question, questions_of
 from ledger.contract.permissions import PermissionView
+from ledger.phrase import Phrase
 
-_PROMPT = Words("Your answer", "你的回答")
+_PROMPT = Words("Your answer")
 
 
 def answers_to(request: PermissionView, given: Sequence[str], *, may_ask: bool) -> dict[str, Any] | None:
     """From each question's key to its answer. An approval without them would tell the agent nothing."""
     if request.kind != "question":
         if given:
-            raise Failure(f"Request '{request.id}' asks no question. Leave out --answer.")
+            raise Failure(Phrase("Request '{request}' asks no question. Leave out --answer.", request=request.id))
         return None
     questions = questions_of(request.input)
     if may_ask and not given:
         given = [_ask(question) for question in questions]
     if len(given) != len(questions) or not all(answer.strip() for answer in given):
-        raise Failure(f"Give --answer once for each question, in order: request '{request.id}' has {len(questions)}.")
+        raise Failure(
+            Phrase(
+                "Give --answer once for each question, in order: request '{request}' has {count}.",
+                request=request.id,
+                count=len(questions),
+            )
+        )
     return {question.key: answer for question, answer in zip(questions, given, strict=True)}
 
 

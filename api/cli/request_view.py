@@ -7,29 +7,29 @@ from typing import Any
 import typer
 
 from api.cli.shared import console, language, safe
-from api.language import Words
-from api.permission_words import CHANGED_INPUT, NOT_FOLLOWED, SCOPES, TERMINAL_ANSWERS, TERMINAL_ONLY
+from api.locale import Words
+from api.locale.requests import CHANGED_INPUT, NOT_FOLLOWED, SCOPES, TERMINAL_ANSWERS, TERMINAL_ONLY
 from api.visible import pieces
 from ledger.contract.permissions import PermissionView
 
 _HEADINGS = {
-    "tool": Words("{agent} asks to use {tool}, in {room}", "{agent} 请求使用 {tool}（房间 {room}）"),
-    "question": Words("{agent} has a question ({tool}), in {room}", "{agent} 有问题要问（{tool}，房间 {room}）"),
-    "plan": Words("{agent} proposes a plan ({tool}), in {room}", "{agent} 提出了计划（{tool}，房间 {room}）"),
+    "tool": Words("{agent} asks to use {tool}, in {room}"),
+    "question": Words("{agent} has a question ({tool}), in {room}"),
+    "plan": Words("{agent} proposes a plan ({tool}), in {room}"),
 }
 _FACTS = {
-    "id": Words("request", "请求"),
-    "cwd": Words("folder", "目录"),
-    "card": Words("card", "卡片"),
-    "expires": Words("expires", "有效期至"),
-    "state": Words("state", "状态"),
-    "decided_by": Words("decided by", "决定人"),
-    "message": Words("message", "留言"),
-    "would_allow": Words("--session would allow", "--session 将允许"),
-    "allows": Words("allowed for the session", "本次会话内允许"),
+    "id": Words("request"),
+    "cwd": Words("folder"),
+    "card": Words("card"),
+    "expires": Words("expires"),
+    "state": Words("state"),
+    "decided_by": Words("decided by"),
+    "message": Words.within("tool input", "message"),
+    "would_allow": Words("--session would allow"),
+    "allows": Words("allowed for the session"),
 }
-_ORIGINAL_INPUT = Words("Asked for, and not approved", "原始请求（未获批准）")
-_ASKED_INPUT = Words("Asked for", "原始请求")
+_ORIGINAL_INPUT = Words("Asked for, and not approved")
+_ASKED_INPUT = Words("Asked for")
 
 
 def scope_in_words(request: PermissionView) -> str | None:

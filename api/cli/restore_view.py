@@ -1,38 +1,24 @@
 """What `attention restore` tells the operator to look at, and how to go on."""
 
-from api.language import Language, Words
+from api.locale import Language, Words
 from api.visible import visible
 from ledger.contract.values import as_time
 from ledger.store.channel_keys import VARIABLE, key_file
 from ledger.store.restore import Restored
 
-_RESTORED = Words("Restored {events:,} events.", "已恢复 {events:,} 个事件。")
-_UNTIL = Words("The ledger knows nothing after {time}.", "账本不知道 {time} 之后发生的事。")
-_PAUSED = Words(
-    "It is paused, so no agent is woken. Everyone is signed out of the panel. Start the server, and then:",
-    "账本已暂停，不会唤醒任何智能体。所有人都已退出面板。请启动服务器，然后：",
-)
-_TOKENS = Words(
-    "These tokens work. Revoke each one that was revoked after the export:",
-    "以下令牌有效。导出之后吊销过的，请再次吊销：",
-)
-_CHANNELS = Words(
-    "These channels get pushes. Remove each one that was removed after the export:",
-    "以下渠道会收到推送。导出之后移除过的，请再次移除：",
-)
+_RESTORED = Words("Restored {events:,} events.")
+_UNTIL = Words("The ledger knows nothing after {time}.")
+_PAUSED = Words("It is paused, so no agent is woken. Everyone is signed out of the panel. Start the server, and then:")
+_TOKENS = Words("These tokens work. Revoke each one that was revoked after the export:")
+_CHANNELS = Words("These channels get pushes. Remove each one that was removed after the export:")
 _WITHOUT_KEY = Words(
-    "This machine lacks the key to {count} of those channels. Add it from your backup to {variable}, or to {file}.",
-    "本机缺少其中 {count} 个渠道的密钥。请从备份中把它加入 {variable} 或 {file}。",
+    "This machine lacks the key to {count} of those channels. Add it from your backup to {variable}, or to {file}."
 )
-_REDO = Words(
-    "Do again what else was taken back after the export: members and rights removed, and messages retracted.",
-    "导出之后撤销过的其他内容也请重做：移除的成员和权限，以及撤回的消息。",
-)
+_REDO = Words("Do again what else was taken back after the export: members and rights removed, and messages retracted.")
 _INBOX = Words(
-    "Look through the inbox. Cancel the wakes that were delivered, and deny the requests that were answered:",
-    "检查收件箱。取消已经送达的唤醒，拒绝已经答复的请求：",
+    "Look through the inbox. Cancel the wakes that were delivered, and deny the requests that were answered:"
 )
-_GO_ON = Words("Let the agents be woken again:", "恢复唤醒智能体：")
+_GO_ON = Words("Let the agents be woken again:")
 
 
 def describe(restored: Restored, language: Language) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from api.cli.shared import As, Failure, connect, connect_as_person, print_json
+from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from ledger.client import Client
@@ -66,7 +67,13 @@ def _send_batch(body: dict[str, Any], actor: str | None) -> None:
         answer = client.read(Call("/v1/batch", json.loads, body=body))
     print_json(answer)
     if refused := sum(result["status"] != 200 for result in answer["results"]):
-        raise Failure(f"{refused} of {len(answer['results'])} commands were refused. The others took effect.")
+        raise Failure(
+            Phrase(
+                "{refused} of {total} commands were refused. The others took effect.",
+                refused=refused,
+                total=len(answer["results"]),
+            )
+        )
 
 
 @app.command()

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from api.cli.failures import Failure as Failure
-from api.language import Language, negotiate
+from api.locale import Language, negotiate
 from api.visible import pieces
 from ledger.client import local
+from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -74,7 +75,9 @@ def connect_as_person(actor: str | None = None, *, patience: float = _PATIENCE) 
 def _client(location: local.Location, actor: str | None, patience: float) -> "Client":
     from ledger.client import Client
 
-    return Client(location.url, location.token, actor=actor or None, patience=patience)
+    client = Client(location.url, location.token, actor=actor or None, patience=patience)
+    client.speak(language())
+    return client
 
 
 def _only_person(service: "Client") -> str:
@@ -91,7 +94,7 @@ def _only_person(service: "Client") -> str:
     if not people:
         raise Failure("Nobody is in a room of this ledger yet. Run `attention init`, or name someone with --as.")
     choices = ", ".join(sorted(people)[:_CHOICES_SHOWN]) + (", …" if len(people) > _CHOICES_SHOWN else "")
-    raise Failure(f"Say who you are with --as ACCOUNT or ATTENTION_ACTOR, such as: {choices}")
+    raise Failure(Phrase("Say who you are with --as ACCOUNT or ATTENTION_ACTOR, such as: {choices}", choices=choices))
 
 
 def language() -> Language:

@@ -8,51 +8,42 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from api.audit.labels import LABELS
 from api.audit.spans import span
 from api.cli.shared import console, language, safe
 from api.cli.times import local
-from api.language import Words
+from api.locale import Words
+from api.locale.verdicts import LABELS
 from api.visible import visible
 from ledger.contract.audit import AgentHealth, EventView, MessageWhy, WakeHealth, WakesAround, WakeWhy
 
-_WAKE = Words("Wake {wake}: {sender} → {agent} in {room}, {made}", "唤醒 {wake}：{sender} → {agent}，{room}，{made}")
-_MESSAGE = Words("Message {message} in {room}", "{room} 中的消息 {message}")
-_REPLAYED = Words("As things stood at position {position}, {at}.", "以下是位置 {position}（{at}）时的情况。")
-_NEXT = Words("Next: ", "下一步：")
-_SETTLE = Words(
-    "To settle it: attention resolve {delivery} <resend or dismiss>",
-    "处理命令：attention resolve {delivery} <resend 或 dismiss>",
-)
-_TRUNCATED = Words(
-    "Some earlier steps are left out. `attention log --id` shows them.",
-    "部分较早的步骤已省略，可用 `attention log --id` 查看。",
-)
-_NO_AGENTS = Words("No agent was in the room, and none was mentioned.", "房间里当时没有智能体，消息也没有提及智能体。")
-_OTHERS = Words("Other wakes around that time:", "该时间前后的其他唤醒：")
-_MORE = Words("There are more. Narrow the search with --within.", "还有更多，可用 --within 缩小范围。")
+_WAKE = Words("Wake {wake}: {sender} → {agent} in {room}, {made}")
+_MESSAGE = Words("Message {message} in {room}")
+_REPLAYED = Words("As things stood at position {position}, {at}.")
+_NEXT = Words("Next: ")
+_SETTLE = Words("To settle it: attention resolve {delivery} <resend or dismiss>")
+_TRUNCATED = Words("Some earlier steps are left out. `attention log --id` shows them.")
+_NO_AGENTS = Words("No agent was in the room, and none was mentioned.")
+_OTHERS = Words("Other wakes around that time:")
+_MORE = Words("There are more. Narrow the search with --within.")
 _NONE_FOUND = Words(
     "No wake of {agent} was made between {since} and {until}. Look further with --within 12h. If a message was sent "
-    "then, it did not wake {agent}: `attention why --message ID` says why.",
-    "{since} 至 {until} 之间没有 {agent} 的唤醒。可用 --within 12h 扩大范围。"
-    "若当时发过消息，则它没有唤醒 {agent}：`attention why --message ID` 会说明原因。",
+    "then, it did not wake {agent}: `attention why --message ID` says why."
 )
-_PERIOD = Words("Wake health, {since} to {until}", "唤醒健康度：{since} 至 {until}")
+_PERIOD = Words("Wake health, {since} to {until}")
 _HEALTH_COLUMNS = (
-    Words("Wakes", "唤醒"),
-    Words("Deliveries", "投递"),
-    Words("Consumed", "消费率"),
-    Words("Median", "中位数"),
-    Words("95th", "P95"),
-    Words("Turns saved", "节省回合"),
+    Words("Wakes"),
+    Words("Deliveries"),
+    Words.within("share", "Consumed"),
+    Words("Median"),
+    Words("95th"),
+    Words("Turns saved"),
 )
-_AGENT = Words("Agent", "智能体")
-_FAILURES = Words("Failures", "失败原因")
+_AGENT = Words("Agent")
+_FAILURES = Words("Failures")
 _HEALTH_NOTE = Words(
-    "Times run from a wake to its consumption. Turns saved are against an alarm clock that rings every 5 minutes.",
-    "耗时从唤醒算到消费。节省回合以每 5 分钟响一次的闹钟为基准。",
+    "Times run from a wake to its consumption. Turns saved are against an alarm clock that rings every 5 minutes."
 )
-_NO_HEALTH = Words("There are no agents that you can see.", "没有你可以查看的智能体。")
+_NO_HEALTH = Words("There are no agents that you can see.")
 
 _CALM = {"consumed": "green", "cancelled": "dim", "own_message": "dim"}
 _ALARMING = ("uncertain", "unreported", "not_consumed", "turn_failed")

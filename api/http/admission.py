@@ -19,6 +19,7 @@ from api.server.requests import OpenRequest, current_request
 from api.server.service import Ledger
 from api.web import cookies
 from ledger.contract.errors import Refusal
+from ledger.phrase import Phrase
 
 _AT_WORK = 16
 _MOST_OPEN = 2000
@@ -57,7 +58,7 @@ class Admission:
         headers = dict(scope["headers"])
         has_body = b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > SMALL
         if refusal := _refusal(share, has_body):
-            return await problems.response(refusal)(scope, receive, send)
+            return await problems.response(refusal, scope)(scope, receive, send)
         request = OpenRequest(connection.hung_up, share.posts if scope["method"] == "POST" else share.reads)
         current_request.set(request)
         share.open += 1
@@ -103,7 +104,9 @@ def _refusal(share: _Share, has_body: bool) -> Refusal | None:
         limit = f"{most} open requests"
     else:
         return None
-    return Refusal("rate_limited", f"This account is at its limit of {limit}. Wait for some to end.")
+    return Refusal(
+        "rate_limited", Phrase("This account is at its limit of {limit}. Wait for some to end.", limit=limit)
+    )
 
 
 async def _send_fully(send: Send, message: Message) -> None:

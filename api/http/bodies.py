@@ -9,6 +9,7 @@ from starlette.types import Receive
 
 from ledger.contract.errors import Refusal
 from ledger.contract.values import MAX_BODY_BYTES, MAX_OBJECT_BYTES, MAX_OBJECT_DEPTH
+from ledger.phrase import Phrase
 
 SMALL = 8 * 1024
 LARGE = 256 * 1024
@@ -23,12 +24,23 @@ _MAX_DEPTH = 500
 
 
 def _too_deep() -> Refusal:
-    return Refusal("too_large", f"The body is nested over {MAX_OBJECT_DEPTH} levels deep. Flatten it.")
+    return Refusal(
+        "too_large",
+        Phrase(
+            "The body is nested over {max_object_depth} levels deep. Flatten it.", max_object_depth=MAX_OBJECT_DEPTH
+        ),
+    )
 
 
 def _check_size(size: int) -> None:
     if size > MAX_BODY_BYTES:
-        raise Refusal("too_large", f"The body is over the limit of {MAX_BODY_BYTES} bytes. Send less at a time.")
+        raise Refusal(
+            "too_large",
+            Phrase(
+                "The body is over the limit of {max_body_bytes} bytes. Send less at a time.",
+                max_body_bytes=MAX_BODY_BYTES,
+            ),
+        )
 
 
 class _Shape:
@@ -51,7 +63,12 @@ class _Shape:
         if self._depth > _MAX_DEPTH:
             raise _too_deep()
         if self.values > self._most_values:
-            raise Refusal("too_large", f"The body holds over {self._most_values} JSON values. Send less at a time.")
+            raise Refusal(
+                "too_large",
+                Phrase(
+                    "The body holds over {most_values} JSON values. Send less at a time.", most_values=self._most_values
+                ),
+            )
 
 
 class Body(NamedTuple):
@@ -70,12 +87,15 @@ class Body(NamedTuple):
         except RecursionError:
             raise _too_deep() from None
         except ValueError as error:
-            raise Refusal("invalid", f"The body is not JSON in UTF-8: {error}.") from None
+            raise Refusal("invalid", Phrase("The body is not JSON in UTF-8: {error}.", error=error)) from None
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(pairs) > _MOST_KEYS:
-        raise Refusal("too_large", f"The body has an object with over {_MOST_KEYS} keys. Send less at a time.")
+        raise Refusal(
+            "too_large",
+            Phrase("The body has an object with over {most_keys} keys. Send less at a time.", most_keys=_MOST_KEYS),
+        )
     return dict(pairs)
 
 

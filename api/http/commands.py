@@ -28,6 +28,7 @@ from ledger.contract.errors import Problem, Refusal
 from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES, clean_text
 from ledger.domain.rules.registry import RULES
 from ledger.domain.rules.rule import Caller
+from ledger.phrase import Phrase
 
 T = TypeVar("T")
 
@@ -57,7 +58,10 @@ def _check_field_count(fields: dict[str, object]) -> None:
     if count <= _MOST_FIELDS and isinstance(calls := fields.get("calls"), list):
         count += sum(len(call) for call in calls[: MAX_BATCH + 1] if isinstance(call, dict))
     if count > _MOST_FIELDS:
-        raise Refusal("invalid", f"The command has over {_MOST_FIELDS} fields. Leave out the unknown ones.")
+        raise Refusal(
+            "invalid",
+            Phrase("The command has over {most_fields} fields. Leave out the unknown ones.", most_fields=_MOST_FIELDS),
+        )
 
 
 def parse_command(kind: type[Command[Any]], fields: object) -> Command[Any]:
@@ -81,7 +85,9 @@ def _parse_batched(entry: object) -> Command[Any] | Refusal:
     if not isinstance(name, str):
         return Refusal("invalid", 'Each entry is an object with the command\'s name, as in {"command": "set_room"}.')
     if name not in RULES:
-        return Refusal("not_found", f"There is no command '{clean_text(name[:100])}'. /openapi.json lists them.")
+        return Refusal(
+            "not_found", Phrase("There is no command '{name}'. /openapi.json lists them.", name=clean_text(name[:100]))
+        )
     try:
         return parse_command(RULES[name].command, entry)
     except Refusal as refusal:
@@ -99,7 +105,7 @@ def _entries(posted: Body) -> deque[object]:
     if not (isinstance(body, dict) and body.keys() == {"commands"} and isinstance(body["commands"], list)):
         raise Refusal("invalid", 'A batch is {"commands": [...]}, with no other field.')
     if len(body["commands"]) > MAX_BATCH:
-        raise Refusal("too_large", f"A batch holds at most {MAX_BATCH} commands. Split it.")
+        raise Refusal("too_large", Phrase("A batch holds at most {max_batch} commands. Split it.", max_batch=MAX_BATCH))
     return deque(body["commands"])
 
 
@@ -136,7 +142,10 @@ async def _run_batch(posted: _Posted) -> bytes:
     with posted.ledger.limits.holding(posted.caller, "commands waiting", len(entries)):
         while entries and sum(map(len, results)) <= MAX_BODY_BYTES:
             results += await _run_part(posted, entries)
-    detail = f"Not run, since the results before it are over {MAX_BODY_BYTES} bytes. Send it in another batch."
+    detail = Phrase(
+        "Not run, since the results before it are over {max_body_bytes} bytes. Send it in another batch.",
+        max_body_bytes=MAX_BODY_BYTES,
+    )
     results += [_batch_result(Refusal("too_large", detail)) for _ in entries]
     return b'{"results":[%b]}' % b",".join(results)
 
@@ -174,7 +183,7 @@ class _LeanRoute(APIRoute):
             caller = await ledger.authenticate(bearer_secret(scope))
             body = await self._answer(ledger, caller, receive, int(headers.get(b"content-length", 0)))
         except Refusal as refusal:
-            return await problems.response(refusal)(scope, receive, send)
+            return await problems.response(refusal, scope)(scope, receive, send)
         head = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 200, "headers": head})
         return await send({"type": "http.response.body", "body": body})

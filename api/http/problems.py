@@ -5,10 +5,15 @@ from typing import Any
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
+from api.locale import negotiate
+from api.locale.refusals import in_words
 from ledger.contract.errors import Code, Refusal
 from ledger.contract.values import clean_text
+from ledger.phrase import Phrase
 from ledger.store.writer import internal
 
 MEDIA_TYPE = "application/problem+json"
@@ -21,21 +26,29 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503:
 _CODES: dict[int, Code] = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
 
 
-def response(refusal: Refusal) -> Response:
-    return Response(msgspec.json.encode(refusal.problem()), refusal.status, _HEADERS.get(refusal.status), MEDIA_TYPE)
+def response(refusal: Refusal, scope: Scope) -> Response:
+    problem, language = refusal.problem(), negotiate(Headers(scope=scope).get("accept-language"))
+    if language != "en":
+        problem["message"] = clean_text(in_words(refusal, language, {}))
+    return Response(msgspec.json.encode(problem), refusal.status, _HEADERS.get(refusal.status), MEDIA_TYPE)
 
 
 async def _answer(request: Request, error: Exception) -> Response:
     if isinstance(error, Refusal):
-        return response(error)
+        return response(error, request.scope)
     if isinstance(error, RequestValidationError):
-        return response(Refusal.from_validation(error.errors()))
+        return response(Refusal.from_validation(error.errors()), request.scope)
     if isinstance(error, HTTPException):
-        detail = f"{error.detail}: {request.method} {request.scope['path'][:300]}. /openapi.json lists the routes."
-        answer = response(Refusal(_CODES.get(error.status_code, "invalid"), clean_text(detail)))
+        detail = Phrase(
+            "{detail}: {method} {path}. /openapi.json lists the routes.",
+            detail=error.detail,
+            method=request.method,
+            path=request.scope["path"][:300],
+        )
+        answer = response(Refusal(_CODES.get(error.status_code, "invalid"), clean_text(detail)), request.scope)
         answer.headers.update(error.headers or {})
         return answer
-    return response(internal())
+    return response(internal(), request.scope)
 
 
 def install(app: FastAPI) -> None:

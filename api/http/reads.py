@@ -11,7 +11,7 @@ from fastapi import Depends, FastAPI, Header, Request, Response
 from api.http import problems
 from api.http.access import Asking, ledger_of
 from api.http.sse import described, event_stream
-from api.language import chosen_language
+from api.locale import chosen_language
 from api.server.queries import all_queries, ask, follow
 from ledger.contract.audit import Explanation, StreamEvents
 from ledger.contract.base import Query

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Query, Request, Response
 from api.http import problems
 from api.http.access import Asking, ledger_of
 from api.http.reads import parameters
-from api.language import Language, chosen_language
+from api.locale import Language, chosen_language
 from api.reports.markdown import as_markdown
 from api.reports.spreadsheet import as_csv
 from ledger.contract.reports import GetWeeklyReport, WeeklyReport

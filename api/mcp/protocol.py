@@ -14,6 +14,7 @@ from api.server.service import Ledger, Reader
 from ledger.contract.errors import Refusal
 from ledger.contract.values import clean_text
 from ledger.domain.state.directory import Account
+from ledger.phrase import Phrase
 
 INSTRUCTIONS = """\
 These tools act as one account in rooms shared by people and agents.
@@ -62,7 +63,10 @@ async def _call_tool(context: _Context, call: types.CallToolRequestParams) -> ty
     visitor, tool = _visitor(context), TOOLS.get(call.name)
     try:
         if tool is None or not visitor.may_use(tool):
-            raise Refusal("not_found", f"This token has no tool '{clean_text(call.name[:100])}'. List the tools.")
+            raise Refusal(
+                "not_found",
+                Phrase("This token has no tool '{name}'. List the tools.", name=clean_text(call.name[:100])),
+            )
         result = await tool.call(visitor.ledger, visitor.reader, call.arguments or {})
     except Refusal as refusal:
         text = f"{refusal.code}: {refusal.detail}"

@@ -2,6 +2,7 @@
 
 import logging
 
+from api.locale import chosen_language
 from api.notify.services import service_of
 from api.server.push_settings import PushSettings
 from ledger.contract.errors import Refusal
@@ -24,6 +25,7 @@ def check_and_encrypt(settings: PushSettings, caller: Caller, command: AddChanne
     """Not for the event loop: the first call imports Apprise."""
     from api.notify.destinations import destination
 
+    chosen_language(command.language)
     destination(command.url, settings)
     account = caller.acting_as(command.actor) or ""
     try:

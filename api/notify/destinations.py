@@ -20,6 +20,7 @@ from api.notify.wording import Message
 from api.server.push_settings import HOST, Endpoint, PushSettings
 from ledger.contract.errors import Refusal
 from ledger.domain.rules.pushes import SendResult
+from ledger.phrase import Phrase
 
 _ASSET = apprise.AppriseAsset(app_id="Attention", app_desc="Attention ledger", http_redirects=False)
 _FIXED = {"format": "text", "redirect": False, "include_image": False, "include_footer": False, "cto": 10, "rto": 10}
@@ -75,13 +76,21 @@ class Destination(NamedTuple):
 
 
 def _invalid(detail: str) -> Refusal:
-    return Refusal("invalid", f"url: {detail}")
+    return Refusal(
+        "invalid", Phrase("url: {problem}", problem=detail if isinstance(detail, Phrase) else Phrase(detail))
+    )
 
 
 def _build(service: Service, url: str) -> Any:
     module, _, name = service.plugin.partition(".")
     kind = getattr(import_module(f"apprise.plugins.{module}"), name)
-    malformed = _invalid(f"not a URL for one {service.name} recipient. It should look like {service.example}")
+    malformed = _invalid(
+        Phrase(
+            "not a URL for one {name} recipient. It should look like {example}",
+            name=service.name,
+            example=service.example,
+        )
+    )
     try:
         parsed = kind.parse_url(url)
         options = set(parsed["qsd"])
@@ -90,7 +99,7 @@ def _build(service: Service, url: str) -> Any:
     # Before the plugin is built, since building is what opens a template or a key file.
     if not options <= set(service.options):
         taken = f"only the options {', '.join(service.options)}" if service.options else "no options"
-        raise _invalid(f"{service.name} takes {taken} here. Leave out any other.")
+        raise _invalid(Phrase("{name} takes {taken} here. Leave out any other.", name=service.name, taken=taken))
     try:
         plugin = kind(**parsed | _FIXED, asset=_ASSET)
     except Exception:
@@ -105,14 +114,22 @@ def destination(url: str, settings: PushSettings) -> Destination:
     service = service_of(url)
     if service is None:
         schemes = ", ".join(f"{each.schemes[-1]}:// ({each.name})" for each in SERVICES)
-        raise _invalid(f"not a service that pushes can go to. Use one of {schemes}.")
+        raise _invalid(Phrase("not a service that pushes can go to. Use one of {schemes}.", schemes=schemes))
     plugin = _build(service, as_apprise_url(url))
     host, port, tls = service.reaches(plugin)
     if settings.allows(Endpoint(host.lower(), port, tls)):
         return Destination(service, plugin)
     if not tls and settings.allows(Endpoint(host.lower(), 443, True)):
-        raise _invalid(f"this server is allowed only with encryption. Begin the URL with {service.schemes[-1]}://")
+        raise _invalid(
+            Phrase(
+                "this server is allowed only with encryption. Begin the URL with {schemes}://",
+                schemes=service.schemes[-1],
+            )
+        )
     raise _invalid(
-        f"the operator does not allow pushes to this {service.name} server. Ask them to add its host, and its port "
-        "unless that is the usual encrypted one, to ATTENTION_PUSH_ALLOW."
+        Phrase(
+            "the operator does not allow pushes to this {name} server. Ask them to add its host, and its port"
+            " unless that is the usual encrypted one, to ATTENTION_PUSH_ALLOW.",
+            name=service.name,
+        )
     )

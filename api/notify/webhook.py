@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import get_args
 
 import httpx2
 from pydantic_core import to_json
 from standardwebhooks import Webhook
 
 from api.address import item_url
-from api.language import Language
+from api.locale import LANGUAGES
 from api.notify.wording import compose
 from ledger.client.local import is_local
 from ledger.contract.inbox import Item
@@ -22,7 +21,7 @@ _FIELDS = {"id", "kind", "ref", "reason", "room", "room_name", "agent", "agent_n
 
 
 def payload(push: Push, items: Sequence[Item], badge: int, base_url: str | None, *, reminder: bool) -> str:
-    messages = {language: compose(items, language, base_url, reminder=reminder) for language in get_args(Language)}
+    messages = {language: compose(items, language, base_url, reminder=reminder) for language in LANGUAGES}
     data = {
         "account": push.queued.account,
         "badge": badge,

@@ -2,17 +2,13 @@
 
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
-from api.language import Language, Words
+from api.locale import Language, Words
 from ledger.contract.reports import Totals, WeeklyReport
 
-_UNPRICED = Words("unpriced", "未定价")
-_SOME_UNPRICED = Words(
-    "Unpriced calls: {calls:,} ({models}). Their cost is left out until the price file gives one.",
-    "未定价的调用：{calls:,} 次（{models}）。已计入 token，未计入费用；可在价格文件中为其定价。",
-)
+_UNPRICED = Words("unpriced")
+_SOME_UNPRICED = Words("Unpriced calls: {calls:,} ({models}). Their cost is left out until the price file gives one.")
 _SOME_PARTIAL = Words(
-    "Partial calls: {partial:,} of {calls:,}. They have no final output count, so the cost is a lower bound.",
-    "不完整的调用：{calls:,} 次中有 {partial:,} 次。它们没有记下最终的输出量，因此输出和费用只是下限。",
+    "Partial calls: {partial:,} of {calls:,}. They have no final output count, so the cost is a lower bound."
 )
 _MODELS_NAMED = 5
 

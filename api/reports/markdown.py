@@ -2,7 +2,7 @@
 
 import re
 
-from api.language import Language
+from api.locale import Language
 from api.reports.outline import Line, Table, outline
 from api.visible import visible
 from ledger.contract.reports import WeeklyReport

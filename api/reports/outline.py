@@ -4,36 +4,30 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from api.language import Language, Words
+from api.locale import Language, Words
 from api.reports import figures
 from ledger.contract.cards import CardState
 from ledger.contract.reports import CardUsage, Totals, WeeklyReport
 
-_TITLE = Words("Usage in {week}: {first} to {last}, {tz}", "{week} 用量：{first} 至 {last}，{tz}")
-_IN_ROOM = Words(", room {room}", "，房间 {room}")
-_TOTAL = Words(
-    "{cost} in all. Calls: {calls:,}. Tokens: {tokens}. Cache hit rate: {hits}.",
-    "合计 {cost}。调用 {calls:,} 次，token {tokens}，缓存命中率 {hits}。",
-)
-_NOTHING = Words("No usage was recorded in this week.", "这一周没有用量记录。")
-_BEFORE = Words("The week before: {cost}.", "上一周：{cost}。")
-_CHANGE = Words("Change: {change} from {cost} the week before.", "较上一周的 {cost} 变化 {change}。")
-_WAKES = Words(
-    "Wakes: {requested:,}. Deliveries: {deliveries:,} made, {consumed:,} consumed, {blocked:,} blocked.",
-    "唤醒 {requested:,} 次；投递 {deliveries:,} 次，已消费 {consumed:,} 次，受阻 {blocked:,} 次。",
-)
-_CARD, _MODEL, _AGENT = Words("Card", "卡片"), Words("Model", "模型"), Words("Agent", "智能体")
-_SESSION, _NO_SESSION = Words("No card, by host session", "无卡片（按宿主会话）"), Words("(no session)", "（无会话）")
-_NO_CARD, _ALL = Words("No card", "无卡片"), Words("Total", "合计")
-_HIDDEN = Words("(a card that you cannot read)", "（你无权查看的卡片）")
-_STATE, _OWN = Words("State", "状态"), Words("Own", "自身")
-_FIGURES = (Words("Calls", "调用"), Words("Tokens", "Token"), Words("Cached", "缓存命中"), Words("Cost", "费用"))
+_TITLE = Words("Usage in {week}: {first} to {last}, {tz}")
+_IN_ROOM = Words(", room {room}")
+_TOTAL = Words("{cost} in all. Calls: {calls:,}. Tokens: {tokens}. Cache hit rate: {hits}.")
+_NOTHING = Words("No usage was recorded in this week.")
+_BEFORE = Words("The week before: {cost}.")
+_CHANGE = Words("Change: {change} from {cost} the week before.")
+_WAKES = Words("Wakes: {requested:,}. Deliveries: {deliveries:,} made, {consumed:,} consumed, {blocked:,} blocked.")
+_CARD, _MODEL, _AGENT = Words("Card"), Words("Model"), Words("Agent")
+_SESSION, _NO_SESSION = Words("No card, by host session"), Words("(no session)")
+_NO_CARD, _ALL = Words("No card"), Words("Total")
+_HIDDEN = Words("(a card that you cannot read)")
+_STATE, _OWN = Words("State"), Words("Own")
+_FIGURES = (Words("Calls"), Words("Tokens"), Words("Cached"), Words("Cost"))
 _STATES: dict[CardState, Words] = {
-    "queued": Words("queued", "排队中"),
-    "working": Words("working", "进行中"),
-    "done": Words("done", "已完成"),
-    "failed": Words("failed", "失败"),
-    "cancelled": Words("cancelled", "已取消"),
+    "queued": Words("queued"),
+    "working": Words("working"),
+    "done": Words("done"),
+    "failed": Words("failed"),
+    "cancelled": Words("cancelled"),
 }
 _LONGEST_TITLE = 100
 _DEEPEST_INDENT = 8

@@ -4,7 +4,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from api.language import Language
+from api.locale import Language
 from api.reports.outline import Line, Table, outline
 from api.visible import visible
 from ledger.contract.reports import WeeklyReport

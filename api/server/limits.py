@@ -8,6 +8,7 @@ from typing import Literal
 from ledger.contract.errors import Refusal
 from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES
 from ledger.domain.rules.rule import Caller
+from ledger.phrase import Phrase
 
 Resource = Literal["commands waiting", "open streams and waits", "bytes of large bodies"]
 
@@ -36,7 +37,10 @@ class Limits:
         rate, now = self._token_rate if caller.token else _SERVICE_RATE, time.monotonic()
         booked = max(self._busy_until.get(caller.token, 0.0), now)
         if booked - now > _BURST_SECONDS:
-            raise Refusal("rate_limited", f"This token is over its {rate:g} requests a second. Wait, or use a batch.")
+            raise Refusal(
+                "rate_limited",
+                Phrase("This token is over its {rate:g} requests a second. Wait, or use a batch.", rate=rate),
+            )
         if len(self._busy_until) > _ACCOUNTS_KEPT:
             self._busy_until = {token: until for token, until in self._busy_until.items() if until > now}
         self._busy_until[caller.token] = booked + 1 / rate
@@ -46,9 +50,24 @@ class Limits:
         ceiling, held = account if caller.token else service, self._held.get((caller.account, resource), 0) + amount
         if held > ceiling:
             who = "account" if caller.token else "token"
-            raise Refusal("rate_limited", f"This {who} is at its limit of {ceiling} {resource}. Wait for some to end.")
+            raise Refusal(
+                "rate_limited",
+                Phrase(
+                    "This {who} is at its limit of {ceiling} {resource}. Wait for some to end.",
+                    who=who,
+                    ceiling=ceiling,
+                    resource=resource,
+                ),
+            )
         if self.totals[resource] + amount > server:
-            raise Refusal("rate_limited", f"This server is at its limit of {server} {resource}. Try again shortly.")
+            raise Refusal(
+                "rate_limited",
+                Phrase(
+                    "This server is at its limit of {server} {resource}. Try again shortly.",
+                    server=server,
+                    resource=resource,
+                ),
+            )
         self._held[caller.account, resource] = held
         self.totals[resource] += amount
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
+from api.locale import LANGUAGES
 from api.notify.channels import list_channels
 from api.notify.services import SERVICES
 from api.notify.wording import outcome
@@ -42,7 +43,7 @@ async def settings_page(visit: Visiting) -> Response:
 def set_preferences(request: Request, fields: Posted) -> Response:
     """Kept in the browser alone. Any value but those listed returns the choice to the browser."""
     response = JSONResponse({})
-    for name, known in {"language": {"en", "zh"}, "theme": {"light", "dark"}, "zone": zone_names()}.items():
+    for name, known in {"language": set(LANGUAGES), "theme": {"light", "dark"}, "zone": zone_names()}.items():
         if isinstance(fields, dict) and isinstance(value := fields.get(name), str):
             cookies.write(request, response, name, *((value, _YEAR) if value in known else ("", 0)))
     return response

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from decimal import Decimal
 
-from api.language import Language, Words
+from api.locale import Language, Words
 from api.reports.figures import dollars
 from ledger.domain.rules.budgets import may_budget
 from ledger.domain.state.cards import Card
@@ -11,10 +11,7 @@ from ledger.domain.state.directory import Account
 from projections.queries import Reading
 from projections.usage.report import CardCost, card_costs
 
-_STILL_OVER = Words(
-    "Saved, but the card is still over budget: it has cost {spent} of {limit}. Its wakes stay held.",
-    "已保存，但卡片仍超出预算：已花费 {spent}，预算 {limit}。它的唤醒仍会暂缓。",
-)
+_STILL_OVER = Words("Saved, but the card is still over budget: it has cost {spent} of {limit}. Its wakes stay held.")
 
 
 def costs_shown(facts: Reading, me: Account, cards: Collection[Card]) -> dict[str, CardCost]:

@@ -16,9 +16,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from api import permission_words
 from api.audit.spans import span
-from api.language import Language, Words
+from api.locale import LANGUAGES, Language, Words, requests
+from api.locale.kinds import KINDS
+from api.locale.refusals import FIELDS
 from api.reports import figures
 from api.visible import visible
 from api.web import phrases
@@ -54,7 +55,7 @@ class _Formats:
 
     def __init__(self, language: Language) -> None:
         self.locale = Locale.parse(language)
-        self._day = "M月d日" if language == "zh" else "MMM d"
+        self._day = Words("MMM d").say(language)
 
     @pass_context
     def moment(self, context: Context, at: datetime | float, clock: str = "HH:mm") -> Markup:
@@ -85,9 +86,13 @@ def _environment(language: Language) -> Environment:
     formats = _Formats(language)
     environment.globals |= {
         "language": language,
-        "t": lambda en, zh, **values: Words(en, zh).say(language, **values),
+        "t": lambda english, **values: Words(english).say(language, **values),
+        "t_within": lambda context, english: Words.within(context, english).say(language),
+        "languages": [(each, Words("English").say(each)) for each in LANGUAGES],
+        "kinds": KINDS,
+        "labels": FIELDS,
         "phrases": phrases,
-        "permission_words": permission_words,
+        "permission_words": requests,
         "figures": figures,
         "link": _link,
         "static": _static,

@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse
 
 from api.http.access import ledger_of
 from api.http.bodies import read_json
-from api.language import Language, negotiate
+from api.locale import Language, negotiate
 from api.server.service import Ledger, Reader
 from api.web import cookies
 from ledger.contract.errors import Refusal

@@ -16,6 +16,7 @@ from ledger.client.local import LocalToken, is_local
 from ledger.client.retries import IF_UNAVAILABLE
 from ledger.contract.base import Command, Done, Query, R_co
 from ledger.contract.errors import Refusal
+from ledger.phrase import Phrase
 
 T = TypeVar("T")
 
@@ -33,7 +34,9 @@ def _is_answer(response: httpx2.Response, streamed: bool) -> bool:
 def _refusal(response: httpx2.Response) -> Refusal:
     if response.headers.get("content-type") == "application/problem+json":
         return Refusal.from_problem(response.json())
-    detail = f"The server answered {response.status_code}, and not as a ledger does. Check its URL."
+    detail = Phrase(
+        "The server answered {status_code}, and not as a ledger does. Check its URL.", status_code=response.status_code
+    )
     return Refusal("unavailable" if response.status_code in (502, 503, 504) else "internal", detail)
 
 
@@ -61,6 +64,8 @@ class _Events:
 
 
 class _Base:
+    _http: Any
+
     def __init__(self, url: str, token: str, actor: str | None, patience: float) -> None:
         self._local_token = token if isinstance(token, LocalToken) else None
         token = token.strip()
@@ -74,6 +79,10 @@ class _Base:
             **_route_to(url),
         }
 
+    def speak(self, language: str) -> None:
+        """Asks for explanations, and each refusal's `facts["message"]`, in a language."""
+        self._http.headers["Accept-Language"] = language
+
     def acting_as(self, actor: str | None) -> Self:
         """The same connection, for the service token to act as another account."""
         client = copy(self)
@@ -83,7 +92,9 @@ class _Base:
     def _request(self, call: Call[Any], events: _Events | None) -> dict[str, Any]:
         # Another program may have taken the port since the last try.
         if self._local_token and not self._local_token.is_safe_for(self.url):
-            raise Refusal("unavailable", f"The ledger at {self.url} has stopped. Start it with `attention serve`.")
+            raise Refusal(
+                "unavailable", Phrase("The ledger at {url} has stopped. Start it with `attention serve`.", url=self.url)
+            )
         timeout = httpx2.Timeout(_STREAM_SILENCE if events else _ANSWER_WITHIN + call.params.get("wait", 0), connect=5)
         if call.body is not None:
             return {"method": "POST", "url": call.path, "json": call.body, "timeout": timeout}
@@ -112,7 +123,10 @@ class _Base:
         except httpx2.TransportError as error:
             cause = str(error) or type(error).__name__
             where = httpx2.URL(self.url).copy_with(userinfo=b"")
-            raise Refusal("unavailable", f"Cannot reach the ledger at {where}: {cause}. Is it running?") from error
+            raise Refusal(
+                "unavailable",
+                Phrase("Cannot reach the ledger at {where}: {cause}. Is it running?", where=where, cause=cause),
+            ) from error
 
 
 class Client(_Base):
@@ -150,7 +164,7 @@ class Client(_Base):
     def _answer(self, call: Call[Any], events: _Events | None = None) -> httpx2.Response:
         with self._reaching():
             request = self._http.build_request(**self._request(call, events))
-            response = self._http.send(request, stream=events is not None)
+            response: httpx2.Response = self._http.send(request, stream=events is not None)
             if not _is_answer(response, events is not None):
                 response.read()
                 raise _refusal(response)
@@ -200,7 +214,7 @@ class AsyncClient(_Base):
     async def _answer(self, call: Call[Any], events: _Events | None = None) -> httpx2.Response:
         with self._reaching():
             request = self._http.build_request(**self._request(call, events))
-            response = await self._http.send(request, stream=events is not None)
+            response: httpx2.Response = await self._http.send(request, stream=events is not None)
             if not _is_answer(response, events is not None):
                 await response.aread()
                 raise _refusal(response)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ledger.contract.base import Model
 from ledger.contract.values import clean_text
+from ledger.phrase import Phrase
 
 Code = Literal[
     "unauthenticated", "forbidden", "not_found", "method_not_allowed", "too_large", "invalid", "rate_limited",
@@ -30,13 +31,14 @@ _STATUS: dict[Code, int] = {
 
 class Problem(Model):
     """Why a request was refused. `revision` comes with `stale_revision`; `state` and `decided_by` with
-    `already_settled`."""
+    `already_settled`. `message` is `detail` in the language that Accept-Language asks for, if that is not English."""
 
     type: str = "about:blank"
     title: str
     status: int
     code: Code
     detail: str
+    message: str | None = None
     revision: int | None = None
     state: str | None = None
     decided_by: str | None = None
@@ -51,6 +53,8 @@ class Refusal(Exception):
         self.detail = detail
         self.facts = facts
         self.status = _STATUS.get(code, 409)
+        self.faults: Sequence[Mapping[str, Any]] = ()
+        """The fields that failed validation, as pydantic names them."""
 
     def problem(self) -> dict[str, Any]:
         title = HTTPStatus(self.status).phrase
@@ -72,8 +76,25 @@ class Refusal(Exception):
             + ("unknown field; leave it out" if error["type"] == "extra_forbidden" else error["msg"])
             for error in (oversized or errors)[:5]
         ]
-        return cls("too_large" if oversized else "invalid", clean_text("; ".join(faults)))
+        refusal = cls("too_large" if oversized else "invalid", clean_text("; ".join(faults)))
+        refusal.faults = [
+            {name: error[name] for name in error if name != "input"} for error in (oversized or errors)[:5]
+        ]
+        return refusal
+
+
+_THINGS = [
+    Phrase("account"), Phrase("agent"), Phrase("room"), Phrase("message"), Phrase("window"), Phrase("wake"),
+    Phrase("delivery"), Phrase("permission"), Phrase("card"), Phrase("channel"), Phrase("token"), Phrase("session"),
+    Phrase("call"), Phrase("inbox item"),
+]  # fmt: skip
+"""What `not_found` is asked about, listed for the catalogs."""
 
 
 def not_found(kind: str, id: str) -> Refusal:
-    return Refusal("not_found", f"There is no {kind} '{id}' that you can see. Check the id and who you act as.")
+    return Refusal(
+        "not_found",
+        Phrase(
+            "There is no {kind} '{id}' that you can see. Check the id and who you act as.", kind=Phrase(kind), id=id
+        ),
+    )

@@ -10,7 +10,6 @@ from ledger.contract.values import Id, Text
 
 MAX_CHANNELS = 10
 
-PushLanguage = Literal["en", "zh"]
 PushState = Literal["waiting", "sending", "sent", "failed", "dropped"]
 FailureCause = Literal["refused", "unreachable", "not_allowed", "interrupted", "key_missing"]
 
@@ -30,7 +29,7 @@ class AddChannel(Command[Done]):
     id: Id
     url: Annotated[Text, _at_most(2000), Field(repr=False)]
     label: Annotated[Text, _at_most(100)] = ""
-    language: PushLanguage = "en"
+    language: str = "en"
 
 
 class RemoveChannel(Command[Done]):
@@ -65,7 +64,7 @@ class ChannelView(Model):
     id: str
     label: str
     service: str
-    language: PushLanguage
+    language: str
     at: AwareDatetime
     last_push: PushView | None
     key_missing: bool = False

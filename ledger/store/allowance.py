@@ -4,6 +4,7 @@ from collections import Counter
 
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Instant
+from ledger.phrase import Phrase
 
 BYTES_A_DAY = 4 * 2**30
 
@@ -19,6 +20,9 @@ class DailyAllowance:
         if now // 86400 != self._day:
             self._day, self._spent = now // 86400, Counter()
         if self._spent[account] + size > BYTES_A_DAY:
-            detail = f"This account has added its {BYTES_A_DAY} bytes to the log today. It may go on at midnight, UTC."
+            detail = Phrase(
+                "This account has added its {bytes_a_day} bytes to the log today. It may go on at midnight, UTC.",
+                bytes_a_day=BYTES_A_DAY,
+            )
             raise Refusal("rate_limited", detail)
         self._spent[account] += size

@@ -11,26 +11,21 @@ from api.cli.inbox_view import print_inbox
 from api.cli.link import print_link
 from api.cli.sample import agents, story
 from api.cli.shared import console, language, safe
-from api.language import Words
+from api.locale import Words
 from ledger.client import Client, Refusal, local, reads
 
-_INTRODUCTION = Words(
-    "A scratch ledger with made-up people and agents. You are Ana.",
-    "这是一个临时账本，其中的人和智能体都是虚构的。你是 Ana。",
-)
-_TRY = Words("Try these in another terminal:", "在另一个终端里试试：")
-_FIRST = Words("first, or the commands go to your own ledger", "先执行这条，否则命令会发给你自己的账本")
+_INTRODUCTION = Words("A scratch ledger with made-up people and agents. You are Ana.")
+_TRY = Words("Try these in another terminal:")
+_FIRST = Words("first, or the commands go to your own ledger")
 _STEPS = {
-    "inbox --follow": Words("watch it change", "实时查看变化"),
-    "approve deploy": Words("let a command run", "允许执行一条命令"),
-    "approve theme": Words("answer a question", "回答一个问题"),
-    "why --agent nova --around {time}": Words("why Nova never answered", "查明 Nova 为什么没有回应"),
-    f"resolve {story.STUCK_DELIVERY} resend": Words("Nova takes it this time", "这次 Nova 会处理"),
-    "report": Words("this week's tokens, by card", "本周各卡片的 token 用量"),
+    "inbox --follow": Words("watch it change"),
+    "approve deploy": Words("let a command run"),
+    "approve theme": Words("answer a question"),
+    "why --agent nova --around {time}": Words("why Nova never answered"),
+    f"resolve {story.STUCK_DELIVERY} resend": Words("Nova takes it this time"),
+    "report": Words("this week's tokens, by card"),
 }
-_SERVING = Words(
-    "Serving at {url}. Ctrl-C stops it and deletes its data.", "正在 {url} 运行。按 Ctrl-C 停止并删除全部数据。"
-)
+_SERVING = Words("Serving at {url}. Ctrl-C stops it and deletes its data.")
 _KEPT = ("ATTENTION_HOME", "ATTENTION_SERVICE_TOKEN")
 
 

@@ -49,13 +49,16 @@ from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account, Member
 from ledger.domain.state.policies import policy_of
 from ledger.domain.state.wakes import Wake
+from ledger.phrase import Phrase
 
 LAPSES_TO_FAIL = 3
 
 
 def _refuse_mirrored(card: Card) -> Card:
     if card.mirrored:
-        raise Refusal("card_mirrored", f"Card '{card.id}' is on the platform's own board. Change it there.")
+        raise Refusal(
+            "card_mirrored", Phrase("Card '{card}' is on the platform's own board. Change it there.", card=card.id)
+        )
     return card
 
 
@@ -189,13 +192,20 @@ def start_card(world: World, actor: Account, command: StartCard) -> Epoch:
     if card.assignee is None:
         require_edit(world, actor, card.room)
     else:
-        require(card.assignee == actor.id, f"Card '{card.id}' is assigned to '{card.assignee}'. Reassign it first.")
+        require(
+            card.assignee == actor.id,
+            Phrase(
+                "Card '{card}' is assigned to '{assignee}'. Reassign it first.", card=card.id, assignee=card.assignee
+            ),
+        )
     refuse_finished(card)
     if card.state == "queued":
         started = CardStarted(actor.id, actor.kind, command.holder, card.epoch + 1, command.lease, command.lost_after)
         card = world.record(Card, card.id, started)
     elif card.holder != command.holder:
-        raise Refusal("card_held", f"Another session is working on card '{card.id}'. Wait until its lease ends.")
+        raise Refusal(
+            "card_held", Phrase("Another session is working on card '{card}'. Wait until its lease ends.", card=card.id)
+        )
     return Epoch(position=world.position, epoch=card.epoch)
 
 
@@ -204,8 +214,16 @@ def _check_lease(card: Card, actor: Account, epoch: int) -> None:
     if card.finish and card.finish.cause != "lapsed":
         refuse_finished(card)
     if card.state != "working" or card.epoch != epoch:
-        raise Refusal("stale_epoch", f"The lease on card '{card.id}' under epoch {epoch} is lost. Stop working on it.")
-    require(card.assignee == actor.id, f"Only '{card.assignee}' is working on card '{card.id}'.")
+        raise Refusal(
+            "stale_epoch",
+            Phrase(
+                "The lease on card '{card}' under epoch {epoch} is lost. Stop working on it.", card=card.id, epoch=epoch
+            ),
+        )
+    require(
+        card.assignee == actor.id,
+        Phrase("Only '{assignee}' is working on card '{card}'.", assignee=card.assignee, card=card.id),
+    )
 
 
 def heartbeat_card(world: World, actor: Account, command: HeartbeatCard) -> None:
@@ -224,7 +242,10 @@ def finish_card(world: World, actor: Account, command: FinishCard) -> None:
         return
     _check_lease(card, actor, command.epoch)
     if command.outcome == "done" and _has_open_children(world, card):
-        raise Refusal("open_children", f"Card '{card.id}' has unfinished sub-cards. Finish or cancel them first.")
+        raise Refusal(
+            "open_children",
+            Phrase("Card '{card}' has unfinished sub-cards. Finish or cancel them first.", card=card.id),
+        )
     _finish(world, card, finished, actor)
 
 

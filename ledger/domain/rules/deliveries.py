@@ -24,6 +24,7 @@ from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import Lane, LaneBackedOff, LaneCleared, lane_id
 from ledger.domain.state.policies import policy_of
 from ledger.domain.state.wakes import Wake, WakeBlocked, WakeCancelled, WakeConsumed, WakeHeard, WakeRequeued
+from ledger.phrase import Phrase
 
 LONGEST_BACKOFF = 900.0
 
@@ -33,7 +34,7 @@ def _own_delivery(facts: Facts, actor: Account, id: str) -> Delivery:
     if (delivery := facts.get(Delivery, id)) and delivery.agent == actor.id:
         return delivery
     agent = visible(facts, actor, Delivery, id).agent
-    raise Refusal("forbidden", f"Only '{agent}' reports on its own deliveries.")
+    raise Refusal("forbidden", Phrase("Only '{agent}' reports on its own deliveries.", agent=agent))
 
 
 def _held_wakes(facts: Facts, delivery: Delivery) -> list[Wake]:
@@ -91,7 +92,14 @@ def _consume(world: World, delivery: Delivery) -> None:
 
 def _is_repeat(delivery: Delivery, earlier: str | None, outcome: str) -> bool:
     if earlier not in (None, outcome):
-        raise Refusal("already_reported", f"Delivery '{delivery.id}' was reported as {earlier}, and that stands.")
+        raise Refusal(
+            "already_reported",
+            Phrase(
+                "Delivery '{delivery}' was reported as {earlier}, and that stands.",
+                delivery=delivery.id,
+                earlier=earlier,
+            ),
+        )
     return earlier is not None
 
 
@@ -153,7 +161,14 @@ def resolve_delivery(world: World, actor: Actor, command: ResolveDelivery) -> No
     if delivery.state == wanted and delivery.resolved_by == (actor and actor.id):
         return
     if delivery.state != "blocked":
-        raise Refusal("not_blocked", f"Delivery '{delivery.id}' is {delivery.state}, so there is nothing to resolve.")
+        raise Refusal(
+            "not_blocked",
+            Phrase(
+                "Delivery '{delivery}' is {state}, so there is nothing to resolve.",
+                delivery=delivery.id,
+                state=delivery.state,
+            ),
+        )
     world.record(Delivery, delivery.id, DeliveryResolved(command.action))
     for wake in _held_wakes(world, delivery):
         if command.action == "resend":

@@ -25,12 +25,20 @@ from ledger.domain.state.directory import (
 )
 from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.messages import messages_so_far
+from ledger.phrase import Phrase
 
 
 def set_account(world: World, command: SetAccount) -> None:
     account = world.get(Account, command.account)
     if account and account.kind != command.kind:
-        raise Refusal("kind_fixed", f"'{account.id}' is of kind {account.kind} for good. Make a new account instead.")
+        raise Refusal(
+            "kind_fixed",
+            Phrase(
+                "'{account}' is of kind {kind} for good. Make a new account instead.",
+                account=account.id,
+                kind=account.kind,
+            ),
+        )
     present = account and AccountSet(account.kind, account.name, account.owner)
     wanted = replace(present or AccountSet(command.kind, None, None), **command.given("name", "owner"))
     if wanted.kind == "person" and wanted.owner is not None:

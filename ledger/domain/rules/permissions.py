@@ -35,6 +35,7 @@ from ledger.domain.state.permissions import (
     PermissionWithdrawn,
     WithdrawCause,
 )
+from ledger.phrase import Phrase
 
 
 def _settle(
@@ -99,7 +100,7 @@ def decide_permission(world: World, actor: Account, command: DecidePermission) -
     permission = visible_permission(world, actor, command.permission)
     require(may_decide(world, actor, permission), "An agent never decides its own request. Wait for a person.")
     if command.decision == "approved_for_session" or command.updated_input is not None:
-        detail = (
+        detail = Phrase(
             "approved_for_session and updated_input reach beyond this room, so only the agent's owner may use them."
         )
         require(owns(world, actor, permission.agent), detail)
@@ -116,11 +117,15 @@ def decide_permission(world: World, actor: Account, command: DecidePermission) -
             if permission.terminal_answer == "allowed"
             else f"{permission.terminal_answer} at the terminal"
         )
-        detail = f"Request '{permission.id}' is already settled: it was {how}."
+        detail = Phrase("Request '{permission}' is already settled: it was {how}.", permission=permission.id, how=how)
         raise Refusal("already_settled", detail, state=permission.state, decided_by=permission.decided_by)
     elif (permission.decided_by, permission.answer) != (actor.id, answer):
         how = f"{permission.answer.decision} by {permission.decided_by}" if permission.answer else permission.state
-        detail = f"Request '{permission.id}' is already settled: {how}. The agent has to ask again."
+        detail = Phrase(
+            "Request '{permission}' is already settled: {how}. The agent has to ask again.",
+            permission=permission.id,
+            how=how,
+        )
         raise Refusal("already_settled", detail, state=permission.state, decided_by=permission.decided_by)
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ledger.contract.errors import Refusal
+from ledger.phrase import Phrase
 
 
 class Quota(NamedTuple):
@@ -13,15 +14,20 @@ class Quota(NamedTuple):
     def check(self, present: int) -> None:
         """Refuses one more."""
         if present >= self.limit:
-            raise Refusal("too_large", f"The limit is {self.limit} {self.what}. {self.remedy}")
+            raise Refusal(
+                "too_large",
+                Phrase("The limit is {limit} {what}. {remedy}", limit=self.limit, what=self.what, remedy=self.remedy),
+            )
 
 
-WINDOWS = Quota(100, "online windows for an agent", "Close one, or open an existing one again.")
-WAKES = Quota(100_000, "queued wakes for an agent in a room", "Let it take some, or cancel some.")
-BLOCKED_DELIVERIES = Quota(500, "blocked deliveries for an agent in a room", "Resend or dismiss them.")
-PERMISSIONS = Quota(10_000, "pending requests for an agent in a room", "Withdraw some, or wait for answers.")
-OPEN_CARDS = Quota(20_000, "unfinished cards made by one account", "Finish or cancel some.")
-CARDS_IN_TREE = Quota(10_000, "sub-cards below one top card", "Begin a new top card.")
-CARD_DEPTH = Quota(50, "levels of cards", "Name a parent that is nearer the top.")
-FUTURE_CALLS = Quota(2_000, "calls dated in the future for a session", "Check both machines' clocks.")
-CALLS_MOVED = Quota(250_000, "calls moved at once", "Name a shorter period.")
+WINDOWS = Quota(100, Phrase("online windows for an agent"), Phrase("Close one, or open an existing one again."))
+WAKES = Quota(100_000, Phrase("queued wakes for an agent in a room"), Phrase("Let it take some, or cancel some."))
+BLOCKED_DELIVERIES = Quota(500, Phrase("blocked deliveries for an agent in a room"), Phrase("Resend or dismiss them."))
+PERMISSIONS = Quota(
+    10_000, Phrase("pending requests for an agent in a room"), Phrase("Withdraw some, or wait for answers.")
+)
+OPEN_CARDS = Quota(20_000, Phrase("unfinished cards made by one account"), Phrase("Finish or cancel some."))
+CARDS_IN_TREE = Quota(10_000, Phrase("sub-cards below one top card"), Phrase("Begin a new top card."))
+CARD_DEPTH = Quota(50, Phrase("levels of cards"), Phrase("Name a parent that is nearer the top."))
+FUTURE_CALLS = Quota(2_000, Phrase("calls dated in the future for a session"), Phrase("Check both machines' clocks."))
+CALLS_MOVED = Quota(250_000, Phrase("calls moved at once"), Phrase("Name a shorter period."))

@@ -15,6 +15,7 @@ from ledger.domain.state.directory import ROOMS_OF_AGENT, Account, Member, Room,
 from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
 from ledger.domain.state.wakes import Wake
+from ledger.phrase import Phrase
 
 Work = TypeVar("Work", Wake, Delivery, Card)
 
@@ -50,12 +51,19 @@ def member_of(facts: Facts, actor: Account, room: str) -> Member:
 def named_member(facts: Facts, room: str, account: str) -> Member:
     if member := membership(facts, room, account):
         return member
-    raise Refusal("not_found", f"'{account}' is not a member of room '{room}'. Add it with set_member first.")
+    raise Refusal(
+        "not_found",
+        Phrase(
+            "'{account}' is not a member of room '{room}'. Add it with set_member first.", account=account, room=room
+        ),
+    )
 
 
 def require_edit(facts: Facts, actor: Account, room: str) -> None:
     if not who_edits(room).allows(facts, actor):
-        raise Refusal("forbidden", f"This needs the edit role in room '{room}'. Ask the room's admin for it.")
+        raise Refusal(
+            "forbidden", Phrase("This needs the edit role in room '{room}'. Ask the room's admin for it.", room=room)
+        )
 
 
 def editor_of(facts: Facts, actor: Account, room: str) -> None:

@@ -8,6 +8,7 @@ from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Aggregate, Instant, World
 from ledger.domain.state.directory import Account
+from ledger.phrase import Phrase
 
 Actor = Account | None
 """The account that acts, or None for the service."""
@@ -28,7 +29,9 @@ class Caller(NamedTuple):
         if self.account is None or actor is None:
             return self.account or actor
         if actor != self.account:
-            raise Refusal("forbidden", f"This token acts only as '{self.account}'. Leave out actor.")
+            raise Refusal(
+                "forbidden", Phrase("This token acts only as '{account}'. Leave out actor.", account=self.account)
+            )
         return actor
 
 
@@ -84,4 +87,7 @@ class Subject:
 def check_repeat(kind: str, id: str, same: bool) -> None:
     """Lets a caller repeat the request that made something, and nothing else under that id."""
     if not same:
-        raise Refusal("id_conflict", f"The {kind} id '{id}' was used for a different request. Choose a new id.")
+        raise Refusal(
+            "id_conflict",
+            Phrase("The {kind} id '{id}' was used for a different request. Choose a new id.", kind=Phrase(kind), id=id),
+        )

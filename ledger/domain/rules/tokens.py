@@ -7,6 +7,7 @@ from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.state.directory import Account
 from ledger.domain.state.tokens import Token, TokenIssued, TokenRevoked, digest_of
+from ledger.phrase import Phrase
 
 
 def unauthenticated() -> Refusal:
@@ -16,7 +17,10 @@ def unauthenticated() -> Refusal:
 def issue_token(world: World, command: IssueToken, prefix: str = "att_") -> IssuedToken:
     existing(world, Account, command.account)
     if world.get(Token, command.id):
-        raise Refusal("id_conflict", f"Token '{command.id}' was issued and cannot be shown again. Choose a new id.")
+        raise Refusal(
+            "id_conflict",
+            Phrase("Token '{id}' was issued and cannot be shown again. Choose a new id.", id=command.id),
+        )
     secret = f"{prefix}{world.new_secret()}"
     expires_at = None if command.expires_in is None else world.now + command.expires_in
     world.record(Token, command.id, TokenIssued(command.account, digest_of(secret), command.read_only, expires_at))

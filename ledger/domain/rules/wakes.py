@@ -35,6 +35,7 @@ from ledger.domain.state.wakes import (
     WakeOverdue,
     WakeQueued,
 )
+from ledger.phrase import Phrase
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.25, 300.0
 
@@ -119,7 +120,10 @@ def card_in_room(facts: Facts, id: str, room: str) -> Card:
 
 def refuse_finished(card: Card) -> None:
     if card.finished and not card.mirrored:
-        raise Refusal("card_finished", f"Card '{card.id}' is {card.state}, which is final. Make a new card.")
+        raise Refusal(
+            "card_finished",
+            Phrase("Card '{card}' is {state}, which is final. Make a new card.", card=card.id, state=card.state),
+        )
 
 
 def _was_requested(made: WakeQueued, actor: Account, command: RequestWake) -> bool:
@@ -136,7 +140,10 @@ def request_wake(world: World, actor: Account, command: RequestWake) -> None:
     if named_member(world, command.room, command.agent).kind != "agent":
         raise not_found("agent", command.agent)
     if not allows_sender(world, command.agent, actor):
-        raise Refusal("forbidden", f"You may not wake '{command.agent}'. Ask its owner to add you to allowed_senders.")
+        raise Refusal(
+            "forbidden",
+            Phrase("You may not wake '{agent}'. Ask its owner to add you to allowed_senders.", agent=command.agent),
+        )
     card = card_in_room(world, command.card, command.room) if command.card else None
     check_repeat("wake", command.id, wake is None)
     if card:
@@ -155,7 +162,10 @@ def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:
     if wake.cancel_cause == "cancelled" and wake.cancelled_by == (actor and actor.id):
         return
     if wake.state != "queued":
-        raise Refusal("not_queued", f"Wake '{wake.id}' is {wake.state}. Only a queued wake can be cancelled.")
+        raise Refusal(
+            "not_queued",
+            Phrase("Wake '{wake}' is {state}. Only a queued wake can be cancelled.", wake=wake.id, state=wake.state),
+        )
     settle(world, wake, WakeCancelled("cancelled"))
 
 

@@ -23,6 +23,7 @@ from ledger.domain.state.windows import (
     WindowOpened,
     assignment_id,
 )
+from ledger.phrase import Phrase
 
 
 def _end_epoch(world: World, window: str, event: WindowOpened | WindowClosed | WindowLapsed) -> None:
@@ -33,7 +34,10 @@ def _end_epoch(world: World, window: str, event: WindowOpened | WindowClosed | W
 def open_window(world: World, actor: Account, command: OpenWindow) -> Epoch:
     window = world.get(Window, command.id)
     if window and window.agent != actor.id:
-        raise Refusal("id_conflict", f"The window id '{command.id}' belongs to another agent. Choose a new id.")
+        raise Refusal(
+            "id_conflict",
+            Phrase("The window id '{id}' belongs to another agent. Choose a new id.", id=command.id),
+        )
     if window is None or window.state != "online":
         quotas.WINDOWS.check(world.size(ONLINE_WINDOWS, actor.id))
     epoch = window.epoch + 1 if window else 1
@@ -59,7 +63,8 @@ def close_window(world: World, actor: Account, command: CloseWindow) -> None:
 def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision:
     agent = known_agent(world, actor, command.agent)
     require(
-        actor is None or actor.id in (agent.id, agent.owner), f"Only '{agent.id}' or its owner assigns its windows."
+        actor is None or actor.id in (agent.id, agent.owner),
+        Phrase("Only '{agent}' or its owner assigns its windows.", agent=agent.id),
     )
     if command.room is not None:
         named_member(world, command.room, agent.id)
@@ -70,7 +75,10 @@ def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision
     if command.revision == present.revision:
         present = world.record(Assignment, id, WindowAssigned(command.window, present.revision + 1))
     elif (command.revision + 1, command.window) != (present.revision, present.window):
-        detail = f"The assignment is at revision {present.revision}. Look at it again, then send that revision."
+        detail = Phrase(
+            "The assignment is at revision {revision}. Look at it again, then send that revision.",
+            revision=present.revision,
+        )
         raise Refusal("stale_revision", detail, revision=present.revision)
     return Revision(position=world.position, revision=present.revision)
 

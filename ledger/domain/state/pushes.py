@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self, assert_never
 
 from msgspec.structs import replace
 
-from ledger.contract.pushes import FailureCause, PushLanguage, PushState
+from ledger.contract.pushes import FailureCause, PushState
 from ledger.domain.model import AboutItem, Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
 from ledger.domain.state.clock import TimersSetBack
 
@@ -22,7 +22,7 @@ class ChannelAdded(Event, frozen=True):
     SECRET: ClassVar[tuple[str, ...]] = ("encrypted_url",)
     account: str
     label: str
-    language: PushLanguage
+    language: str
     encrypted_url: str = ""
 
 

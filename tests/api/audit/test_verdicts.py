@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from api.audit.labels import LABELS
+from api.locale.verdicts import LABELS
 from ledger.contract.audit import Unwoken, Verdict
 from tests.api.audit.scenes import ask, claim, consume, in_flight, join, open_window, policy, report, wake, why
 

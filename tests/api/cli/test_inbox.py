@@ -4,8 +4,8 @@ from typing import get_args
 
 from rich.cells import cell_len
 
-from api.audit.labels import LABELS
 from api.cli import inbox_view
+from api.locale.verdicts import LABELS
 from ledger.contract.agents import Hold
 from ledger.contract.cards import Stall
 from ledger.contract.wakes import BlockReason

@@ -3,12 +3,22 @@
 import random
 import time
 from datetime import UTC, datetime, timedelta
-
-from api.language import Words
+from typing import NamedTuple
 
 LONG = 86400
 
-PLAN = Words(
+
+class Both(NamedTuple):
+    """Sample text, for a scene in either language."""
+
+    en: str
+    zh: str
+
+    def say(self, language):
+        return getattr(self, language)
+
+
+PLAN = Both(
     "## Move invoices to the new schema\n\n1. Add `invoice_lines`, and write to both tables.\n"
     "2. Backfill in batches of **5,000**, outside office hours.\n3. Compare totals, then switch reads.\n\n"
     "Nothing is dropped until the totals match for a week.",
@@ -21,12 +31,12 @@ EDIT = {
     "new_string": "def charge(order):\n    for attempt in range(3):\n        gateway.charge(order, key=order.id)",
 }
 CARDS = [
-    ("checkout", None, "nova", "ops", "working", Words("Ship checkout v2", "上线新版结账流程")),
-    ("retries", "checkout", "nova", "ops", "done", Words("Make payment retries safe", "让支付重试可安全重复")),
-    ("load", "checkout", "nova", "ops", "working", Words("Load-test the order queue", "压测订单队列")),
-    ("notes", "load", "mei", "ops", "queued", Words("Write up the results", "整理压测结论")),
-    ("invoices", None, "atlas", "billing", "working", Words("Migrate invoices", "迁移发票数据")),
-    ("tax", None, "atlas", "billing", "failed", Words("Update the tax tables", "更新税率表")),
+    ("checkout", None, "nova", "ops", "working", Both("Ship checkout v2", "上线新版结账流程")),
+    ("retries", "checkout", "nova", "ops", "done", Both("Make payment retries safe", "让支付重试可安全重复")),
+    ("load", "checkout", "nova", "ops", "working", Both("Load-test the order queue", "压测订单队列")),
+    ("notes", "load", "mei", "ops", "queued", Both("Write up the results", "整理压测结论")),
+    ("invoices", None, "atlas", "billing", "working", Both("Migrate invoices", "迁移发票数据")),
+    ("tax", None, "atlas", "billing", "failed", Both("Update the tax tables", "更新税率表")),
 ]
 
 
@@ -37,7 +47,7 @@ class Scene:
         self.ledger, self.do, self.language = ledger, ledger.do, language
 
     def say(self, en, zh):
-        return Words(en, zh).say(self.language)
+        return Both(en, zh).say(self.language)
 
     def play(self):
         for act in (self.team, self.work, self.usage, self.trouble, self.requests, self.chat):
