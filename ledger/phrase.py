@@ -13,3 +13,7 @@ class Phrase(str):
         phrase = super().__new__(cls, template.format(**values))
         phrase.template, phrase.values = template, values
         return phrase
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """A copy is plain text. Made as a phrase, it would take the braces in its values for fields."""
+        return str, (str(self),)

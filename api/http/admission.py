@@ -4,6 +4,7 @@ That bounds what an account takes of each round of the event loop, and the bodie
 """
 
 import asyncio
+import re
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -27,6 +28,8 @@ _MOST_WITH_BODIES = 200
 _NEW_CONNECTIONS_AT_ONCE = 20
 _NEW_CONNECTIONS_A_SECOND = 200
 _LARGE_ANSWER = 64 * 1024
+_TRACEPARENT = re.compile(rb"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
+_REQUEST_ID = re.compile(rb"([!-~]{1,128})")
 
 
 @dataclass
@@ -51,15 +54,17 @@ class Admission:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         connection: Connection = scope["state"]["connection"]
+        headers = dict(scope["headers"])
         if (account := await self._account(scope)) is None:
-            current_request.set(OpenRequest(connection.hung_up))
+            current_request.set(OpenRequest(connection.hung_up, _trace(headers)))
             return await self._app(scope, receive, send)
         share = self._shares.get(account) or self._shares.setdefault(account, _Share())
-        headers = dict(scope["headers"])
         has_body = b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > SMALL
         if refusal := _refusal(share, has_body):
             return await problems.response(refusal, scope)(scope, receive, send)
-        request = OpenRequest(connection.hung_up, share.posts if scope["method"] == "POST" else share.reads)
+        request = OpenRequest(
+            connection.hung_up, _trace(headers), share.posts if scope["method"] == "POST" else share.reads
+        )
         current_request.set(request)
         share.open += 1
         share.with_bodies += has_body
@@ -95,6 +100,14 @@ class Admission:
         now = asyncio.get_running_loop().time()
         share.booked_until = max(share.booked_until, now) + self._pace
         return share.booked_until - now - _NEW_CONNECTIONS_AT_ONCE * self._pace
+
+
+def _trace(headers: dict[bytes, bytes]) -> str | None:
+    """A malformed id is ignored, as W3C Trace Context asks: it comes from a proxy more often than from the caller."""
+    found = _TRACEPARENT.match(headers.get(b"traceparent", b"")) or _REQUEST_ID.fullmatch(
+        headers.get(b"x-request-id", b"")
+    )
+    return found[1].decode() if found else None
 
 
 def _refusal(share: _Share, has_body: bool) -> Refusal | None:

@@ -29,7 +29,7 @@ _CODES: dict[int, Code] = {404: "not_found", 405: "method_not_allowed", 413: "to
 def response(refusal: Refusal, scope: Scope) -> Response:
     problem, language = refusal.problem(), negotiate(Headers(scope=scope).get("accept-language"))
     if language != "en":
-        problem["message"] = clean_text(in_words(refusal, language, {}))
+        problem["message"] = str(clean_text(in_words(refusal, language, {})))
     return Response(msgspec.json.encode(problem), refusal.status, _HEADERS.get(refusal.status), MEDIA_TYPE)
 
 

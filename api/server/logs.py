@@ -4,6 +4,7 @@ import json
 import logging
 import traceback
 
+from api.server.requests import current_request
 from ledger.contract.values import as_time
 
 
@@ -15,6 +16,9 @@ class JsonLines(logging.Formatter):
             "logger": record.name,
             "message": record.getMessage().strip(),
         }
+        request = current_request.get()
+        if trace := getattr(record, "trace", None) or (request and request.trace):
+            entry["trace"] = trace
         if record.exc_info and (error := record.exc_info[1]):
             # Its type and place but not its words, since libraries quote the values that they failed on.
             entry["error"] = f"{type(error).__module__}.{type(error).__qualname__}"

@@ -1,4 +1,4 @@
-"""The request that the present task serves, as far as waiting is concerned."""
+"""The request that the present task serves."""
 
 import asyncio
 from contextvars import ContextVar
@@ -7,11 +7,13 @@ from contextvars import ContextVar
 class OpenRequest:
     """An account's request works only while it holds one of that account's few `slots`.
 
-    `hung_up` is done once the client has gone.
+    `hung_up` is done once the client has gone. `trace` is the id that the client gave the request.
     """
 
-    def __init__(self, hung_up: "asyncio.Future[None]", slots: asyncio.Semaphore | None = None) -> None:
-        self.hung_up, self._slots = hung_up, slots
+    def __init__(
+        self, hung_up: "asyncio.Future[None]", trace: str | None, slots: asyncio.Semaphore | None = None
+    ) -> None:
+        self.hung_up, self.trace, self._slots = hung_up, trace, slots
         self._holding = False
 
     async def take_slot(self) -> None:

@@ -49,7 +49,7 @@ class Reader(NamedTuple):
 
     def require_account(self) -> str:
         if self.account is None:
-            raise Refusal("forbidden", "This belongs to one account. Name it as actor.")
+            raise Refusal("forbidden", "This belongs to an account. Add actor=ACCOUNT.")
         return self.account
 
 
@@ -132,6 +132,8 @@ class Ledger:
             else command
             for command in commands
         ]
+        if (request := current_request.get()) and request.trace:
+            caller = caller._replace(trace=request.trace)
         requests = [(caller, each) for each in checked if not isinstance(each, Refusal)]
         answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
         self.writer_thread.submit(

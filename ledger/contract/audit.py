@@ -119,7 +119,10 @@ class WakeHealth(Model):
 
 
 class EventView(Model):
-    """An event of the log. `data` holds its fields, and the ids in the name of its `stream`."""
+    """An event of the log. `data` holds its fields, and the ids in the name of its `stream`.
+
+    `cause` is the position of the event that it follows from, and `trace` the id that its request came with.
+    """
 
     position: Position
     at: AwareDatetime
@@ -127,6 +130,8 @@ class EventView(Model):
     actor: str | None
     stream: str
     data: dict[str, Any]
+    cause: Position | None = None
+    trace: str | None = None
 
 
 class Events(Model):

@@ -59,7 +59,7 @@ class Refusal(Exception):
     def problem(self) -> dict[str, Any]:
         title = HTTPStatus(self.status).phrase
         head = {"type": "about:blank", "title": title, "status": self.status, "code": self.code}
-        return head | {"detail": self.detail} | self.facts
+        return head | {"detail": str(self.detail)} | self.facts
 
     @classmethod
     def from_problem(cls, problem: Mapping[str, Any]) -> "Refusal":

@@ -19,6 +19,8 @@ class Event(Struct, frozen=True, gc=False):
     """A fact about one aggregate. It is stored for good: a field added later needs a default."""
 
     TYPE: ClassVar[str]
+    class_version: ClassVar[int] = 1
+    """To change a shape, raise this and add a static `upcast_v1_v2(fields)`, which edits an older event's fields."""
     ERASES: ClassVar[dict[str, Any]] = {}
     """Fields to blank in the earlier events of the same stream. This is the log's only mutation."""
     SECRET: ClassVar[tuple[str, ...]] = ()
@@ -132,6 +134,8 @@ class World(Facts, Protocol):
 
     work: int
     """What the commit has cost so far: one for each event, each 2 KB read or recorded, and every few things read."""
+    cause: int | None
+    """The position of the event that the next ones follow from. It is the decision's first, unless a rule sets it."""
     cascades: list[str]
     """The cascades that the command in hand has left unfinished. It is answered once they end."""
 

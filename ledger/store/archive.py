@@ -10,7 +10,7 @@ import msgspec
 
 from ledger.store.database import CannotOpen
 from ledger.store.log import Log
-from ledger.store.records import UnreadableEvent
+from ledger.store.records import Body, UnreadableEvent
 from ledger.store.schema import FORMAT
 from ledger.store.sql import Row, Session
 from ledger.store.upgrade import upgraded
@@ -39,15 +39,7 @@ class _Heading(msgspec.Struct):
     events: int
 
 
-class _Body(msgspec.Struct, gc=False):
-    """An event as the log stores it, but untyped, so that it is copied as it was written."""
-
-    at: float
-    actor: str | None
-    data: Any
-
-
-class _Line(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+class _Line(msgspec.Struct, gc=False, forbid_unknown_fields=True, omit_defaults=True):
     position: int
     stream: str
     version: int
@@ -55,18 +47,23 @@ class _Line(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     at: float
     actor: str | None
     data: Any
-    check: int = 0
+    check: int
+    cause: int | None = None
+    trace: str | None = None
+    class_version: int = 1
 
 
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
-_decode_body = msgspec.json.Decoder(_Body).decode
+_decode_body = msgspec.json.Decoder(Body[Any]).decode  # untyped, so that an event is copied as it was written
 _decode_line = msgspec.json.Decoder(_Line).decode
 
 
 def _checksum(line: _Line, previous: int) -> int:
     """Of the values, so that spacing and the order of keys do not matter, and of all the lines before."""
-    return zlib.crc32(_encode_sorted(msgspec.structs.astuple(line)[:-1]), previous)
+    values = (line.position, line.stream, line.version, line.type, line.at, line.actor, line.data)
+    added = (line.cause, line.trace, line.class_version)  # format 1 had none of these
+    return zlib.crc32(_encode_sorted(values if added == (None, None, 1) else values + added), previous)
 
 
 def export(where: str, write: Callable[[bytes], object], progress: Progress) -> int:
@@ -78,7 +75,19 @@ def export(where: str, write: Callable[[bytes], object], progress: Progress) -> 
             lines = []
             for position, stream, version, topic, state in map(upgraded, rows):
                 body = _decode_body(state)
-                line = _Line(position, stream, version, topic, body.at, body.actor, body.data)
+                line = _Line(
+                    position,
+                    stream,
+                    version,
+                    topic,
+                    body.at,
+                    body.actor,
+                    body.data,
+                    0,
+                    body.cause,
+                    body.trace,
+                    body.class_version,
+                )
                 check = line.check = _checksum(line, check)
                 lines.append(line)
             write(msgspec.json.Encoder().encode_lines(lines))
@@ -130,7 +139,8 @@ class _Archive:
                 raise self._damage(f"holds position {line.position} instead of {position}: a line is lost or repeated")
             if (check := _checksum(line, check)) != line.check:
                 raise self._damage("was changed after the export: its checksum does not match")
-            row = (position, line.stream, line.version, line.type, _encode(_Body(line.at, line.actor, line.data)))
+            body = Body(line.at, line.actor, line.data, line.cause, line.trace, line.class_version)
+            row = (position, line.stream, line.version, line.type, _encode(body))
             try:
                 check_event(row)
             except UnreadableEvent as error:

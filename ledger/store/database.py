@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from eventsourcing.persistence import AggregateRecorder, ApplicationRecorder, StoredEvent
+from eventsourcing.persistence import AggregateRecorder, ApplicationRecorder, Notification, StoredEvent
 
 from ledger.store.sql import BulkStatement, Session
 
 LOCK_TIMEOUT = 10
+_ALL = 2**62
 
 
 class CannotOpen(Exception):
@@ -37,10 +38,36 @@ def append_statement(position: str) -> BulkStatement:
     )
 
 
-class AppendsInBulk:
-    """A recorder's insert as one statement, at positions that the writer chose under the lock, so none is skipped."""
+class KnowsPositions:
+    """What both recorders of events do differently from the library's.
+
+    They insert in one statement, at positions that the writer chose under the lock, so none is skipped. And they give
+    a stream's events with their positions, which aggregates keep.
+    """
 
     APPEND: BulkStatement
+    PLACEHOLDER: str
+    datastore: Any
+
+    def select_events(
+        self,
+        originator_id: Any,
+        *,
+        gt: int | None = None,
+        lte: int | None = None,
+        desc: bool = False,
+        limit: int | None = None,
+    ) -> list[Notification]:
+        sql = "SELECT * FROM log WHERE stream = ? AND version > ? AND version <= ? ORDER BY version {} LIMIT ?"
+        sql = sql.format("DESC" if desc else "ASC").replace("?", self.PLACEHOLDER)
+        with self.datastore.transaction(commit=False) as cursor:
+            cursor.execute(
+                sql, [originator_id, gt or 0, _ALL if lte is None else lte, _ALL if limit is None else limit]
+            )
+            return [
+                Notification(row["stream"], row["version"], row["topic"], bytes(row["state"]), row["position"])
+                for row in cursor.fetchall()
+            ]
 
     def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
         rows = [

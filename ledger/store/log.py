@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ledger.domain.model import Aggregate, Instant
 from ledger.domain.rules.registry import AGGREGATES
 from ledger.store.database import CannotOpen, Database
-from ledger.store.records import Record, RecordMapper, decode, encode, kind_of, weight
+from ledger.store.records import Record, RecordMapper, decode, encode, weight
 from ledger.store.sql import HEAD, BulkStatement, Session
 
 SNAPSHOT_EVERY = 16
@@ -94,8 +94,9 @@ def open_database(where: str, *, read_only: bool = False) -> Database:
 
 
 class Log(Application[str]):
-    """Call its methods inside one of its database's sessions."""
+    """`repository`, `events` and `notification_log` read it as in any application. Only the writer may append."""
 
+    log_section_size = 1000
     mapper: RecordMapper
 
     def __init__(self, database: Database) -> None:
@@ -145,8 +146,7 @@ class Log(Application[str]):
             record = decode(*row)
             size += len(row[4])
             in_memory += weight(row[4])
-            aggregate = evolved(found[record.stream][1], record) if record.position else record.event
-            found[record.stream] = (record.version, aggregate)
+            found[record.stream] = (record.version, record.mutate(found[record.stream][1]))
         return Loaded(found, size, in_memory)
 
     def append(self, session: Session, records: Sequence[Record]) -> None:
@@ -177,10 +177,3 @@ class Log(Application[str]):
         if not self.closing.is_set():
             super().close()
             self.database.close()
-
-
-def evolved(aggregate: Aggregate | None, record: Record) -> Aggregate:
-    if aggregate is None:
-        kind, id = kind_of(record.stream)
-        aggregate = kind(id)
-    return aggregate.evolve(record.event, record)

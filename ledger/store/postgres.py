@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 
-from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Database, Pin, append_statement, log_view
+from ledger.store.database import LOCK_TIMEOUT, CannotOpen, Database, KnowsPositions, Pin, append_statement, log_view
 from ledger.store.postgres_peers import Peers
 from ledger.store.postgres_session import PostgresSession
 from ledger.store.schema import FORMAT
@@ -117,8 +117,9 @@ def _lent(connection: psycopg.Connection[Any]) -> Iterator[psycopg.Connection[An
     yield connection
 
 
-class _Events(AppendsInBulk, PostgresApplicationRecorder):
+class _Events(KnowsPositions, PostgresApplicationRecorder):
     APPEND = append_statement("notification_id")
+    PLACEHOLDER = "%s"
 
 
 class PostgresDatabase(Database):
@@ -231,8 +232,9 @@ class PostgresDatabase(Database):
     def create_log(self, session: Session) -> None:
         self.events.create_table()
         # Both recorders would make the same composite type, and the second try would abort this transaction.
-        with self._datastore.cursor() as cursor:
-            self.snapshots._create_table(cursor)
+        statements = self.snapshots.sql_create_statements
+        statements[:] = [each for each in statements if "CREATE TYPE" not in each.as_string()]
+        self.snapshots.create_table()
         for table in ("stored_events", "snapshots"):
             session.execute(f'ALTER TABLE {table} ALTER originator_id TYPE text COLLATE "C"')
         session.execute(f"DROP FUNCTION {self.events.pg_function_name_insert_events}")  # it appends without the lock

@@ -18,7 +18,7 @@ from eventsourcing.sqlite import (
     SQLiteDatastore,
 )
 
-from ledger.store.database import LOCK_TIMEOUT, AppendsInBulk, CannotOpen, Database, Pin, append_statement, log_view
+from ledger.store.database import LOCK_TIMEOUT, CannotOpen, Database, KnowsPositions, Pin, append_statement, log_view
 from ledger.store.schema import check_ours
 from ledger.store.sql import BulkStatement, DamagedFile, Outage, Row, Session, Table
 
@@ -82,19 +82,30 @@ class SqliteSession:
             self.execute(index)
 
 
+def _connect(path: str) -> sqlite3.Connection:
+    # The library's own connections cache one statement, and leave durability to the build's default.
+    connection = sqlite3.connect(
+        path, check_same_thread=False, isolation_level=None, cached_statements=1024, timeout=LOCK_TIMEOUT
+    )
+    connection.row_factory = sqlite3.Row
+    connection.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+        "PRAGMA secure_delete = ON;"  # so that erased text does not linger in free pages
+        "PRAGMA cache_size = -8000; PRAGMA temp_store = MEMORY"
+    )
+    return connection
+
+
+class _Pooled(SQLiteConnection):
+    def __init__(self, path: str) -> None:
+        self.connection = _connect(path)
+        super().__init__(self.connection, max_age=None)
+
+
 class _Pool(SQLiteConnectionPool):
     def _create_connection(self) -> SQLiteConnection:
-        # The library's own connections cache one statement, and leave durability to the build's default.
-        connection = sqlite3.connect(
-            self.db_name, check_same_thread=False, isolation_level=None, cached_statements=1024, timeout=LOCK_TIMEOUT
-        )
-        connection.row_factory = sqlite3.Row
-        connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-            "PRAGMA secure_delete = ON;"  # so that erased text does not linger in free pages
-            "PRAGMA cache_size = -8000; PRAGMA temp_store = MEMORY"
-        )
-        return SQLiteConnection(connection, max_age=None)
+        """The abstract method that each of the library's pools supplies."""
+        return _Pooled(self.db_name)
 
 
 class _Datastore(SQLiteDatastore):
@@ -105,12 +116,14 @@ class _Datastore(SQLiteDatastore):
 
     @contextmanager
     def transaction(self, *, commit: bool) -> Iterator[Any]:
-        with closing(self.pin.connection.cursor()) as cursor:
+        pinned = self.pin.connection
+        with closing(pinned.cursor()) if pinned else super().transaction(commit=commit) as cursor:
             yield cursor
 
 
-class _Events(AppendsInBulk, SQLiteApplicationRecorder):
+class _Events(KnowsPositions, SQLiteApplicationRecorder):
     APPEND = append_statement("rowid")
+    PLACEHOLDER = "?"
 
     def construct_create_table_statements(self) -> list[str]:
         # Declaring rowid keeps VACUUM from renumbering the positions.
@@ -163,7 +176,7 @@ class SqliteDatabase(Database):
         self.events = _Events(self._datastore)
         self.snapshots = SQLiteAggregateRecorder(self._datastore, "snapshots")
         # The writer keeps one connection, whose page cache then survives each commit.
-        self._writer = self._datastore.pool._create_connection()._sqlite_conn
+        self._writer = _connect(str(path))
         self._writer.executescript(
             "PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000;"
             f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}"
@@ -194,11 +207,11 @@ class SqliteDatabase(Database):
     @contextmanager
     def reading(self, *, snapshot: bool = False) -> Iterator[Session]:
         try:
-            pooled = self._datastore.pool.get_connection(is_writer=False)
+            pooled: Any = self._datastore.pool.get_connection(is_writer=False)
         except (persistence.PersistenceError, persistence.ConnectionPoolClosedError, sqlite3.Error) as error:
             raise Outage(str(error)) from error
         try:
-            with self._session(pooled._sqlite_conn, "BEGIN" if snapshot else None) as session:
+            with self._session(pooled.connection, "BEGIN" if snapshot else None) as session:
                 yield session
         finally:
             self._datastore.pool.put_connection(pooled)

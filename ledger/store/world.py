@@ -13,7 +13,7 @@ from ledger.contract.errors import Refusal
 from ledger.domain.model import DEADLINE, A, Aggregate, Event, Instant, Lookup, Place
 from ledger.store.deadlines import PutOff
 from ledger.store.facts import StoredFacts
-from ledger.store.log import ABSENT, SNAPSHOT_EVERY, Log, evolved
+from ledger.store.log import ABSENT, SNAPSHOT_EVERY, Log
 from ledger.store.records import Record, time_in
 from ledger.store.scan import stretch
 from ledger.store.sql import Session
@@ -33,6 +33,9 @@ class StoredWorld(StoredFacts):
     def __init__(self, log: Log, session: Session, position: int, now: Instant) -> None:
         super().__init__(log, session, position, now)
         self.actor: str | None = None
+        self.cause: int | None = None
+        """Of the events to come. When there is none, the next event starts a decision, and causes the rest of it."""
+        self.trace: str | None = None
         self.changes: list[Change[Any]] = []
         self.cascades: list[str] = []
         self.deadlines = self.index.deadlines
@@ -41,6 +44,10 @@ class StoredWorld(StoredFacts):
         self.bytes_recorded = 0
         self._bytes_mapped = log.mapper.bytes_mapped
         self._large: set[str] = set()
+
+    def begin(self, actor: str | None = None, trace: str | None = None) -> None:
+        """Starts a decision."""
+        self.actor, self.cause, self.trace = actor, None, trace
 
     def fetch(self, streams: Iterable[str]) -> None:
         if self.work > self.most_work:
@@ -87,7 +94,8 @@ class StoredWorld(StoredFacts):
     def record(self, kind: type[A], id: str, event: Event) -> A:
         stream = f"{kind.KIND}/{id}"
         version, before = self._young.get(stream) or self._versioned(stream)
-        record = Record(self.position + 1, self.now, self.actor, stream, version + 1, event)
+        record = Record(self.position + 1, self.now, self.actor, stream, version + 1, event, self.cause, self.trace)
+        self.cause = self.cause or record.position
         after: Any = (before or kind(id)).evolve(event, record)
         self._apply(record, before, after)
         size = len(_encode(event))
@@ -111,7 +119,7 @@ class StoredWorld(StoredFacts):
         self.fetch([record.stream for record in records if record.version > 1])
         for record in records:
             before = self._versioned(record.stream)[1] if record.version > 1 else None
-            self._apply(record, before, evolved(before, record))
+            self._apply(record, before, record.mutate(before))
         self.now = max(self.now, records[-1].at)
 
     def _apply(self, record: Record, before: Aggregate | None, after: Aggregate) -> None:

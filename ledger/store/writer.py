@@ -15,7 +15,7 @@ from ledger.domain.model import DEADLINE, Instant
 from ledger.domain.rules import registry
 from ledger.domain.rules.cascades import ContinueCascades
 from ledger.domain.rules.clock import set_back
-from ledger.domain.rules.rule import SERVICE
+from ledger.domain.rules.rule import Caller
 from ledger.domain.state.clock import ClockSetBack
 from ledger.store.allowance import DailyAllowance
 from ledger.store.clock import LedgerClock
@@ -152,7 +152,8 @@ class Writer:
         """A transaction under the lock. Leaving it saves what was recorded, commits, and tells the listener."""
         with self._log.database.writing() as session:
             world = self._enter(session)
-            world.now, world.actor, world.work = self.now(), None, 0
+            world.now, world.work = self.now(), 0
+            world.begin()
             if world.now < self.clock.latest:
                 logger.warning("The clock went back by %.0f seconds. Timers start over.", self.clock.latest - world.now)
                 set_back(world, self.clock.latest)
@@ -160,7 +161,7 @@ class Writer:
             yield world
             put_off = bool(world.deadlines.put_off)
             changes = self._save(world)
-            world.actor = None
+            world.begin()
             if self._react and changes.all:
                 self._react(world, session, changes)
             if world.changes:
@@ -225,7 +226,7 @@ class Writer:
         world.most_work = world.work + _COMMAND_WORK if caller.account else inf
         try:
             actor = registry.admit(world, caller, command)
-            world.actor = actor.id if actor else None
+            world.begin(actor.id if actor else None, caller.trace)
             result = registry.decide(world, actor, command)
             if caller.account:
                 self._allowance.spend(caller.account, world.bytes_recorded - recorded, world.now)
@@ -235,13 +236,16 @@ class Writer:
         except Outage:
             raise
         except Exception:
-            logger.exception("The command %s failed", command.NAME)
+            logger.exception("The command %s failed", command.NAME, extra={"trace": caller.trace})
             world.undo(mark)
             return internal()
         finally:
             world.most_work = inf
         if world.cascades:
-            return Unfinished(result, (SERVICE, ContinueCascades(actor=world.actor, cascades=tuple(world.cascades))))
+            return Unfinished(
+                result,
+                (Caller(trace=caller.trace), ContinueCascades(actor=world.actor, cascades=tuple(world.cascades))),
+            )
         return result
 
 
@@ -268,6 +272,7 @@ def _prefetched(world: StoredWorld, requests: Sequence[Request]) -> Iterator[Req
 
 def _meet(world: StoredWorld, deadline: Due) -> None:
     mark = world.mark()
+    world.begin()
     try:
         aggregate = world.aggregate(deadline.stream)
         # One that was met earlier in this turn may have ended or moved it.

@@ -51,6 +51,8 @@ def event_view(record: Record) -> EventView:
         actor=record.actor,
         stream=record.stream,
         data=data,
+        cause=record.cause,
+        trace=record.trace,
     )
 
 

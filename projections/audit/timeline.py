@@ -20,7 +20,6 @@ from ledger.domain.state.wakes import (
 )
 from ledger.domain.state.windows import ASSIGNMENTS, ONLINE_WINDOWS, Assignment, Window, assignment_id
 from ledger.store.facts import StoredFacts
-from ledger.store.log import evolved
 from ledger.store.records import Record, decode, kind_of, weight
 from projections.audit.findings import Finding
 from projections.audit.past import back_to
@@ -191,7 +190,7 @@ class _Windows:
     def is_rerouted_by(self, record: Record) -> bool:
         before = self.ringing()
         # Each of these events says all that routing reads of its aggregate.
-        match evolved(None, record):
+        match record.mutate(None):
             case Window(state="online") as window:
                 self._windows[window.id] = window
             case Window(id=id):

@@ -91,6 +91,7 @@ class BudgetJudge:
         totals = _spent_by_tree(session, meter, doubted)
         for card in world.get_all(Card, sorted(doubted)):
             headroom.left[card.id] = units(Decimal(card.budget.limit_usd or 0)) - totals[card.id]
+            world.cause = None  # each card is a decision of its own
             judge_budget(world, card, dollars(totals[card.id]), partial(_last_caller, session, card.id))
 
 

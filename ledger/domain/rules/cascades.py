@@ -35,7 +35,7 @@ class Action(Generic[A]):
 
 def cascade(world: World, loops: Iterable[Loop]) -> None:
     if left := _advance(world, list(loops)):
-        world.cascades.append(world.record(Cascade, world.new_id(Cascade), CascadeAdvanced(left)).id)
+        world.cascades.append(world.record(Cascade, world.new_id(Cascade), CascadeAdvanced(left, world.cause)).id)
 
 
 def _advance(world: World, loops: Sequence[Loop]) -> tuple[Loop, ...]:
@@ -57,6 +57,7 @@ def _advance(world: World, loops: Sequence[Loop]) -> tuple[Loop, ...]:
 
 
 def carry_on(world: World, unfinished: Cascade, due: Instant = 0.0) -> Cascade:
+    world.cause = unfinished.cause
     return world.record(Cascade, unfinished.id, CascadeAdvanced(_advance(world, unfinished.left)))
 
 

@@ -24,6 +24,8 @@ class Caller(NamedTuple):
     token: str | None = None
     account: str | None = None
     read_only: bool = False
+    trace: str | None = None
+    """The id that the request came with, for its events."""
 
     def acting_as(self, actor: str | None) -> str | None:
         if self.account is None or actor is None:

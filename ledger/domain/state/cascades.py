@@ -24,10 +24,14 @@ class Loop(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 class CascadeAdvanced(Event, frozen=True):
-    """Part of what follows from a command is done. `left` is the rest, and is empty at the end."""
+    """Part of what follows from a command is done. `left` is the rest, and is empty at the end.
+
+    `began_with` is the position of the command's first event.
+    """
 
     TYPE = "cascade.advanced"
     left: tuple[Loop, ...]
+    began_with: int | None = None
 
 
 class Cascade(Aggregate, frozen=True):
@@ -36,11 +40,12 @@ class Cascade(Aggregate, frozen=True):
 
     left: tuple[Loop, ...] = ()
     advanced_at: Instant = 0.0
+    cause: int | None = None
 
     def evolve(self, event: CascadeAdvanced | TimersSetBack, stamp: Stamp) -> Self:
         match event:
             case CascadeAdvanced():
-                return type(self)(self.id, event.left, stamp.at)
+                return type(self)(self.id, event.left, stamp.at, self.cause or event.began_with)
             case TimersSetBack():
                 return replace(self, advanced_at=min(self.advanced_at, stamp.at)) if self.left else self
             case _:

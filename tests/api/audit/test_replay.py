@@ -11,7 +11,6 @@ from api.audit.reading import explain_wake
 from ledger.contract.audit import ExplainWake, Verdict
 from ledger.domain.model import Tally
 from ledger.domain.state.wakes import Wake
-from ledger.store.log import evolved
 from ledger.store.verify import verify
 from projections.audit.findings import judge
 from projections.audit.past import as_of
@@ -140,7 +139,7 @@ class Folded:
 
     def take(self, record):
         before = self.things.get(record.stream)
-        after = self.things[record.stream] = evolved(before, record)
+        after = self.things[record.stream] = record.mutate(before)
         for key, rank in before.entries() if before else ():
             self.index[key].remove((rank, record.stream))
         for key, rank in after.entries():
