@@ -3,10 +3,17 @@ PROCESSES ?= 2
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: run test test-lowest lint phrases bench lock
+.PHONY: run quick test test-lowest lint phrases bench lock
 
 run: .venv/installed
 	$(BIN)/attention demo
+
+QUICK_TESTS := tests/ledger/rules tests/ledger/domain tests/projections tests/api/locale tests/api/audit \
+	tests/ledger/hosts/transcripts tests/ledger/client/test_later_server.py
+
+# The rules, folds and plain units, on SQLite alone.
+quick: .venv/installed-dev
+	$(BIN)/pytest --numprocesses $(PROCESSES) --quiet -k 'not postgres' $(QUICK_TESTS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses $(PROCESSES)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 from ledger.contract.base import Model, Query
-from ledger.contract.errors import Refusal
 from ledger.domain.rules.rule import Actor
 from ledger.store.read_facts import ReadFacts
 
@@ -16,11 +15,6 @@ class Reading(ReadFacts):
     actor: Actor = None
     read_only = False
     price_file: Path | None = None
-
-
-def require_service(actor: object) -> None:
-    if actor is not None:
-        raise Refusal("forbidden", "Only the service token, with no actor, may use this.")
 
 
 Answer = Callable[[Reading, Any], Model]

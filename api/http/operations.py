@@ -10,7 +10,6 @@ from api.http.access import Asking, ledger_of
 from ledger.contract.base import Model
 from ledger.contract.errors import Refusal
 from projections.backlog import backlog
-from projections.queries import require_service
 
 router = APIRouter(responses=problems.RESPONSES, tags=["operations"])
 
@@ -38,7 +37,7 @@ async def get_health(request: Request) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def get_metrics(request: Request, reader: Asking) -> PlainTextResponse:
     """For the service: metrics in Prometheus's text format."""
-    require_service(reader.account)
+    reader.require_service()
     ledger = ledger_of(request)
     text = ledger.metrics.render(await ledger.query(reader.caller, backlog), ledger.limits, ledger.writer.parked)
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4")

@@ -56,7 +56,7 @@ def _words(text: str) -> list[str]:
     return text.lower().replace(",", " ").split()
 
 
-class PushSettings(BaseModel):
+class PushSettings(BaseModel, hide_input_in_errors=True):
     push_allow: Annotated[tuple[Allowed, ...], NoDecode] = tuple(map(_allowed, HOSTED))
     push_merge: Duration = 3.0
     push_gap: Duration = 20.0

@@ -22,6 +22,8 @@ def all_queries() -> list[type[Query[Any]]]:
 
 
 async def ask(ledger: Ledger, reader: Reader, query: Query[T_co]) -> T_co:
+    if query.FOR_SERVICE:
+        reader.require_service()
     if serve := _SERVED.get(type(query)):
         return cast(T_co, await serve(ledger, reader, query))
     return cast(T_co, await ledger.read(reader, lambda facts, _: ANSWERS[type(query)](facts, query)))
@@ -29,4 +31,6 @@ async def ask(ledger: Ledger, reader: Reader, query: Query[T_co]) -> T_co:
 
 def follow(ledger: Ledger, reader: Reader, query: Query[T_co]) -> AsyncGenerator[T_co | None, None]:
     """A stream's events, and None every so often in between."""
+    if query.FOR_SERVICE:
+        reader.require_service()
     return cast(AsyncGenerator[T_co | None, None], _SERVED[type(query)](ledger, reader, query))

@@ -47,6 +47,10 @@ class Reader(NamedTuple):
     def of(cls, caller: Caller, actor: str | None = None) -> "Reader":
         return cls(caller, caller.acting_as(actor))
 
+    def require_service(self) -> None:
+        if self.account is not None:
+            raise Refusal("forbidden", "Only the service token, with no actor, may use this.")
+
     def require_account(self) -> str:
         if self.account is None:
             raise Refusal("forbidden", "This belongs to an account. Add actor=ACCOUNT.")

@@ -24,7 +24,7 @@ from projections import topics
 from projections.agents import due_lanes, visible_window
 from projections.audit.feed import list_events
 from projections.inbox.query import InboxReading, read_inbox
-from projections.queries import Reading, require_service
+from projections.queries import Reading
 
 T = TypeVar("T")
 
@@ -132,7 +132,6 @@ class _Badges:
 
 @serves
 async def stream_badges(ledger: Ledger, reader: Reader, query: StreamBadges) -> AsyncGenerator[Badge | None, None]:
-    require_service(reader.account)
     badges = _Badges(ledger)
     with ledger.subscription(SERVICE, [topics.ANY_CHANGE]) as subscription:
         subscription.keeps_topics = True

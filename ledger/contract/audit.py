@@ -196,6 +196,7 @@ class GetWakeHealth(Query[WakeHealth], path="/v1/reports/health"):
 
 
 class EventFilter(Query[T_co]):
+    FOR_SERVICE = True
     after: Annotated[int, Field(ge=0, le=MAX_COUNT)] = 0
     _: KW_ONLY
     type: Annotated[list[str] | None, Field(max_length=50, description="Types, families or patterns: `card.*`.")] = None

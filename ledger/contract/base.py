@@ -94,6 +94,8 @@ class Query(Generic[T_co]):
     PATH: ClassVar[str]
     IN_PATH: ClassVar[str | None]
     EVENT: ClassVar[str | None]
+    FOR_SERVICE: ClassVar[bool] = False
+    """Whether only the service token, with no actor, may ask it."""
     RESULT: ClassVar[type[Model]]
     __dataclass_fields__: ClassVar[dict[str, Any]]
 

@@ -77,4 +77,5 @@ class StreamInbox(GetInbox, path="/v1/inbox/stream", event="inbox"):
 class StreamBadges(Query[Badge], path="/v1/badges/stream", event="badge"):
     """For the service: a `badge` event when a person's badge changes."""
 
+    FOR_SERVICE = True
     initial: Annotated[bool, Field(description="Begin with every person's badge.")] = False

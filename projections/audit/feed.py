@@ -16,7 +16,7 @@ from ledger.phrase import Phrase
 from ledger.store.facts import StoredFacts
 from ledger.store.records import Record, UnreadableEvent, decode, kind_of
 from ledger.store.scan import stretch
-from projections.queries import Reading, answers, require_service
+from projections.queries import Reading, answers
 from projections.times import position_before
 
 _MOST_AT_ONCE = 2000
@@ -100,7 +100,6 @@ def _matching(facts: StoredFacts, records: list[Record], query: ListEvents) -> l
 @answers
 def list_events(facts: Reading, query: ListEvents) -> Events:
     """The first events above `after`, or with `before` the last below that. It searches a bounded stretch."""
-    require_service(facts.actor)
     after, before, limit = query.after, query.before, query.limit
     types = _named_types(query.type or ())
     low = max(after, position_before(facts, query.since) if query.since else 0)

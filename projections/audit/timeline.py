@@ -1,12 +1,12 @@
 """The events that bore on a wake: its own, its deliveries', and those of windows, policies and permissions."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import TypeVar
 
 from ledger.domain.rules.gates import Routing
-from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused, TurnFinished
-from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased, PermissionRequested
+from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused
+from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased
 from ledger.domain.state.policies import EVERYTHING, Policy, Switch
 from ledger.domain.state.wakes import (
     Wake,
@@ -23,7 +23,7 @@ from ledger.store.facts import StoredFacts
 from ledger.store.records import Record, decode, kind_of, weight
 from projections.audit.findings import Finding
 from projections.audit.past import back_to
-from projections.audit.views import requests_subject, routing_subject, turns_subject
+from projections.audit.views import effects_subject, requests_subject, routing_subject
 
 T = TypeVar("T")
 
@@ -144,17 +144,12 @@ class Timeline:
         self._add(self._ask(_OLDEST_RELATED, window, delivery.position, settled, 1))
         self._add_requests(delivery.claim.window, delivery.position, landed)
         if any(isinstance(each.event, DeliveryConsumed) for each in records):
-            self._add_turn(delivery, next((each for each in records if isinstance(each.event, TurnFinished)), None))
+            self._add_turn(delivery)
 
-    def _add_turn(self, delivery: Delivery, end: Record | None) -> None:
-        """The turn's requests that were changed, or answered at the terminal. A hook's requests name no window."""
-        subject = turns_subject(delivery.agent, delivery.room)
-        upto = end.position if end else self._facts.position
-        later = self._ask(_OLDEST_RELATED, subject, delivery.position, upto, _EVENTS_PER_SOURCE)
-        if not end:  # some hosts never report one, so the next claim stands for it
-            later = list(takewhile(lambda each: isinstance(each.event, PermissionRequested), later))
-        self.truncated |= len(later) == _EVENTS_PER_SOURCE
-        ids = [kind_of(each.stream)[1] for each in later if isinstance(each.event, PermissionRequested)]
+    def _add_turn(self, delivery: Delivery) -> None:
+        """The turn's requests that were changed, or answered at the terminal."""
+        asked = self._between(effects_subject(delivery.position), delivery.position, self._facts.position)
+        ids = [kind_of(each.stream)[1] for each in asked]
         notable = [
             each
             for each in self._facts.get_all(Permission, ids)

@@ -49,9 +49,9 @@ def requests_subject(window: str) -> str:
     return f"requests/{window}"
 
 
-def turns_subject(agent: str, room: str) -> str:
-    """A lane's claims and requests."""
-    return f"turns/{agent}/{room}"
+def effects_subject(cause: int) -> str:
+    """The requests that name a claim as their cause."""
+    return f"effects/{cause}"
 
 
 def _departures(changes: Changes, kind: type[Aggregate], prefix: str) -> Iterator[Row]:
@@ -92,12 +92,10 @@ def _related_events(changes: Changes) -> Iterator[Row]:
     for kind in (Policy, Switch):
         for change in changes.of(kind):
             yield change.record.stream, change.record.position
-    for record, earlier, delivery in changes.of(Delivery):
-        if earlier is None:
-            yield turns_subject(delivery.agent, delivery.room), record.position
     for record, before, permission in changes.of(Permission):
         if before is None:
-            yield turns_subject(permission.agent, permission.room), record.position
+            if record.cause:
+                yield effects_subject(record.cause), record.position
             if permission.request.window:
                 yield requests_subject(permission.request.window), record.position
     for record, _, _ in changes.of(Push):

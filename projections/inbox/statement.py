@@ -111,11 +111,11 @@ _ROOMS = _found(
 # Asked only of a snoozed room. A later mention ends the snooze, and so does a later message once all was read.
 _ROOM_BEGAN = f"""coalesce((
     SELECT x.position FROM unread_mentions u CROSS JOIN messages x
-    WHERE u.account = :me AND u.room = f.room AND x.room = u.room AND x.number = u.number
+    WHERE u.account = :me AND u.room = found.room AND x.room = u.room AND x.number = u.number
     ORDER BY u.number DESC LIMIT 1
 ), (
     SELECT (SELECT x.position {_UNREAD} ORDER BY x.number LIMIT 1)
-    FROM read_marks r WHERE r.account = :me AND r.room = f.room))"""
+    FROM read_marks r WHERE r.account = :me AND r.room = found.room))"""
 
 _ITEMS = f"""
 my_agents AS MATERIALIZED ({MY_AGENTS_AND_ME}),
@@ -139,10 +139,11 @@ found AS (
     WHERE r.account = :me AND h.room = r.room AND h.number > r.number + r.own AND (r.mentions > 0 OR NOT r.muted)
 ),
 items AS MATERIALIZED (
-    SELECT * FROM found f
+    SELECT * FROM found
     WHERE extra IS NOT NULL AND (
         item NOT IN (SELECT item FROM snoozes WHERE account = :me AND until > :now)
-        OR coalesce(began, {_ROOM_BEGAN}) > (SELECT position FROM snoozes z WHERE z.account = :me AND z.item = f.item))
+        OR coalesce(began, {_ROOM_BEGAN})
+            > (SELECT position FROM snoozes z WHERE z.account = :me AND z.item = found.item))
 )"""
 
 _NAME = "(SELECT name FROM accounts WHERE id = {0})"

@@ -42,13 +42,13 @@ def test_a_window_is_told_as_soon_as_a_lane_is_due_for_it(server):
     assert due(server, wait=0.1)().json() == {"rooms": []}
     handoff = partial(server.do, "assign_window", agent="nova", room="ops", window="next", revision=0)
 
-    assert answer_after(due(server), lambda: wake(server)).json() == {"rooms": ["ops"]}
+    assert answer_after(server, due(server), lambda: wake(server)).json() == {"rooms": ["ops"]}
     server.do("pause_all", paused=True)
-    assert answer_after(due(server), lambda: server.do("pause_all", paused=False)).json() == {"rooms": ["ops"]}
+    assert answer_after(server, due(server), lambda: server.do("pause_all", paused=False)).json() == {"rooms": ["ops"]}
     claim(server)
     wake(server, "k2")
-    assert answer_after(due(server), lambda: check(server, True)).json() == {"rooms": ["ops"]}
-    assert answer_after(due(server, "next"), handoff).json() == {"rooms": ["ops"]}
+    assert answer_after(server, due(server), lambda: check(server, True)).json() == {"rooms": ["ops"]}
+    assert answer_after(server, due(server, "next"), handoff).json() == {"rooms": ["ops"]}
 
 
 def test_a_window_is_told_when_backoff_or_debounce_ends_though_nothing_is_appended(server):
@@ -70,9 +70,9 @@ def test_a_windows_wait_ends_when_it_is_reopened_or_its_token_is_revoked(server)
     token = server.token_for("nova")
     open_window(server)
 
-    assert answer_after(due(server), lambda: open_window(server)).json()["code"] == "stale_epoch"
+    assert answer_after(server, due(server), lambda: open_window(server)).json()["code"] == "stale_epoch"
     revoke = partial(server.do, "revoke_token", id="token-nova")
-    assert answer_after(due(server, epoch=2, token=token), revoke).status_code == 401
+    assert answer_after(server, due(server, epoch=2, token=token), revoke).status_code == 401
 
 
 def test_an_agent_is_told_the_decision_and_a_removed_approver_is_not(server):
@@ -81,8 +81,8 @@ def test_an_agent_is_told_the_decision_and_a_removed_approver_is_not(server):
     remove = partial(server.do, "remove_member", room="ops", account="cho")
     approve = partial(server.do, "decide_permission", "ana", permission="p1", decision="approved")
 
-    assert answer_after(decision(server, "cho"), remove).status_code == 404
-    assert answer_after(decision(server), approve).json()["decision"] == "approved"
+    assert answer_after(server, decision(server, "cho"), remove).status_code == 404
+    assert answer_after(server, decision(server), approve).json()["decision"] == "approved"
 
 
 def test_the_inbox_stream_gives_the_same_json_at_once_and_after_each_change(server):

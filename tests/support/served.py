@@ -1,6 +1,7 @@
 """For tests against a real server process: requests that overlap, and streams."""
 
 import json
+import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 import httpx2
 
 from tests.support.driver import SERVICE_TOKEN
+from tests.support.process import eventually
 
 
 def at_once(*calls):
@@ -23,10 +25,16 @@ def at_once(*calls):
         return list(threads.map(run, calls))
 
 
-def answer_after(poll, change):
+def _open_waits(server):
+    return float(re.search(r"^attention_open_waits (.+)", server.fetch("/metrics").text, re.M)[1])
+
+
+def answer_after(server, poll, change):
     """The answer to a long poll that was still waiting when `change` was made."""
     with ThreadPoolExecutor(1) as thread:
+        eventually(lambda: _open_waits(server) == 0)
         answer = thread.submit(poll)
+        eventually(lambda: answer.done() or _open_waits(server) == 1)
         assert not wait([answer], 0.2).done, answer.result().text
         change()
         # A poll that missed its signal would still give the right answer, when its 60 seconds are over.

@@ -19,8 +19,9 @@ from ledger.domain.rules.rule import Subject, by_account, by_agent, by_service, 
 from ledger.domain.rules.timers import card_wait_ended, window_wait_ended
 from ledger.domain.rules.wakes import card_in_room, refuse_finished
 from ledger.domain.state.cards import Card
+from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account
-from ledger.domain.state.lanes import lane_id
+from ledger.domain.state.lanes import Lane, lane_id
 from ledger.domain.state.permissions import (
     HOLDING_INPUT,
     PENDING_AT_WINDOW,
@@ -85,7 +86,15 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
     if card:
         refuse_finished(card)
     quotas.PERMISSIONS.check(world.size(PENDING_IN_LANE, lane_id(actor.id, command.room)))
+    world.cause = _claim_of_running_turn(world, actor.id, command.room)
     world.record(Permission, command.id, request)
+
+
+def _claim_of_running_turn(world: World, agent: str, room: str) -> int | None:
+    """Some hosts never report a turn's end, so the next claim stands for it."""
+    lane = world.get(Lane, lane_id(agent, room))
+    delivery = world.get(Delivery, lane.pace.delivery) if lane and lane.pace.delivery else None
+    return delivery.position if delivery and delivery.turn is None else None
 
 
 def _refuse_what_the_host_cannot_follow(request: PermissionRequested, command: DecidePermission) -> None:

@@ -230,7 +230,9 @@ class Card(Aggregate, frozen=True):
 
     def evolve(self, event: CardEvent, stamp: Stamp) -> Self:
         card = self._after(event, stamp)
-        return card if card.stalled == self.stalled else replace(card, stalled_by=stamp.position)
+        # A lease that runs out after the heartbeats stopped is the same trouble.
+        same = card.stalled == self.stalled or (self.stalled, card.stalled) == ("lost", "lapsed")
+        return card if same else replace(card, stalled_by=stamp.position)
 
     def _after(self, event: CardEvent, stamp: Stamp) -> Self:
         at = stamp.at

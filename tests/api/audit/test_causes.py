@@ -9,7 +9,7 @@ from api.server.logs import JsonLines
 from ledger.domain.rules import registry
 from ledger.domain.rules.rule import Caller
 from tests.support.driver import SERVICE_TOKEN
-from tests.support.steps import say
+from tests.support.steps import ask, check, given_a_delivery, say
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 
@@ -67,3 +67,14 @@ def test_the_log_line_of_a_failed_command_has_its_trace(ledger, monkeypatch, cap
     with caplog.at_level(logging.ERROR):
         ledger.arrive_together((Caller(trace="r-7"), [{"command": "revoke_token", "id": "t"}]))
     assert [json.loads(JsonLines().format(each)).get("trace") for each in caplog.records] == [None, "r-7"]
+
+
+def test_a_request_names_the_claim_of_the_turn_that_made_it(ledger):
+    given_a_delivery(ledger, "accepted")
+    check(ledger, True)
+    ask(ledger, "during")
+    ledger.do("finish_turn", "nova", delivery="d1", outcome="done")
+    ask(ledger, "after")
+    events = feed(ledger, 0)
+    (claim,) = (each["position"] for each in events if each["type"] == "delivery.claimed")
+    assert [each["cause"] for each in events if each["type"] == "permission.requested"] == [claim, None]

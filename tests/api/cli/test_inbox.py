@@ -4,7 +4,7 @@ from typing import get_args
 
 from rich.cells import cell_len
 
-from api.cli import inbox_view
+from api.locale.kinds import KINDS
 from api.locale.verdicts import LABELS
 from ledger.contract.agents import Hold
 from ledger.contract.cards import Stall
@@ -64,7 +64,7 @@ def test_the_commands_that_it_offers_empty_the_inbox_whatever_the_ids(local_serv
 
 
 def test_every_reason_has_words():
-    assert set(get_args(Stall)) == inbox_view._STALLS.keys()
+    assert set(get_args(Stall)) == KINDS["stalled_card"].reasons.keys()
     assert {*get_args(Hold), *get_args(BlockReason), "due"} <= LABELS.keys()
 
 

@@ -57,7 +57,7 @@ def tamper(database, sql, **params):
 def original(tmp_path_factory):
     """A ledger that is longer than one part of any of the commands, and has a snapshot."""
     path = str(tmp_path_factory.mktemp("original") / "ledger.db")
-    fill(path, 1000, after=[{"command": "renew_window", "actor": "a0", "window": "w0", "epoch": 1} for _ in range(70)])
+    fill(path, 1000, after=[{"command": "set_agent_policy", "agent": "a0", "debounce": n} for n in range(1, 71)])
     return path
 
 
@@ -143,7 +143,7 @@ def test_an_export_is_of_one_moment_whatever_happens_meanwhile(server):
             "members lacks the row with account = 'reader', room = 'r99'",
         ),
         ("INSERT INTO lookup VALUES ('zzz', 1, 'wake/w')", "lookup has a row that the log does not explain"),
-        ("UPDATE snapshots SET topic = 'x' WHERE originator_id = 'window/w0'", "snapshots differs"),
+        ("UPDATE snapshots SET topic = 'x' WHERE originator_id = 'policy/a0'", "snapshots differs"),
         ("DROP TABLE related_events", "related_events is missing"),
     ],
 )
@@ -160,14 +160,14 @@ def test_verify_names_a_view_that_differs_and_rebuild_mends_it(filled, original,
     [
         ("DELETE FROM stored_events", "position {} is missing"),
         ("UPDATE stored_events SET topic = 'window.invented'", "position {} (window.invented) cannot be read"),
-        ("UPDATE stored_events SET state = substr(state, 1, 9)", "position {} (window.renewed) cannot be read"),
-        ("UPDATE stored_events SET originator_id = 'room/w0'", "position {} (window.renewed) cannot be read"),
-        ("UPDATE stored_events SET originator_version = 999", "window/w0 is broken at position {}"),
+        ("UPDATE stored_events SET state = substr(state, 1, 9)", "position {} (policy.set) cannot be read"),
+        ("UPDATE stored_events SET originator_id = 'room/w0'", "position {} (policy.set) cannot be read"),
+        ("UPDATE stored_events SET originator_version = 999", "policy/a0 is broken at position {}"),
     ],
 )
 def test_a_damaged_log_is_named_by_position_and_nothing_is_written(filled, exported, tmp_path, change, named):
-    ((position,),) = query(filled, "SELECT position FROM log WHERE stream = 'window/w0' AND version = 60")
-    tamper(filled, f"{change} WHERE originator_id = 'window/w0' AND originator_version = 60")
+    ((position,),) = query(filled, "SELECT position FROM log WHERE stream = 'policy/a0' AND version = 60")
+    tamper(filled, f"{change} WHERE originator_id = 'policy/a0' AND originator_version = 60")
     backup = tmp_path / "backups" / "nightly.jsonl"
     backup.parent.mkdir()
     backup.write_bytes(exported.read_bytes())

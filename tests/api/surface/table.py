@@ -129,7 +129,7 @@ READS = {
 
 PAGES = {
     "/inbox": _list("@permission", DECIDERS),
-    "/item": _one("", SEE_PERMISSION, id="pending_permission/@permission"),
+    "/item": _one("", SEE_PERMISSION - {"agent"}, id="pending_permission/@permission"),
     "/rooms": _list("@room", SEE_WORK - SERVICE),
     "/stream": Row({}, EVERYONE),
     "/why": _one("", SEE_WORK, wake="@wake"),

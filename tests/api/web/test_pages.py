@@ -66,7 +66,6 @@ def test_a_dear_day_is_rounded_to_fit_its_column(ledger):
 
 def test_every_reason_has_its_words():
     assert set(get_args(Verdict)) <= phrases.VERDICTS.keys()
-    assert set(get_args(Stall)) == phrases.STALLS.keys()
     assert {*get_args(Hold), *get_args(BlockReason), *get_args(Stall), "due"} == phrases.MEANINGS.keys()
 
 

@@ -19,7 +19,7 @@ def busy(ledger):
     make_card(ledger)
     start_card(ledger)
     for n in range(SNAPSHOT_EVERY * 2 + 3):
-        set_policy(ledger, debounce_seconds=n + 1)
+        set_policy(ledger, debounce=n + 1)
     return ledger
 
 

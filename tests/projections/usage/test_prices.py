@@ -16,6 +16,7 @@ HOUSE = '# 自有模型\n[[price]]\nmodel = "house"\ninput = 0.1\noutput = 2\n'
 
 @pytest.fixture
 def price_file(tmp_path, monkeypatch):
+    """Name it before `ledger`, which reads its settings as it starts."""
     path = tmp_path / "prices.toml"
     path.write_text("")
     monkeypatch.setenv("ATTENTION_PRICES", str(path))
@@ -44,7 +45,7 @@ def test_every_published_model_costs_what_its_library_says():
             )
 
 
-def test_a_model_priced_later_is_priced_in_past_reports(ledger, price_file):
+def test_a_model_priced_later_is_priced_in_past_reports(price_file, ledger):
     use(ledger, model="House", input=3, cache_read=3, cache_write_1h=3, output=1)
     assert ledger.get(REPORT)["total"]["unpriced_calls"] == 1
 
@@ -53,7 +54,7 @@ def test_a_model_priced_later_is_priced_in_past_reports(ledger, price_file):
     assert (cost(ledger), ledger.get(REPORT)["total"]["unpriced_calls"]) == ("0.0000029", 0)
 
 
-def test_a_price_overrides_the_published_one_from_its_date(ledger, price_file):
+def test_a_price_overrides_the_published_one_from_its_date(price_file, ledger):
     price_file.write_text(f'[[price]]\nmodel = "{SONNET}"\nsince = 2026-09-29\ninput = 1\noutput = 1\n')
     use(ledger, "before", at="2026-09-28T23:59:59Z", input=10**6)
     use(ledger, "after", at="2026-09-29T00:00:00Z", input=10**6)
@@ -61,7 +62,7 @@ def test_a_price_overrides_the_published_one_from_its_date(ledger, price_file):
     assert cost(ledger) == "4"
 
 
-def test_a_tier_applies_to_each_call_and_never_to_a_sum(ledger, price_file):
+def test_a_tier_applies_to_each_call_and_never_to_a_sum(price_file, ledger):
     price_file.write_text(HOUSE + '[[price]]\nmodel = "house"\nabove = 1000\ninput = 100\noutput = 2\n', "utf-8")
     for n, size in enumerate([1000, 1000, 1001]):
         use(ledger, f"u{n}", model="house", input=size)
@@ -69,14 +70,14 @@ def test_a_tier_applies_to_each_call_and_never_to_a_sum(ledger, price_file):
     assert cost(ledger) == "0.1003"
 
 
-def test_a_model_can_be_priced_like_a_published_one(ledger, price_file):
+def test_a_model_can_be_priced_like_a_published_one(price_file, ledger):
     price_file.write_text(f'[[price]]\nmodel = "gateway/main"\nlike = "{SONNET}"\n')
     use(ledger, model="gateway/main", output=10**6)
 
     assert cost(ledger) == "15"
 
 
-def test_a_broken_file_stops_reports_but_neither_usage_nor_budgets(ledger, price_file):
+def test_a_broken_file_stops_reports_but_neither_usage_nor_budgets(price_file, ledger):
     price_file.write_text(HOUSE, "utf-8")
     ledger.do("create_card", "ana", id="c1", room="ops", title="Work")
     ledger.do("set_card_budget", "ana", card="c1", limit_usd=1)
@@ -116,7 +117,7 @@ def test_a_wrong_file_is_refused_with_its_cause(price_file, content, cause):
         read_prices(price_file)
 
 
-def test_a_new_price_reaches_a_budget_at_its_cards_next_call(ledger, price_file):
+def test_a_new_price_reaches_a_budget_at_its_cards_next_call(price_file, ledger):
     ledger.do("create_card", "ana", id="c1", room="ops", title="Work")
     ledger.do("set_card_budget", "ana", card="c1", limit_usd=1)
     use(ledger, "u1", model="house", output=10**6, card="c1")

@@ -1,6 +1,7 @@
 """The desktop's live conversation needs a login, so it is a mock here, as are the gateway's failures."""
 
 import json
+import time
 
 import pytest
 
@@ -116,7 +117,8 @@ def test_cards_get_heartbeats_while_the_conversation_is_open(gateway, scene):
     assert 'give "w/ops" as its holder' in gateway.replies[0]
     scene.server.do("create_card", "nova", id="c", room="ops", title="c", assignee="nova")
     scene.server.do("start_card", "nova", card="c", holder="w/ops", lost_after=2)
-    eventually(lambda: len(scene.events("card.heartbeat")) > 1)
+    time.sleep(3)
+    assert not scene.server.get("/v1/cards/c")["lost"]
 
     gateway.live = None
 

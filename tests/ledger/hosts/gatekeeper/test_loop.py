@@ -1,4 +1,5 @@
 import signal
+import time
 
 import pytest
 
@@ -13,8 +14,9 @@ def card_is(scene, id, **wanted):
 def test_idle_it_renews_its_window_and_does_nothing_else(scene):
     watcher = scene.watch_agent("--lease=3").ready()
 
-    eventually(lambda: len(scene.events("window.renewed")) >= 3)
+    time.sleep(4.5)
 
+    assert [(each["online"], each["epoch"]) for each in scene.server.get("/v1/agents/nova")["windows"]] == [(True, 1)]
     assert (scene.turns(), scene.deliveries()) == ([], [])
     assert (watcher.stop(), watcher.out, watcher.err) == (0, "", "")
 
@@ -23,7 +25,7 @@ def test_a_closed_gate_rings_nothing_and_what_waited_comes_in_one_turn(scene):
     scene.server.do("set_agent_policy", agent="nova", paused=True)
     scene.watch_agent("--lease=3").ready()
     wakes = [scene.mention(text) for text in ("first", "second")]
-    eventually(lambda: scene.events("window.renewed"))
+    time.sleep(1)
     assert scene.deliveries() == []
 
     scene.server.do("set_agent_policy", agent="nova", paused=False)
@@ -190,8 +192,8 @@ def test_cards_get_heartbeats_only_from_the_session_that_holds_them_and_only_whi
         scene.server.do("start_card", "nova", card=card, holder=its_holder, lost_after=3)
 
     card_is(scene, "elsewhere", lost=True)
-    eventually(lambda: len(scene.events("card.heartbeat")) >= 3)
-    card_is(scene, "mine", lost=False)
+    time.sleep(1)
+    assert [each["card"] for each in scene.events("card.lost")] == ["elsewhere"]
     assert scene.server.get("/v1/cards/elsewhere")["lost"]
 
     scene.release()
