@@ -1,5 +1,7 @@
 """What an item offers can be done, and a snooze ends with the trouble that it was for."""
 
+from contextlib import suppress
+
 import pytest
 
 from ledger.contract.inbox import ITEM_KINDS
@@ -35,12 +37,23 @@ def snooze(ledger, who, kind):
     assert ledger.items(who, kind) == []
 
 
+class Undo(Exception):
+    pass
+
+
 def accepts(ledger, who, action, fields):
     """Asks the rules, and saves nothing."""
     log, command = ledger.service.log, registry.RULES[action].command(actor=who, **fields)
-    with log.database.reading(snapshot=True) as session:
-        world = StoredWorld(log, session, log.head(session), ledger.service.now())
-        return registry.decide(world, registry.admit(world, SERVICE, command), command)
+    results = []
+
+    def attempt():
+        with suppress(Undo), log.database.writing() as session:
+            world = StoredWorld(log, session, log.head(session), ledger.service.now())
+            results.append(registry.decide(world, registry.admit(world, SERVICE, command), command))
+            raise Undo
+
+    ledger.arrive_together(meanwhile=attempt)  # while the writer is held off
+    return results
 
 
 @pytest.mark.parametrize("leaving", [None, "ana", "ben"])

@@ -72,19 +72,20 @@ def test_the_record_follows_an_answer_at_the_terminal_while_the_command_still_ru
     assert ran.returncode == 0, ran.stderr
     terminal = project.open_terminal()
 
-    def answer_at_the_terminal(key):
+    def answer_at_the_terminal(key, recorded):
         request = scene.asked()["id"]
         terminal.wait_for(PROMPT)
         terminal.press(key)
-        return request, eventually(lambda: scene.server.get(f"/v1/permissions/{request}")["terminal_answer"])
+        eventually(lambda: scene.server.get(f"/v1/permissions/{request}")["terminal_answer"] == recorded)
+        return request
 
     project.model.will(use("Bash", command=UNTIL_RELEASED), use("Bash", command="touch refused"))
     wake = scene.mention()
-    request, answer = answer_at_the_terminal("Enter")
-    assert (answer, project.has("made")) == ("allowed", False)
+    request = answer_at_the_terminal("Enter", "allowed")
+    assert not project.has("made")
     assert "allowed at the terminal, and ran" in failure(scene.server.attention("deny", request, "--as=ana"))
     assert f"{request} was allowed at the terminal, and ran" in json.dumps(scene.server.get(f"/v1/wakes/{wake}/why"))
 
     (project.folder / "released").touch()
-    assert answer_at_the_terminal("Escape")[1] == "answered"
+    answer_at_the_terminal("Escape", "answered")
     assert (project.has("made"), project.has("refused")) == (True, False)

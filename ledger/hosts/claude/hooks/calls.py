@@ -21,7 +21,7 @@ Stage = Literal["approved", "waiting", "undecided", "closed"]
 """`approved`: by the inbox. `waiting`: its hook still runs. `undecided`: left to the host's own prompt.
 `closed`: that prompt is over, so the call has begun already or never will."""
 
-_START_UP = 3.0
+START_UP = 3.0
 """Seconds. A call that began any later than this after its prompt closed is another call."""
 
 
@@ -84,6 +84,6 @@ class Call:
         topics = [self._topic(stage) for stage in ("approved", "waiting", "undecided", "closed")]
         for topic in [self._gate_topic, *topics, self._topic("approved", any_input=True)]:
             notes = sorted(self._event.notes(topic), key=lambda note: note.stat().st_mtime)
-            if notes and not (topic.endswith("closed") and began > notes[-1].stat().st_mtime + _START_UP):
+            if notes and not (topic.endswith("closed") and began > notes[-1].stat().st_mtime + START_UP):
                 return notes[-1]
         return None

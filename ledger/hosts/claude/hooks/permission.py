@@ -13,7 +13,7 @@ from ledger.client.local import Location
 from ledger.hosts.asking import Answer, Question, ask, not_asked
 from ledger.hosts.claude.decisions import kind_of
 from ledger.hosts.claude.hooks.background import prepare_job, start_job
-from ledger.hosts.claude.hooks.calls import Call
+from ledger.hosts.claude.hooks.calls import START_UP, Call
 from ledger.hosts.claude.hooks.event import Event
 from ledger.hosts.claude.hooks.host import Host
 from ledger.hosts.claude.hooks.options import BadHook, Options
@@ -71,7 +71,7 @@ def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only
     try:
         answer, ended = asyncio.run(_wait(options, question, host, wanted, give_up))
         if not options.gate and wanted.exists():
-            _record_ending(options, host, call, question["id"], answer)
+            _record_ending(options, host, call, wanted, question["id"], answer)
     finally:
         wanted.unlink(missing_ok=True)
     if ended:
@@ -80,7 +80,7 @@ def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only
     return answer
 
 
-def _record_ending(options: Options, host: Host, call: Call, request: str, answer: Answer | None) -> None:
+def _record_ending(options: Options, host: Host, call: Call, wanted: Path, request: str, answer: Answer | None) -> None:
     """Tells the ledger what is known already of an answer at the terminal, and leaves the rest to the call's end."""
     command = call.input.get("command")
     if not (answer and answer.allows) and isinstance(command, str) and host.has_started(command):
@@ -89,7 +89,15 @@ def _record_ending(options: Options, host: Host, call: Call, request: str, answe
         call.note_answer(request, answer)
     elif host.stopped_waiting():
         start_job(options, withdraw=request, terminal_answer="answered")
-        call.note("closed", request)
+        closed = call.note("closed", request)
+        wanted.unlink(missing_ok=True)
+        # On a busy machine, a sandboxed command starts a while after its prompt has closed.
+        end = time.monotonic() + START_UP
+        while isinstance(command, str) and closed.exists() and time.monotonic() < end:
+            if host.has_started(command):
+                start_job(options, withdraw=request, terminal_answer="allowed")
+                break
+            time.sleep(_LOOK_EVERY)
 
 
 async def _ask(options: Options, question: Question) -> Answer:
