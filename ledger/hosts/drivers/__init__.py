@@ -38,7 +38,7 @@ class Driver(ABC):
 
     @abstractmethod
     async def deliver(self, handle: "DeliveryHandle") -> None:
-        """Sends the prompt once, says on `ring` what became of it, and returns when the room may be rung again.
+        """Sends the prompt once, says on `handle` what became of it, and returns when the room may be rung again.
 
         Ending with nothing reported, by an error or otherwise, counts as `uncertain`.
         """
