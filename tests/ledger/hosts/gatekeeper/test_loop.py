@@ -180,6 +180,7 @@ def test_a_long_turn_puts_off_its_deadline(scene):
     eventually(lambda: len([check for check in scene.events("delivery.checked") if check["busy"]]) > 4)
 
     assert scene.server.get(f"/v1/wakes/{wake}")["state"] == "delivering"
+    scene.release()
 
 
 def test_cards_get_heartbeats_only_from_the_session_that_holds_them_and_only_while_it_lives(scene):
