@@ -35,6 +35,8 @@ def test_an_event_names_its_streams_ids_and_gives_its_times_as_text(ledger):
         "type": "member.removed",
         "actor": None,
         "stream": "member/ops/vic",
+        "cause": None,
+        "trace": None,
         "data": {"room": "ops", "account": "vic"},
     }
 
