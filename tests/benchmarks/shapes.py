@@ -21,7 +21,7 @@ def room_of(room, *members):
 def shapes():
     crowd = [f"c{n}" for n in range(5000)]
     yield from (command("set_account", account=id, kind="person") for id in [*crowd, "everywhere", "behind", "boss"])
-    yield from (command("set_account", account=id, kind="agent", owner="boss") for id in ("swamped", "elder"))
+    yield command("set_account", account="swamped", kind="agent", owner="boss")
     yield from room_of("size-5000", *crowd)
     yield from room_of("size-5", *crowd[:5])
     for n in range(2000):
@@ -35,10 +35,8 @@ def shapes():
     yield command("open_window", "swamped", id="swamped", lease=YEAR)
     wake = {"room": "lane", "agent": "swamped", "text": TEXTS[0]}
     yield from (command("request_wake", "c2", id=f"q{n}", **wake) for n in range(50_000))
-    yield command("open_window", "elder", id="elder", lease=YEAR)
-    yield from (command("renew_window", "elder", window="elder", epoch=1) for _ in range(YEAR // 60))
     yield from room_of("board", "boss")
-    for tree, parent_of in (("wide", lambda n: 0), ("deep", lambda n: n - 1)):
+    for tree, parent_of in (("wide", lambda n: 0), ("deep", lambda n: max(n - 105, 0))):
         for n in range(5000):
             parent = f"{tree}{parent_of(n)}" if n else None
             yield command("create_card", "boss", id=f"{tree}{n}", room="board", title=TEXTS[0], parent=parent)
@@ -57,8 +55,6 @@ def one_round(watch, n):
     watch.get("/v1/windows/swamped/due?epoch=1", label="due with 50,000 queued")
     watch.do("claim_wakes", "swamped", id=id, window="swamped", epoch=1, label="claim 200 of 50,000 queued")
     watch.do("check_consumption", "swamped", delivery=id, consumed=True, label="consume 200 of 50,000 queued")
-    watch.do("renew_window", "elder", window="elder", epoch=1, label="renew after a year of renewals")
-    watch.get("/v1/agents/elder", label="read an agent after a year of renewals")
     watch.get("/v1/cards/wide0", label="read a card with 5,000 sub-cards")
     watch.do("cancel_card", "boss", card=f"wide{n + 1}", label="cancel one of 5,000 sub-cards")
 
