@@ -3,8 +3,10 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import count
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, PlainValidator, Strict, WithJsonSchema
@@ -13,6 +15,7 @@ from pydantic_core import PydanticCustomError
 MAX_TEXT_BYTES = 256 * 1024
 MAX_OBJECT_BYTES = 2 * 1024 * 1024
 MAX_OBJECT_DEPTH = 64
+MAX_OBJECT_VALUES = 200_000
 MAX_BODY_BYTES = 16 * 1024 * 1024
 MAX_BATCH = 1000
 MAX_WAIT = 60
@@ -50,15 +53,17 @@ def _text(value: object) -> str:
     return clean_text(value)
 
 
-def _clean_json(value: object, depth: int) -> Any:
+def _clean_json(value: object, depth: int, numbers: Iterator[int]) -> Any:
+    if next(numbers) > MAX_OBJECT_VALUES:
+        raise PydanticCustomError("too_large", f"holds over {MAX_OBJECT_VALUES} JSON values; send fewer")
     if isinstance(value, str):
         return clean_text(value)
     if isinstance(value, dict | list) and depth > MAX_OBJECT_DEPTH:
         raise PydanticCustomError("too_large", f"nested over {MAX_OBJECT_DEPTH} levels deep; flatten it")
     if isinstance(value, dict):
-        return {clean_text(str(key)): _clean_json(item, depth + 1) for key, item in value.items()}
+        return {clean_text(str(key)): _clean_json(item, depth + 1, numbers) for key, item in value.items()}
     if isinstance(value, list):
-        return [_clean_json(item, depth + 1) for item in value]
+        return [_clean_json(item, depth + 1, numbers) for item in value]
     if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     raise PydanticCustomError("json", "may hold only JSON values, and only finite numbers")
@@ -67,7 +72,7 @@ def _clean_json(value: object, depth: int) -> Any:
 def _object(value: object) -> Any:
     if not isinstance(value, dict):
         raise PydanticCustomError("object", "must be a JSON object")
-    cleaned = _clean_json(value, 1)
+    cleaned = _clean_json(value, 1, count(1))
     _check_size(json.dumps(cleaned, ensure_ascii=False, separators=(",", ":")), MAX_OBJECT_BYTES)
     return cleaned
 

@@ -91,7 +91,7 @@ def polls_on_a_large_request(greedy):
 
 
 def dense_reads(greedy):
-    """A request of 690,000 empty lists, read 20 times each over HTTP, MCP and the panel"""
+    """A request of 200,000 empty lists, read 20 times each over HTTP, MCP and the panel"""
     greedy.prepare(_as("nova", requests(1, DENSE_INPUT)))
     page = greedy.raw("/panel/item?id=pending_permission/p0", greedy.cookie("ana"))
     yield
@@ -155,7 +155,7 @@ def snoozed_large_requests(greedy):
 
 
 def dense_tool_calls(greedy):
-    """20 MCP calls at once, each of 690,000 empty lists"""
+    """20 MCP calls at once, each of 200,000 empty lists"""
     call = greedy.tool("request_permission", room="ops", tool="Write", input=DENSE_INPUT)
     yield
     greedy.flood([call] * 20, 20)

@@ -5,7 +5,7 @@ import time
 from tests.benchmarks.workload import YEAR, command
 
 LARGE_INPUT = {"content": "x" * 2_000_000}
-DENSE_INPUT = {"content": [[]] * 690_000}
+DENSE_INPUT = {"content": [[]] * 199_990}
 
 
 def wakes(count, text="go"):
@@ -113,7 +113,7 @@ def close_window_of_large_requests(greedy):
 
 
 def dense_requests(greedy):
-    """20 requests at once, each of 690,000 empty lists"""
+    """20 requests at once, each of 200,000 empty lists"""
     header = greedy.bearer("nova")
     sent = [greedy.raw("/v1/batch", header, {"commands": [each]}) for each in requests(20, DENSE_INPUT)]
     yield

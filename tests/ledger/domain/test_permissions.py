@@ -232,3 +232,9 @@ def test_an_answer_at_the_terminal_ends_a_request_and_can_only_become_more_exact
 
     assert (state_of(ledger), ledger.get("/v1/permissions/p1")["terminal_answer"]) == ("withdrawn", "allowed")
     assert ledger.refused("decide_permission", "ana", permission="p1", decision="denied") == "already_settled"
+
+
+def test_an_input_holds_at_most_200_000_values(ledger):
+    request = {"id": "p1", "room": "ops", "tool": "Write"}
+    assert ledger.refused("request_permission", "nova", **request, input={"rows": [0] * 199_999}) == "too_large"
+    ledger.do("request_permission", "nova", **request, input={"rows": [0] * 199_998})
