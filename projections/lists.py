@@ -19,7 +19,7 @@ from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
-from ledger.store.sql import Row, Session, Table
+from ledger.store.sql import NO_END, Row, Session, Table
 from ledger.store.views import Changes, View
 from projections.cursors import Ordinal, from_cursor, to_cursor
 from projections.times import position_before
@@ -48,7 +48,6 @@ CARDS = _table("cards")
 _TABLES: dict[type[Aggregate], Table] = {Wake: WAKES, Delivery: DELIVERIES, Permission: PERMISSIONS, Card: CARDS}
 
 _POSITION = msgspec.json.Decoder(Ordinal)
-_NEWEST = 2**62
 
 
 def _rows(work: Delivery | Permission | Card) -> list[Row]:
@@ -83,7 +82,7 @@ def _newest_through(table: str, where: str, column: str, source: str) -> str:
     matching = f"{table} WHERE {table}.{column} = source.id AND {where}"
     floor = f"coalesce((SELECT position FROM {matching} ORDER BY position DESC LIMIT 1 OFFSET :limit), :first)"
     return f"""
-        SELECT position, {table}.id FROM (SELECT id, {floor} AS floor FROM ({source}) source LIMIT {_NEWEST}) source
+        SELECT position, {table}.id FROM (SELECT id, {floor} AS floor FROM ({source}) source LIMIT {NO_END}) source
         CROSS JOIN {matching.replace(":first", "source.floor")}
     """
 
@@ -92,7 +91,7 @@ def _page(
     facts: StoredFacts, kind: type[A], sql: str, query: Paged[Any], **params: Any
 ) -> tuple[Sequence[A], str | None]:
     """`sql` selects a number that falls with age, and an id, from what lies below `:before`."""
-    before = min(from_cursor(query.cursor, _POSITION) if query.cursor else _NEWEST, params.get("before", _NEWEST))
+    before = min(from_cursor(query.cursor, _POSITION) if query.cursor else NO_END, params.get("before", NO_END))
     params |= {"before": before, "limit": query.limit + 1}
     rows = facts.session.query(f"{sql} ORDER BY 1 DESC LIMIT :limit", params)
     shown = rows[: query.limit]
@@ -107,7 +106,7 @@ def work_page(
     equal = {name: value for name in ("agent", "room", "state") if (value := getattr(query, name)) is not None}
     params = equal | {
         "first": 0 if query.since is None else position_before(facts, query.since) + 1,
-        "before": _NEWEST if query.until is None else position_before(facts, query.until) + 1,
+        "before": NO_END if query.until is None else position_before(facts, query.until) + 1,
         "me": reader and reader.id,
     }
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from ledger.domain.previews import preview
 from ledger.domain.state.directory import Member
 from ledger.domain.state.messages import Message
-from ledger.store.sql import BulkStatement, Row, Session, Table
+from ledger.store.sql import NO_END, BulkStatement, Row, Session, Table
 from ledger.store.views import Changes, View
 
 MESSAGES = Table(
@@ -71,7 +71,6 @@ _RECOUNT_OWN = BulkStatement(
         ELSE ({_OWN_POSTS} AND m.number > read_marks.number) END
     FROM given WHERE {_MARK} AND (read_marks.own > 0 OR given.was_read IS NULL)""",
 )
-_EVERYTHING = 2**62
 
 
 def _message_rows(message: Message) -> list[Row]:
@@ -123,7 +122,7 @@ def _fold_members(session: Session, members: Sequence[tuple[Member | None, Membe
     present = [member for _, member in members if member.present]
     session.write(READ_MARKS.delete, [(member.account, member.room) for _, member in members if not member.present])
     session.write(_SET_MARK, [(m.account, m.room, m.read, m.muted, 0, 0) for m in present])
-    session.write(_FORGET_MENTIONS, [(m.account, m.room, m.read if m.present else _EVERYTHING) for _, m in members])
+    session.write(_FORGET_MENTIONS, [(m.account, m.room, m.read if m.present else NO_END) for _, m in members])
     session.write(_RECOUNT_MENTIONS, [(member.account, member.room) for member in present])
     moved = [(m.account, m.room, old.read if old and old.joined == m.joined else None) for old, m in members]
     session.write(_RECOUNT_OWN, moved)

@@ -5,7 +5,6 @@ from api.locale.refusals import in_words
 from api.locale.verdicts import LABELS
 from ledger.contract.errors import Refusal
 
-REQUESTS = {"tool": Words("Permission"), "question": Words("Question"), "plan": Words("Plan")}
 DECISIONS = {
     "approved": Words("Approved by {who}"),
     "approved_for_session": Words("Approved for the session by {who}"),

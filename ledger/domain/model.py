@@ -1,7 +1,7 @@
 """The vocabulary of the domain: events, aggregates, and the world that rules read and add to."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, get_args
 
 from msgspec import Struct
 
@@ -49,6 +49,10 @@ class Aggregate(Struct, frozen=True, gc=False):
     @classmethod
     def stream(cls, id: str) -> str:
         return f"{cls.KIND}/{id}"
+
+    @classmethod
+    def event_types(cls) -> tuple[type[Event], ...]:
+        return get_args(cls.EVENTS) or (cls.EVENTS,)
 
     def evolve(self, event: Any, stamp: Stamp) -> Self:
         """The state after an event. It never refuses, so that old history stays readable under new rules."""

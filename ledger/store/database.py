@@ -8,10 +8,9 @@ from typing import Any
 
 from eventsourcing.persistence import AggregateRecorder, ApplicationRecorder, Notification, StoredEvent
 
-from ledger.store.sql import BulkStatement, Session
+from ledger.store.sql import NO_END, BulkStatement, Session
 
 LOCK_TIMEOUT = 10
-_ALL = 2**62
 
 
 class CannotOpen(Exception):
@@ -62,7 +61,7 @@ class KnowsPositions:
         sql = sql.format("DESC" if desc else "ASC").replace("?", self.PLACEHOLDER)
         with self.datastore.transaction(commit=False) as cursor:
             cursor.execute(
-                sql, [originator_id, gt or 0, _ALL if lte is None else lte, _ALL if limit is None else limit]
+                sql, [originator_id, gt or 0, NO_END if lte is None else lte, NO_END if limit is None else limit]
             )
             return [
                 Notification(row["stream"], row["version"], row["topic"], bytes(row["state"]), row["position"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from eventsourcing.application import Application
 from eventsourcing.persistence import ApplicationRecorder, EventStore, Mapper
@@ -19,9 +19,7 @@ SNAPSHOT_EVERY = 16
 """A stream's events lie far apart in a long log, so a cold load reads a page for each."""
 
 # These get no snapshots, which would be copies that erasure has to find. Their streams are a few events long.
-_ERASABLE = tuple(
-    kind for kind in AGGREGATES.values() if any(event.ERASES for event in get_args(kind.EVENTS) or [kind.EVENTS])
-)
+_ERASABLE = tuple(kind for kind in AGGREGATES.values() if any(event.ERASES for event in kind.event_types()))
 
 Versioned = tuple[int, Aggregate | None]
 ABSENT: Versioned = (0, None)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ledger.store.sql import DamagedFile, Row, Session
+from ledger.store.sql import NO_END, DamagedFile, Row, Session
 
 _BYTES_AT_ONCE = 4 * 1024 * 1024
 _EVENTS_AT_ONCE = 2000
-_NO_END = 2**62
 _BETWEEN = "FROM log WHERE position > :after AND position <= :upto ORDER BY position {} LIMIT :limit"
 _ONWARD, _BACKWARD = _BETWEEN.format("ASC"), _BETWEEN.format("DESC")
 
@@ -29,7 +28,7 @@ def first_unreadable(session: Session) -> int | None:
     after, limit = 0, _EVENTS_AT_ONCE
     while limit:
         try:
-            if not (rows := stretch(session, after, _NO_END, limit)):
+            if not (rows := stretch(session, after, NO_END, limit)):
                 return None
             after = rows[-1][0]
         except DamagedFile:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 Row = tuple[Any, ...]
+NO_END = 2**62
+"""Above every position, version and count, and within both databases' integers."""
 HEAD = "SELECT max(position) FROM log"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from eventsourcing.persistence import StoredEvent
 
@@ -23,9 +23,7 @@ Stage = Literal["reading", "folding", "comparing"]
 Progress = Callable[[Stage, int, int], None]
 """Told how much of a stage is done, and of how much."""
 
-_TYPES_BY_KIND = {
-    (name, event.TYPE) for name, kind in AGGREGATES.items() for event in get_args(kind.EVENTS) or [kind.EVENTS]
-}
+_TYPES_BY_KIND = {(name, event.TYPE) for name, kind in AGGREGATES.items() for event in kind.event_types()}
 _FIRST_BREAK = """
     SELECT position, stream, version FROM log e
     WHERE position >= :first AND position <= :last AND version <> 1 AND coalesce((

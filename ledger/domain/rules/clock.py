@@ -3,8 +3,6 @@
 Nothing says which of the two readings was wrong. So history keeps its times, and only timers and open work change.
 """
 
-from typing import get_args
-
 from ledger.domain.model import Aggregate, Instant, Stamp, World
 from ledger.domain.state.clock import LEDGER_CLOCK, Clock, ClockReviewed, ClockSetBack, TimersSetBack
 
@@ -17,7 +15,7 @@ def set_back(world: World, from_at: Instant) -> None:
 
 def review_timers(kinds: dict[str, type[Aggregate]], world: World, clock: Clock, due: Instant) -> None:
     """Works back through the events that are dated in the future, a few at a time."""
-    timed = {name: kind for name, kind in kinds.items() if TimersSetBack in get_args(kind.EVENTS)}
+    timed = {name: kind for name, kind in kinds.items() if TimersSetBack in kind.event_types()}
     event, stamp = TimersSetBack(), Stamp(world.position, world.now, None)
     left, enough = 0, world.work + _EVENTS_AT_ONCE
     for position, at, stream in world.history(clock.unreviewed, _EVENTS_AT_ONCE):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
@@ -58,9 +58,7 @@ SUBJECTS = (
 RULES: dict[str, Rule] = {rule.command.NAME: rule for subject in SUBJECTS for rule in subject.rules}
 _ALL_RULES = RULES | {rule.command.NAME: rule for subject in SUBJECTS for rule in subject.internal}
 AGGREGATES: dict[str, type[Aggregate]] = {kind.KIND: kind for subject in SUBJECTS for kind in subject.aggregates}
-EVENTS: dict[str, type[Event]] = {
-    event.TYPE: event for kind in AGGREGATES.values() for event in get_args(kind.EVENTS) or [kind.EVENTS]
-}
+EVENTS: dict[str, type[Event]] = {event.TYPE: event for kind in AGGREGATES.values() for event in kind.event_types()}
 _DEADLINES = {kind: handler for subject in SUBJECTS for kind, handler in subject.deadlines}
 _DEADLINES[Clock] = partial(clock.review_timers, AGGREGATES)
 

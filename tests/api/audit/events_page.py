@@ -1,7 +1,6 @@
 """Writes the list of event types in docs/events.md from the code: `python -m tests.api.audit.events_page`."""
 
 from pathlib import Path
-from typing import get_args
 
 import msgspec.inspect as types
 
@@ -51,7 +50,7 @@ def section(kind):
         *heading,
         "| Type | Meaning | Fields |",
         "|---|---|---|",
-        *map(row, get_args(kind.EVENTS) or [kind.EVENTS]),
+        *map(row, kind.event_types()),
         "",
     ]
 
