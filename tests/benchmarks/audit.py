@@ -15,9 +15,10 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.workload import AGENTS, command, fill
 from tests.support.postgres import Postgres
-from tests.support.process import ATTENTION, ServerProcess, environment
+from tests.support.process import ATTENTION, environment
 
 SAMPLES = 100
 REBUILD_TARGET = 20_000
@@ -103,7 +104,7 @@ def main():
             head = filler.submit(fill, large, options.events, after=waiting("waiting")).result()
             filler.submit(fill, small, options.events // 5).result()
         print(f"{head:,} events on {'PostgreSQL' if options.postgres else 'SQLite'}")
-        with ServerProcess(large, folder) as server:
+        with InstalledServer(large, folder) as server:
             reads(server, head)
             server.stop()
         lesser = operations(folder, small, spares[0])

@@ -14,9 +14,9 @@ import psutil
 
 from tests.benchmarks import bystander_reads, bystander_writes
 from tests.benchmarks.bystander_greedy import Greedy, OutOfTime
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import Stopwatch, print_table, print_target, scratch
 from tests.benchmarks.workload import command
-from tests.support.process import ServerProcess
 
 ROWS = {row.__name__: row for row in (*bystander_writes.ROWS, *bystander_reads.ROWS)}
 LONGEST_MS, MOST_MB = 250, 500
@@ -85,7 +85,7 @@ def bystander(server):
 
 def measure(row, database, folder):
     """A row is a generator. The service sets the scene before its `yield`, and the bystander is timed after it."""
-    with ServerProcess(database, folder) as server:
+    with InstalledServer(database, folder) as server:
         greedy = Greedy(server.given_a_team())
         steps = row(greedy)
         next(steps)

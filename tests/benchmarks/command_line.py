@@ -6,9 +6,10 @@ import subprocess
 import sys
 import time
 
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import print_table, print_target, scratch
 from tests.benchmarks.workload import command, fill
-from tests.support.process import ATTENTION, ServerProcess
+from tests.support.process import ATTENTION
 
 WAITING = 1000
 
@@ -25,7 +26,7 @@ def main():
         requests = [command("request_permission", "a0", id=f"q{n}", **ask) for n in range(WAITING)]
         large = command("request_permission", "a0", id="large", **ask | {"input": {"content": "一行 text\n" * 100_000}})
         fill(database, options.events, after=[*requests, large])
-        with ServerProcess(database, folder) as server:
+        with InstalledServer(database, folder) as server:
 
             def median(*arguments, program=ATTENTION):
                 times = []

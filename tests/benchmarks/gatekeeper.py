@@ -7,9 +7,9 @@ import time
 
 import psutil
 
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import Stopwatch, print_table, scratch
 from tests.support.gatekeeper import Scene
-from tests.support.process import ServerProcess
 
 SHORT, LONG = "please look at the build", "好" * 80_000
 
@@ -35,7 +35,7 @@ def main():
     parser.add_argument("--rings", type=int, default=100)
     parser.add_argument("--rooms", type=int, default=200)
     options = parser.parse_args()
-    with scratch(options.postgres) as (folder, database), ServerProcess(database("ledger"), folder) as server:
+    with scratch(options.postgres) as (folder, database), InstalledServer(database("ledger"), folder) as server:
         server.given_a_team().do("set_agent_policy", agent="nova", daily_deliveries=10**6)
         os.mkfifo(folder / "bell")
         bell = os.open(folder / "bell", os.O_RDWR)

@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 
 from ledger.domain.rules.registry import RULES
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.other_tours import command_lines, mcp_tools, pages
 from tests.benchmarks.timing import Stopwatch, print_table, print_target, scratch
 from tests.benchmarks.tour import tour
 from tests.benchmarks.workload import fill
 from tests.support.driver import SERVICE_TOKEN
-from tests.support.process import ServerProcess
 from tests.support.receivers import HttpReceiver
 
 ROUNDS, CLI_ROUNDS = 40, 5
@@ -59,7 +59,7 @@ def main():
     sizes = (options.events // 10, options.events)
     with scratch(options.postgres) as (folder, new_database), HttpReceiver() as receiver:
         allowed = {"ATTENTION_PUSH_ALLOW": receiver.address}
-        servers = [ServerProcess(new_database(f"{size}.db"), folder, **allowed) for size in sizes]
+        servers = [InstalledServer(new_database(f"{size}.db"), folder, **allowed) for size in sizes]
         for server, size in zip(servers, sizes, strict=True):
             fill(server.database, size)
         with servers[0]:

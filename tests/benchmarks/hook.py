@@ -10,9 +10,10 @@ import uuid
 from datetime import UTC, datetime
 
 from ledger.hosts.gatekeeper.marker import marker
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import print_table, scratch
 from tests.support.gatekeeper import Scene
-from tests.support.process import ATTENTION, ServerProcess, eventually
+from tests.support.process import ATTENTION, eventually
 
 TARGET_MS = 150
 CALL = {"tool_name": "Bash", "tool_input": {"command": "make check"}}
@@ -95,7 +96,7 @@ def main():
     parser.add_argument("--turns", type=int, default=20)
     parser.add_argument("--size", type=int, default=5000, help="calls already in the transcript")
     given = parser.parse_args()
-    with scratch(given.postgres) as (folder, database), ServerProcess(database("hook"), folder) as server:
+    with scratch(given.postgres) as (folder, database), InstalledServer(database("hook"), folder) as server:
         host = Host(Scene(server.given_a_team(), folder))
         host.grant()
         host.write_calls(given.size)

@@ -10,9 +10,9 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import Stopwatch, print_table, print_target, scratch
 from tests.benchmarks.workload import TEXTS, fill
-from tests.support.process import ServerProcess
 
 ROUNDS = 40
 READS = (
@@ -67,7 +67,7 @@ def main():
             database = new_database(f"mcp-{events}.db")
             print(f"{fill(database, events):,} events")
             began = time.perf_counter()
-            with ServerProcess(database, folder, ATTENTION_TOKEN_RATE="100000") as server:
+            with InstalledServer(database, folder, ATTENTION_TOKEN_RATE="100000") as server:
                 print_target("Server ready", time.perf_counter() - began, 3, " s")
                 asyncio.run(measure(server))
 

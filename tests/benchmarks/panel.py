@@ -7,8 +7,8 @@ import time
 from playwright.sync_api import sync_playwright
 
 from tests.api.web.browser import SIZES, go, launch, session_headers, sign_in
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import print_table, print_target, scratch
-from tests.support.process import ServerProcess
 
 SMALL = 50
 AS_FAST = 1.25
@@ -57,7 +57,7 @@ def main():
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--items", type=int, default=5000)
     options = parser.parse_args()
-    with scratch(options.postgres) as (folder, database), ServerProcess(database("panel"), folder) as server:
+    with scratch(options.postgres) as (folder, database), InstalledServer(database("panel"), folder) as server:
         server.given_a_team()
         for person, items in (("few", SMALL), ("many", options.items)):
             fill(server, person, items)

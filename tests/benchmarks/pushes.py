@@ -8,9 +8,9 @@ import time
 
 import psutil
 
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import Stopwatch, print_table, scratch
 from tests.benchmarks.workload import PEOPLE, Workload, command, fill
-from tests.support.process import ServerProcess
 from tests.support.receivers import HttpReceiver
 
 IDLE_SECONDS, TRIES = 10, 20
@@ -74,7 +74,7 @@ def main():
         rows = []
         for n, (name, (before, variables)) in enumerate(setups.items()):
             fill(database := new_database(f"cost-{n}.db"), 5000, before=before)
-            with ServerProcess(database, folder, ATTENTION_PUSH_ALLOW=receiver.address, **variables) as server:
+            with InstalledServer(database, folder, ATTENTION_PUSH_ALLOW=receiver.address, **variables) as server:
                 rows.append([name, *throughput(server, options.commands), idle_share(server)])
         print_table(["", "Commands/s, batches of 100", "CPU µs a command", "Idle, % of a core"], rows)
 
@@ -84,7 +84,7 @@ def main():
             after = [*(ask(f"waiting{n}") for n in range(waiting)), *channels(1)]
             fill(database := new_database(f"inbox-{waiting}.db"), 5000, after=after)
             receiver.called.clear()
-            with ServerProcess(database, folder, **at_once) as server:
+            with InstalledServer(database, folder, **at_once) as server:
                 if waiting:
                     receiver.called.wait(60)
                 rows.append([f"{waiting:,} already waiting", arrival(server, receiver)])

@@ -5,9 +5,9 @@ import secrets
 
 import psutil
 
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import Stopwatch, print_table, print_target, scratch
 from tests.benchmarks.workload import TEXTS, YEAR, command, fill
-from tests.support.process import ServerProcess
 
 ROUNDS = 30
 POST_IN = "post in a room of {:,}"
@@ -65,7 +65,7 @@ def main():
     with scratch(parser.parse_args().postgres) as (folder, new_database):
         database = new_database("shapes.db")
         events = fill(database, 100_000, after=shapes())
-        with ServerProcess(database, folder) as server:
+        with InstalledServer(database, folder) as server:
             watch = Stopwatch(server.port)
             for n in range(ROUNDS):
                 one_round(watch, n)

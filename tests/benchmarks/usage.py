@@ -12,8 +12,9 @@ import time
 import uuid
 from datetime import UTC, datetime, timedelta
 
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import Stopwatch, print_table, print_target, scratch
-from tests.support.process import ATTENTION, ServerProcess
+from tests.support.process import ATTENTION
 
 MODELS = ["claude-opus-4-7", "claude-sonnet-4-5-20250929", "claude-haiku-4-5-20251001"]
 MONDAY = datetime(2026, 9, 28, tzinfo=UTC)
@@ -88,7 +89,7 @@ def time_imports(folder, database, megabytes):
         transcripts = folder / name
         write_transcripts(transcripts, megabytes, source)
         plain = min(float(subprocess.check_output([sys.executable, "-c", PLAIN_LOOP, transcripts])) for _ in range(2))
-        with ServerProcess(database(f"{name}.db"), folder) as server:
+        with InstalledServer(database(f"{name}.db"), folder) as server:
             server.given_a_team()
             first, peak, sent = run_import(server, transcripts)
             second, _, _ = run_import(server, transcripts)
@@ -157,7 +158,7 @@ def time_commands(port):
 
 def time_reports(folder, database, calls, other_weeks, scattered):
     chance, cards, name = random.Random(7), max(10, calls // 200), "scattered" if scattered else "in bursts"
-    with ServerProcess(database(f"{name}.db"), folder) as server:
+    with InstalledServer(database(f"{name}.db"), folder) as server:
         server.given_a_team()
         agents = [f"agent{n}" for n in range(10)]
         server.batch([{"command": "set_account", "account": id, "kind": "agent", "owner": "ben"} for id in agents])

@@ -9,10 +9,10 @@ import time
 
 import psutil
 
+from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.timing import Stopwatch, print_target, scratch
 from tests.benchmarks.workload import TEXTS, YEAR, command, fill
 from tests.support.driver import SERVICE_TOKEN
-from tests.support.process import ServerProcess
 
 STREAMS, POLLS, ROOM_SIZE, CHANGES = 1500, 500, 10, 300
 
@@ -76,7 +76,7 @@ def main():
     with scratch(parser.parse_args().postgres) as (folder, new_database):
         database = new_database("waiters.db")
         fill(database, 100_000, after=audience())
-        with ServerProcess(database, folder) as server:
+        with InstalledServer(database, folder) as server:
             asyncio.run(measure(server))
 
 

@@ -8,6 +8,7 @@ import threading
 from contextlib import ExitStack
 
 from tests.support.anthropic import ScriptedModel, claude_program, use
+from tests.support.forked import run_attention
 from tests.support.isolation import agent_environment
 from tests.support.process import ATTENTION, eventually
 from tests.support.tmux import Terminal
@@ -100,8 +101,7 @@ class Project(ExitStack):
 
     def attention(self, *arguments, **variables):
         """As its user would run it here: with no URL and no token."""
-        env = self.env | variables
-        return subprocess.run([ATTENTION, *arguments], cwd=self.folder, env=env, capture_output=True, text=True)
+        return run_attention(arguments, self.env | variables, cwd=self.folder)
 
     def has(self, name):
         return (self.folder / name).exists()

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.process import ATTENTION, eventually
+from tests.support.forked import Forked
+from tests.support.process import eventually
 
 _AGENT = """
 import json, os, pathlib, sys, time
@@ -33,16 +34,14 @@ def is_running(pid):
 
 class Watcher:
     def __init__(self, arguments, env, log, cwd=None):
-        self.log = log
-        command = [ATTENTION, "watch", "--log", str(log), *arguments]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen(command, env=env, cwd=cwd or log.parent, text=True, **pipes)
+        self.log, self._out, self._err = log, log.with_suffix(".out"), log.with_suffix(".err")
+        self.process = Forked(["watch", "--log", log, *arguments], env, self._out, self._err, cwd=cwd or log.parent)
 
     def logged(self, text, seconds=60):
         def look():
             ended = self.process.poll() is not None
             found = self.log.exists() and text in self.log.read_text()
-            assert found or not ended, self.process.stderr.read()
+            assert found or not ended, self._err.read_text()
             return found
 
         eventually(look, seconds)
@@ -53,8 +52,9 @@ class Watcher:
 
     def ended(self):
         """Its exit status. What it wrote is then in `out` and `err`."""
-        self.out, self.err = self.process.communicate(timeout=90)
-        return self.process.returncode
+        status = self.process.wait(90)
+        self.out, self.err = self._out.read_text(), self._err.read_text()
+        return status
 
     def stop(self):
         self.process.terminate()

@@ -1,17 +1,15 @@
 """The real `attention` program, in processes of its own."""
 
 import os
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import httpx2
 
 from tests.support.driver import SERVICE_TOKEN, Driver
+from tests.support.forked import ATTENTION as ATTENTION
+from tests.support.forked import Forked, run_attention
 from tests.support.postgres import free_port
-
-ATTENTION = str(Path(sys.executable).with_name("attention"))
 
 
 def environment(home, **variables):
@@ -37,13 +35,13 @@ class ServerProcess(Driver):
         super().__init__(httpx2.Client(base_url=self.url, timeout=90, trust_env=False))
 
     def start(self):
-        command = [ATTENTION, "serve", "--database", self.database, "--port", str(self.port)]
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                command, env=environment(self.home, **self.variables), stdout=log, stderr=log
-            )
+        arguments = ["serve", "--database", self.database, "--port", str(self.port)]
+        self.process = self._launch(arguments, environment(self.home, **self.variables))
         eventually(self._is_ready, 90)
         return self
+
+    def _launch(self, arguments, env):
+        return Forked(arguments, env, self.log, self.log)
 
     def _is_ready(self):
         assert self.process.poll() is None, self.log.read_text()
@@ -65,10 +63,7 @@ class ServerProcess(Driver):
         return environment(self.home, ATTENTION_URL=self.url, ATTENTION_TOKEN=token, **variables)
 
     def attention(self, *arguments, token=SERVICE_TOKEN, input=None, **variables):
-        env = self.env(token, **variables)
-        return subprocess.run(
-            [ATTENTION, *arguments], env=env, input=input, capture_output=True, text=True, timeout=120
-        )
+        return run_attention(arguments, self.env(token, **variables), input)
 
     __enter__ = start
 

@@ -7,13 +7,13 @@ import select
 import subprocess
 from contextlib import contextmanager, suppress
 
+from tests.support.forked import run_attention
 from tests.support.process import ATTENTION, environment, eventually
 
 
 def run(home, *arguments, input="", **variables):
     """With no settings but those given."""
-    env = environment(home, **variables)
-    return subprocess.run([ATTENTION, *arguments], env=env, input=input, capture_output=True, text=True, timeout=60)
+    return run_attention(arguments, environment(home, **variables), input)
 
 
 def failure(result):

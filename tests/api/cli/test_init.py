@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from ledger.hosts.claude import settings
+from tests.support.forked import run_attention
 from tests.support.isolation import need_sandbox
 from tests.support.process import ATTENTION, ServerProcess, environment
 
@@ -30,7 +31,7 @@ class Folder:
 
     def run(self, *arguments, status=0, **variables):
         env = environment(self.home, LOGNAME="ana", **self.variables | variables)
-        ran = subprocess.run([ATTENTION, *arguments], cwd=self.path, env=env, capture_output=True, text=True)
+        ran = run_attention(arguments, env, cwd=self.path)
         assert ran.returncode == status, ran.stderr
         return ran.stderr if status else ran.stdout
 
