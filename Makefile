@@ -1,5 +1,6 @@
 PYTHON ?= python3
-PROCESSES ?= 2
+# More than there are cores, since many tests wait for other processes.
+PROCESSES ?= 4
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 

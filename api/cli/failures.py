@@ -10,10 +10,14 @@ from typer.core import TyperGroup
 from api.locale import translate
 from api.visible import visible
 from ledger.client.local import NoLedger
+from ledger.phrase import Phrase
 
 
 class Failure(Exception):
     """Bad input, or anything else that the user can mend. Its message names the cause and the cure."""
+
+    def __init__(self, message: str, /, **values: object) -> None:
+        super().__init__(Phrase(message, **values) if values else message)
 
 
 def _line(error: Exception) -> str | None:

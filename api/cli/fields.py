@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from api.cli.shared import Failure, console
-from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from ledger.domain.rules.rule import Rule
@@ -26,9 +25,7 @@ _SENDERS = {
 def rule_named(rules: Mapping[str, "Rule"], name: str) -> "Rule":
     if name not in rules:
         guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, rules, 1))
-        raise Failure(
-            Phrase("There is no command '{name}'.{guess} `attention send` lists them.", name=name, guess=guess)
-        )
+        raise Failure("There is no command '{name}'.{guess} `attention send` lists them.", name=name, guess=guess)
     return rules[name]
 
 
@@ -51,7 +48,7 @@ def parse(schemas: Mapping[str, Schema], arguments: Sequence[str]) -> dict[str, 
             name = name.replace("-", "_")
             found = {name: _value(name, text, schemas[name]) if name in schemas else text}
         if twice := fields.keys() & found.keys():
-            raise Failure(Phrase("{twice} is given twice. Write a list as a,b or as JSON.", twice=min(twice)))
+            raise Failure("{twice} is given twice. Write a list as a,b or as JSON.", twice=min(twice))
         fields |= found
     return fields
 
@@ -60,7 +57,7 @@ def _json(text: str | bytes, what: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise Failure(Phrase("{what} is not valid JSON: {error}.", what=what, error=error)) from None
+        raise Failure("{what} is not valid JSON: {error}.", what=what, error=error) from None
 
 
 def _forms(schema: Schema) -> tuple[Schema, bool]:

@@ -11,7 +11,6 @@ from api.visible import visible
 from ledger.client import Client, reads
 from ledger.hosts.transcripts import files
 from ledger.hosts.transcripts.sending import Naming, Sent, send_files
-from ledger.phrase import Phrase
 
 _PATIENCE = 30.0
 _AGENTS_SHOWN = 12
@@ -41,13 +40,11 @@ def _the_agent(client: Client) -> str:
     if me.kind == "agent" and me.id:
         return me.id
     if me.kind == "person":
-        raise Failure(
-            Phrase("'{me}' is a person. Use an agent's token, or the service token with --agent AGENT.", me=me.id)
-        )
+        raise Failure("'{me}' is a person. Use an agent's token, or the service token with --agent AGENT.", me=me.id)
     agents = ", ".join(agent.id for agent in client.read(reads.agents(limit=_AGENTS_SHOWN)).items)
     if not agents:
         raise Failure("This ledger has no agent yet. Run `attention init`, then name the agent with --agent.")
-    raise Failure(Phrase("Say which agent made these calls with --agent, such as: {agents}", agents=agents))
+    raise Failure("Say which agent made these calls with --agent, such as: {agents}", agents=agents)
 
 
 def _count(number: int, noun: str) -> str:
@@ -66,9 +63,7 @@ def _summary(sent: Sent) -> str:
 
 def _no_transcripts(path: Path) -> Failure:
     return Failure(
-        Phrase(
-            "{path} holds no Claude Code or Codex transcript. Try ~/.claude/projects or ~/.codex/sessions.", path=path
-        )
+        "{path} holds no Claude Code or Codex transcript. Try ~/.claude/projects or ~/.codex/sessions.", path=path
     )
 
 

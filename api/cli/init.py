@@ -15,7 +15,6 @@ from api.cli.shared import Failure, language
 from api.locale import Words
 from api.visible import visible
 from ledger.client import local
-from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from api.cli.project import Project, Record
@@ -60,11 +59,9 @@ def init(
             raise Failure(cause)
         if sandbox and set("*?[]") & set(str(local.data_folder())):
             raise Failure(
-                Phrase(
-                    "Claude Code's sandbox cannot give the agent its token in {data_folder}. Move that folder to a "
-                    "path with no *, ? or brackets, and name it in ATTENTION_HOME.",
-                    data_folder=local.data_folder(),
-                )
+                "Claude Code's sandbox cannot give the agent its token in {data_folder}. Move that folder to a "
+                "path with no *, ? or brackets, and name it in ATTENTION_HOME.",
+                data_folder=local.data_folder(),
             )
         with _ledger() as (ledger, token, is_running):
             record = project.plan(ledger, room, agent, person or os.environ.get("ATTENTION_ACTOR") or None)

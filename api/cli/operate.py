@@ -12,7 +12,6 @@ import typer
 
 from api.cli.shared import Database, Failure, language
 from api.locale import Words
-from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from ledger.store.upkeep import Progress, Stage
@@ -94,7 +93,7 @@ def export(
             events = archive.export(database, output.write, progress)
     except OSError as error:
         raise Failure(
-            Phrase("Cannot write {file}: {strerror}. The export was not completed.", file=file, strerror=error.strerror)
+            "Cannot write {file}: {strerror}. The export was not completed.", file=file, strerror=error.strerror
         ) from None
     typer.echo(_EXPORTED.say(language(), events=events), err=file == _PIPE)
 
@@ -110,9 +109,7 @@ def _whole_file(path: Path) -> Iterator[IO[bytes]]:
         return
     path = path.resolve()
     if path.exists() and not _is_replaceable(path):
-        raise Failure(
-            Phrase("{path} exists and is not an export. Name a new file, or - for standard output.", path=path)
-        )
+        raise Failure("{path} exists and is not an export. Name a new file, or - for standard output.", path=path)
     descriptor, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as output:

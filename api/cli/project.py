@@ -19,7 +19,6 @@ from ledger.contract.values import Id
 from ledger.hosts.claude import settings
 from ledger.hosts.claude.owner_settings import owner_settings
 from ledger.hosts.gatekeeper.context import file_name
-from ledger.phrase import Phrase
 
 
 class Record(Model):
@@ -88,11 +87,9 @@ class Project:
             ):
                 if given not in (None, kept):
                     raise Failure(
-                        Phrase(
-                            "This project's {kind} is '{kept}'. To change it, run `attention init --undo` first.",
-                            kind=kind,
-                            kept=kept,
-                        )
+                        "This project's {kind} is '{kept}'. To change it, run `attention init --undo` first.",
+                        kind=kind,
+                        kept=kept,
                     )
             return record
         me = ledger.read(reads.me())
@@ -130,7 +127,7 @@ class Project:
             ledger.read(reads.room(record.room))
             self._keep(self.token_file, f"{token}\n".encode())
         else:
-            raise Failure(Phrase("This needs the service token, or the token of '{agent}'.", agent=record.agent))
+            raise Failure("This needs the service token, or the token of '{agent}'.", agent=record.agent)
         self._save(record)
         if wanted != self._present:
             self.settings_file.parent.mkdir(exist_ok=True)
@@ -148,11 +145,9 @@ class Project:
                 present and (present.kind, present.owner) != (account.kind, account.owner)
             ):
                 raise Failure(
-                    Phrase(
-                        "The account '{account}' is someone else. Choose another with --{kind}.",
-                        account=account.account,
-                        kind=account.kind,
-                    )
+                    "The account '{account}' is someone else. Choose another with --{kind}.",
+                    account=account.account,
+                    kind=account.kind,
                 )
         for account, present in zip(accounts, found, strict=True):
             if not present:

@@ -9,7 +9,6 @@ import typer
 
 from api.cli.shared import As, Failure, Json, connect_as_person, console, language, print_json, safe
 from api.locale import Words
-from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from ledger.client import Client
@@ -43,7 +42,7 @@ def _choose(client: "Client", name: str | None) -> str:
         return found[0].id
     if not channels:
         raise Failure(_NONE.say(language()))
-    raise Failure(Phrase("Name one of your channels: {channels}.", channels=", ".join(each.id for each in channels)))
+    raise Failure("Name one of your channels: {channels}.", channels=", ".join(each.id for each in channels))
 
 
 def _try(client: "Client", id: str) -> None:
@@ -55,11 +54,11 @@ def _try(client: "Client", id: str) -> None:
     while True:
         last = next((each.last_push for each in _channels(client).items if each.id == id), None)
         if last is None:
-            raise Failure(Phrase("Channel {id} has been removed.", id=id))
+            raise Failure("Channel {id} has been removed.", id=id)
         if last.state == "sent":
             return console().print(safe(_TRIAL_SENT.say(language(), id=id)))
         if last.state not in ("waiting", "sending") or time.monotonic() > end:
-            raise Failure(Phrase("{id}: {last}", id=id, last=outcome(last, language())))
+            raise Failure("{id}: {last}", id=id, last=outcome(last, language()))
         time.sleep(0.1)
 
 

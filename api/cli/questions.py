@@ -9,7 +9,6 @@ from api.cli.shared import Failure, console, language, safe
 from api.locale import Words
 from api.questions import Question, questions_of
 from ledger.contract.permissions import PermissionView
-from ledger.phrase import Phrase
 
 _PROMPT = Words("Your answer")
 
@@ -18,18 +17,16 @@ def answers_to(request: PermissionView, given: Sequence[str], *, may_ask: bool) 
     """From each question's key to its answer. An approval without them would tell the agent nothing."""
     if request.kind != "question":
         if given:
-            raise Failure(Phrase("Request '{request}' asks no question. Leave out --answer.", request=request.id))
+            raise Failure("Request '{request}' asks no question. Leave out --answer.", request=request.id)
         return None
     questions = questions_of(request.input)
     if may_ask and not given:
         given = [_ask(question) for question in questions]
     if len(given) != len(questions) or not all(answer.strip() for answer in given):
         raise Failure(
-            Phrase(
-                "Give --answer once for each question, in order: request '{request}' has {count}.",
-                request=request.id,
-                count=len(questions),
-            )
+            "Give --answer once for each question, in order: request '{request}' has {count}.",
+            request=request.id,
+            count=len(questions),
         )
     return {question.key: answer for question, answer in zip(questions, given, strict=True)}
 

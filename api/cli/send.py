@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from api.cli.shared import As, Failure, connect, connect_as_person, print_json
-from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from ledger.client import Client
@@ -68,11 +67,9 @@ def _send_batch(body: dict[str, Any], actor: str | None) -> None:
     print_json(answer)
     if refused := sum(result["status"] != 200 for result in answer["results"]):
         raise Failure(
-            Phrase(
-                "{refused} of {total} commands were refused. The others took effect.",
-                refused=refused,
-                total=len(answer["results"]),
-            )
+            "{refused} of {total} commands were refused. The others took effect.",
+            refused=refused,
+            total=len(answer["results"]),
         )
 
 

@@ -19,7 +19,6 @@ from api.server.process import Server
 from api.server.settings import Settings
 from api.server.wiring import create_app
 from ledger.client import local
-from ledger.phrase import Phrase
 from ledger.store.channel_keys import ChannelKeys
 from ledger.store.setup import open_log
 from projections.catalog import VIEWS
@@ -33,20 +32,15 @@ def listen(host: str, port: int) -> socket.socket:
         family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
         return socket.create_server(address, family=family, backlog=2048, dualstack_ipv6=host == "::")
     except (socket.gaierror, ValueError):
-        raise Failure(Phrase("'{host}' is not an address of this machine. Check --host.", host=host)) from None
+        raise Failure("'{host}' is not an address of this machine. Check --host.", host=host) from None
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise Failure(
-                Phrase("Port {port} is in use. Stop what listens there, or choose another with --port.", port=port)
+                "Port {port} is in use. Stop what listens there, or choose another with --port.", port=port
             ) from None
         cause = os.strerror(error.errno or 0)
         raise Failure(
-            Phrase(
-                "Cannot listen on {host}, port {port}: {cause}. Check --host and --port.",
-                host=host,
-                port=port,
-                cause=cause,
-            )
+            "Cannot listen on {host}, port {port}: {cause}. Check --host and --port.", host=host, port=port, cause=cause
         ) from None
 
 

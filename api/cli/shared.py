@@ -15,7 +15,6 @@ from api.cli.failures import Failure as Failure
 from api.locale import Language, negotiate
 from api.visible import pieces
 from ledger.client import local
-from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -94,7 +93,7 @@ def _only_person(service: "Client") -> str:
     if not people:
         raise Failure("Nobody is in a room of this ledger yet. Run `attention init`, or name someone with --as.")
     choices = ", ".join(sorted(people)[:_CHOICES_SHOWN]) + (", …" if len(people) > _CHOICES_SHOWN else "")
-    raise Failure(Phrase("Say who you are with --as ACCOUNT or ATTENTION_ACTOR, such as: {choices}", choices=choices))
+    raise Failure("Say who you are with --as ACCOUNT or ATTENTION_ACTOR, such as: {choices}", choices=choices)
 
 
 def language() -> Language:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 
 from api.cli.shared import Failure
-from ledger.phrase import Phrase
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _DAYS_AGO = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1}
@@ -19,9 +18,7 @@ _DAY_AND_CLOCK = re.compile(
 def parse_length(text: str, option: str) -> float:
     if not (length := _LENGTH.fullmatch(text.strip().lower())):
         raise Failure(
-            Phrase(
-                "{option}: '{text}' is not a length of time. Write it as 90s, 30m, 2h or 7d.", option=option, text=text
-            )
+            "{option}: '{text}' is not a length of time. Write it as 90s, 30m, 2h or 7d.", option=option, text=text
         )
     return float(length[1]) * _SECONDS[length[2]]
 
@@ -38,7 +35,7 @@ def parse_time(text: str, option: str) -> datetime:
             return datetime.fromisoformat(typed.upper()).astimezone()
     examples = "13:55, 'yesterday 13:55', '2026-09-30 13:55', or 2h for two hours ago"
     raise Failure(
-        Phrase("{option}: '{text}' is not a time. Write it as {examples}.", option=option, text=text, examples=examples)
+        "{option}: '{text}' is not a time. Write it as {examples}.", option=option, text=text, examples=examples
     )
 
 

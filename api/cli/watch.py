@@ -9,7 +9,6 @@ import typer
 
 from api.cli.shared import Failure, Json, console, print_json, safe
 from ledger.client import local
-from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from ledger.hosts.drivers import Driver
@@ -130,11 +129,9 @@ def watch(
     ]
     chosen = [make for _, wanted, make, _ in drivers if wanted]
     if len(chosen) != 1:
-        raise Failure(Phrase("Choose one driver: {drivers}.", drivers=", ".join((flag for flag, *_ in drivers))))
+        raise Failure("Choose one driver: {drivers}.", drivers=", ".join((flag for flag, *_ in drivers)))
     if stray := [flag for flag, wanted, _, its_options in drivers if its_options and not wanted]:
-        raise Failure(
-            Phrase("One of these options works only with {stray}. See `attention watch --help`.", stray=stray[0])
-        )
+        raise Failure("One of these options works only with {stray}. See `attention watch --help`.", stray=stray[0])
     try:
         driver = chosen[0]()
         opening = OpenWindow(id=window, kind=kind or driver.kind, lease=lease, consume_within=consume_within)

@@ -9,7 +9,6 @@ import typer
 
 from api.cli.shared import As, Failure, Json, connect, language, print_json
 from api.cli.times import parse_length, parse_time
-from ledger.phrase import Phrase
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -41,7 +40,7 @@ def _id(text: str) -> str:
     try:
         return TypeAdapter(Id).validate_python(text)
     except ValidationError as error:
-        raise Failure(Phrase("'{text}': {errors}.", text=text, errors=error.errors()[0]["msg"])) from None
+        raise Failure("'{text}': {errors}.", text=text, errors=error.errors()[0]["msg"]) from None
 
 
 @app.command()

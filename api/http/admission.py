@@ -20,7 +20,6 @@ from api.server.requests import OpenRequest, current_request
 from api.server.service import Ledger
 from api.web import cookies
 from ledger.contract.errors import Refusal
-from ledger.phrase import Phrase
 
 _AT_WORK = 16
 _MOST_OPEN = 2000
@@ -117,9 +116,7 @@ def _refusal(share: _Share, has_body: bool) -> Refusal | None:
         limit = f"{most} open requests"
     else:
         return None
-    return Refusal(
-        "rate_limited", Phrase("This account is at its limit of {limit}. Wait for some to end.", limit=limit)
-    )
+    return Refusal("rate_limited", "This account is at its limit of {limit}. Wait for some to end.", limit=limit)
 
 
 async def _send_fully(send: Send, message: Message) -> None:

@@ -9,7 +9,6 @@ from starlette.types import Receive
 
 from ledger.contract.errors import Refusal
 from ledger.contract.values import MAX_BODY_BYTES, MAX_OBJECT_BYTES, MAX_OBJECT_DEPTH
-from ledger.phrase import Phrase
 
 SMALL = 8 * 1024
 LARGE = 256 * 1024
@@ -26,9 +25,8 @@ _MAX_DEPTH = 500
 def _too_deep() -> Refusal:
     return Refusal(
         "too_large",
-        Phrase(
-            "The body is nested over {max_object_depth} levels deep. Flatten it.", max_object_depth=MAX_OBJECT_DEPTH
-        ),
+        "The body is nested over {max_object_depth} levels deep. Flatten it.",
+        max_object_depth=MAX_OBJECT_DEPTH,
     )
 
 
@@ -36,10 +34,8 @@ def _check_size(size: int) -> None:
     if size > MAX_BODY_BYTES:
         raise Refusal(
             "too_large",
-            Phrase(
-                "The body is over the limit of {max_body_bytes} bytes. Send less at a time.",
-                max_body_bytes=MAX_BODY_BYTES,
-            ),
+            "The body is over the limit of {max_body_bytes} bytes. Send less at a time.",
+            max_body_bytes=MAX_BODY_BYTES,
         )
 
 
@@ -65,9 +61,8 @@ class _Shape:
         if self.values > self._most_values:
             raise Refusal(
                 "too_large",
-                Phrase(
-                    "The body holds over {most_values} JSON values. Send less at a time.", most_values=self._most_values
-                ),
+                "The body holds over {most_values} JSON values. Send less at a time.",
+                most_values=self._most_values,
             )
 
 
@@ -87,14 +82,13 @@ class Body(NamedTuple):
         except RecursionError:
             raise _too_deep() from None
         except ValueError as error:
-            raise Refusal("invalid", Phrase("The body is not JSON in UTF-8: {error}.", error=error)) from None
+            raise Refusal("invalid", "The body is not JSON in UTF-8: {error}.", error=error) from None
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(pairs) > _MOST_KEYS:
         raise Refusal(
-            "too_large",
-            Phrase("The body has an object with over {most_keys} keys. Send less at a time.", most_keys=_MOST_KEYS),
+            "too_large", "The body has an object with over {most_keys} keys. Send less at a time.", most_keys=_MOST_KEYS
         )
     return dict(pairs)
 

@@ -60,7 +60,8 @@ def _check_field_count(fields: dict[str, object]) -> None:
     if count > _MOST_FIELDS:
         raise Refusal(
             "invalid",
-            Phrase("The command has over {most_fields} fields. Leave out the unknown ones.", most_fields=_MOST_FIELDS),
+            "The command has over {most_fields} fields. Leave out the unknown ones.",
+            most_fields=_MOST_FIELDS,
         )
 
 
@@ -86,7 +87,7 @@ def _parse_batched(entry: object) -> Command[Any] | Refusal:
         return Refusal("invalid", 'Each entry is an object with the command\'s name, as in {"command": "set_room"}.')
     if name not in RULES:
         return Refusal(
-            "not_found", Phrase("There is no command '{name}'. /openapi.json lists them.", name=clean_text(name[:100]))
+            "not_found", "There is no command '{name}'. /openapi.json lists them.", name=clean_text(name[:100])
         )
     try:
         return parse_command(RULES[name].command, entry)
@@ -105,7 +106,7 @@ def _entries(posted: Body) -> deque[object]:
     if not (isinstance(body, dict) and body.keys() == {"commands"} and isinstance(body["commands"], list)):
         raise Refusal("invalid", 'A batch is {"commands": [...]}, with no other field.')
     if len(body["commands"]) > MAX_BATCH:
-        raise Refusal("too_large", Phrase("A batch holds at most {max_batch} commands. Split it.", max_batch=MAX_BATCH))
+        raise Refusal("too_large", "A batch holds at most {max_batch} commands. Split it.", max_batch=MAX_BATCH)
     return deque(body["commands"])
 
 

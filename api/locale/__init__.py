@@ -54,7 +54,7 @@ def chosen_language(named: str | None, preferences: str | None = None) -> Langua
     from ledger.contract.errors import Refusal
 
     if named not in (None, *LANGUAGES):
-        raise Refusal("invalid", Phrase("language: it must be one of {known}.", known=", ".join(LANGUAGES)))
+        raise Refusal("invalid", "language: it must be one of {known}.", known=", ".join(LANGUAGES))
     return named or negotiate(preferences)
 
 

@@ -14,7 +14,6 @@ from api.server.service import Ledger, Reader
 from ledger.contract.errors import Refusal
 from ledger.contract.values import clean_text
 from ledger.domain.state.directory import Account
-from ledger.phrase import Phrase
 
 INSTRUCTIONS = """\
 These tools act as one account in rooms shared by people and agents.
@@ -64,8 +63,7 @@ async def _call_tool(context: _Context, call: types.CallToolRequestParams) -> ty
     try:
         if tool is None or not visitor.may_use(tool):
             raise Refusal(
-                "not_found",
-                Phrase("This token has no tool '{name}'. List the tools.", name=clean_text(call.name[:100])),
+                "not_found", "This token has no tool '{name}'. List the tools.", name=clean_text(call.name[:100])
             )
         result = await tool.call(visitor.ledger, visitor.reader, call.arguments or {})
     except Refusal as refusal:

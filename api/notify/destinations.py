@@ -75,21 +75,15 @@ class Destination(NamedTuple):
         return SendResult("refused", None if _ATTEMPT.status == HTTPStatus.OK else _ATTEMPT.status)
 
 
-def _invalid(detail: str) -> Refusal:
-    return Refusal(
-        "invalid", Phrase("url: {problem}", problem=detail if isinstance(detail, Phrase) else Phrase(detail))
-    )
+def _invalid(problem: str, /, **values: object) -> Refusal:
+    return Refusal("invalid", "url: {problem}", problem=Phrase(problem, **values))
 
 
 def _build(service: Service, url: str) -> Any:
     module, _, name = service.plugin.partition(".")
     kind = getattr(import_module(f"apprise.plugins.{module}"), name)
     malformed = _invalid(
-        Phrase(
-            "not a URL for one {name} recipient. It should look like {example}",
-            name=service.name,
-            example=service.example,
-        )
+        "not a URL for one {name} recipient. It should look like {example}", name=service.name, example=service.example
     )
     try:
         parsed = kind.parse_url(url)
@@ -99,7 +93,7 @@ def _build(service: Service, url: str) -> Any:
     # Before the plugin is built, since building is what opens a template or a key file.
     if not options <= set(service.options):
         taken = f"only the options {', '.join(service.options)}" if service.options else "no options"
-        raise _invalid(Phrase("{name} takes {taken} here. Leave out any other.", name=service.name, taken=taken))
+        raise _invalid("{name} takes {taken} here. Leave out any other.", name=service.name, taken=taken)
     try:
         plugin = kind(**parsed | _FIXED, asset=_ASSET)
     except Exception:
@@ -114,22 +108,17 @@ def destination(url: str, settings: PushSettings) -> Destination:
     service = service_of(url)
     if service is None:
         schemes = ", ".join(f"{each.schemes[-1]}:// ({each.name})" for each in SERVICES)
-        raise _invalid(Phrase("not a service that pushes can go to. Use one of {schemes}.", schemes=schemes))
+        raise _invalid("not a service that pushes can go to. Use one of {schemes}.", schemes=schemes)
     plugin = _build(service, as_apprise_url(url))
     host, port, tls = service.reaches(plugin)
     if settings.allows(Endpoint(host.lower(), port, tls)):
         return Destination(service, plugin)
     if not tls and settings.allows(Endpoint(host.lower(), 443, True)):
         raise _invalid(
-            Phrase(
-                "this server is allowed only with encryption. Begin the URL with {schemes}://",
-                schemes=service.schemes[-1],
-            )
+            "this server is allowed only with encryption. Begin the URL with {schemes}://", schemes=service.schemes[-1]
         )
     raise _invalid(
-        Phrase(
-            "the operator does not allow pushes to this {name} server. Ask them to add its host, and its port"
-            " unless that is the usual encrypted one, to ATTENTION_PUSH_ALLOW.",
-            name=service.name,
-        )
+        "the operator does not allow pushes to this {name} server. Ask them to add its host, and its port"
+        " unless that is the usual encrypted one, to ATTENTION_PUSH_ALLOW.",
+        name=service.name,
     )

@@ -8,7 +8,6 @@ from typing import Literal
 from ledger.contract.errors import Refusal
 from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES
 from ledger.domain.rules.rule import Caller
-from ledger.phrase import Phrase
 
 Resource = Literal["commands waiting", "open streams and waits", "bytes of large bodies"]
 
@@ -38,8 +37,7 @@ class Limits:
         booked = max(self._busy_until.get(caller.token, 0.0), now)
         if booked - now > _BURST_SECONDS:
             raise Refusal(
-                "rate_limited",
-                Phrase("This token is over its {rate:g} requests a second. Wait, or use a batch.", rate=rate),
+                "rate_limited", "This token is over its {rate:g} requests a second. Wait, or use a batch.", rate=rate
             )
         if len(self._busy_until) > _ACCOUNTS_KEPT:
             self._busy_until = {token: until for token, until in self._busy_until.items() if until > now}
@@ -52,21 +50,17 @@ class Limits:
             who = "account" if caller.token else "token"
             raise Refusal(
                 "rate_limited",
-                Phrase(
-                    "This {who} is at its limit of {ceiling} {resource}. Wait for some to end.",
-                    who=who,
-                    ceiling=ceiling,
-                    resource=resource,
-                ),
+                "This {who} is at its limit of {ceiling} {resource}. Wait for some to end.",
+                who=who,
+                ceiling=ceiling,
+                resource=resource,
             )
         if self.totals[resource] + amount > server:
             raise Refusal(
                 "rate_limited",
-                Phrase(
-                    "This server is at its limit of {server} {resource}. Try again shortly.",
-                    server=server,
-                    resource=resource,
-                ),
+                "This server is at its limit of {server} {resource}. Try again shortly.",
+                server=server,
+                resource=resource,
             )
         self._held[caller.account, resource] = held
         self.totals[resource] += amount

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import ssl
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
@@ -48,7 +49,9 @@ def _route_to(url: str) -> dict[str, Any]:
     if not is_local(url):
         return {}
     proxy = os.environ.get("HTTP_PROXY", "")
-    return {"trust_env": False, "proxy": proxy if os.environ.get("SANDBOX_RUNTIME") and is_local(proxy) else None}
+    route = {"trust_env": False, "proxy": proxy if os.environ.get("SANDBOX_RUNTIME") and is_local(proxy) else None}
+    # Loading the certificate authorities takes 20 ms. This context has none, and so trusts no server.
+    return route | {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)} if url.startswith("http:") else route
 
 
 class _Events:
@@ -93,7 +96,7 @@ class _Base:
         # Another program may have taken the port since the last try.
         if self._local_token and not self._local_token.is_safe_for(self.url):
             raise Refusal(
-                "unavailable", Phrase("The ledger at {url} has stopped. Start it with `attention serve`.", url=self.url)
+                "unavailable", "The ledger at {url} has stopped. Start it with `attention serve`.", url=self.url
             )
         timeout = httpx2.Timeout(_STREAM_SILENCE if events else _ANSWER_WITHIN + call.params.get("wait", 0), connect=5)
         if call.body is not None:
@@ -124,8 +127,7 @@ class _Base:
             cause = str(error) or type(error).__name__
             where = httpx2.URL(self.url).copy_with(userinfo=b"")
             raise Refusal(
-                "unavailable",
-                Phrase("Cannot reach the ledger at {where}: {cause}. Is it running?", where=where, cause=cause),
+                "unavailable", "Cannot reach the ledger at {where}: {cause}. Is it running?", where=where, cause=cause
             ) from error
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from ledger.contract.base import Model
 from ledger.contract.values import clean_text
@@ -28,6 +28,8 @@ _STATUS: dict[Code, int] = {
     "unavailable": 503,
 }
 
+_IN_EVERY_PROBLEM = ("type", "title", "status", "code", "detail")
+
 
 class Problem(Model):
     """Why a request was refused. `revision` comes with `stale_revision`; `state` and `decided_by` with
@@ -45,16 +47,20 @@ class Problem(Model):
 
 
 class Refusal(Exception):
-    """Raised by a rule, and again by the client. `detail` names the cause and the cure."""
+    """Raised by a rule, and again by the client. `detail` names the cause and the cure, and `values` fill it in."""
 
-    def __init__(self, code: Code, detail: str, **facts: Any) -> None:
-        super().__init__(detail)
-        self.code = code
-        self.detail = detail
-        self.facts = facts
+    def __init__(self, code: Code, detail: str, /, **values: object) -> None:
+        self.code, self.detail = code, Phrase(detail, **values) if values else detail
+        super().__init__(self.detail)
+        self.facts: dict[str, Any] = {}
         self.status = _STATUS.get(code, 409)
         self.faults: Sequence[Mapping[str, Any]] = ()
         """The fields that failed validation, as pydantic names them."""
+
+    def with_facts(self, **facts: object) -> Self:
+        """Further fields of its problem, for programs."""
+        self.facts |= facts
+        return self
 
     def problem(self) -> dict[str, Any]:
         title = HTTPStatus(self.status).phrase
@@ -63,7 +69,8 @@ class Refusal(Exception):
 
     @classmethod
     def from_problem(cls, problem: Mapping[str, Any]) -> "Refusal":
-        refusal = cls(**{name: value for name, value in problem.items() if name not in ("type", "title", "status")})
+        facts = {name: value for name, value in problem.items() if name not in _IN_EVERY_PROBLEM}
+        refusal = cls(problem["code"], problem["detail"]).with_facts(**facts)
         refusal.status = problem["status"]  # its code may be one that a later server added
         return refusal
 
@@ -94,7 +101,7 @@ _THINGS = [
 def not_found(kind: str, id: str) -> Refusal:
     return Refusal(
         "not_found",
-        Phrase(
-            "There is no {kind} '{id}' that you can see. Check the id and who you act as.", kind=Phrase(kind), id=id
-        ),
+        "There is no {kind} '{id}' that you can see. Check the id and who you act as.",
+        kind=Phrase(kind),
+        id=id,
     )

@@ -12,7 +12,6 @@ from ledger.contract.values import as_time
 from ledger.domain.model import Aggregate, Event
 from ledger.domain.rules.registry import EVENTS
 from ledger.domain.state.messages import Message
-from ledger.phrase import Phrase
 from ledger.store.facts import StoredFacts
 from ledger.store.records import Record, UnreadableEvent, decode, kind_of
 from ledger.store.scan import stretch
@@ -63,8 +62,7 @@ def _named_types(patterns: Sequence[str]) -> set[str]:
         if not matching:
             families = ", ".join(sorted({name.partition(".")[0] for name in EVENTS}))
             raise Refusal(
-                "invalid",
-                Phrase("type: no event type matches. Each begins with one of: {families}.", families=families),
+                "invalid", "type: no event type matches. Each begins with one of: {families}.", families=families
             )
         named |= matching
     return named or set(EVENTS)
@@ -113,7 +111,7 @@ def list_events(facts: Reading, query: ListEvents) -> Events:
         # A type that this release does not know goes on to be named as unreadable.
         found = _matching(facts, [decode(*row) for row in rows if row[3] in types or row[3] not in EVENTS], query)
     except UnreadableEvent as error:
-        raise Refusal("internal", Phrase("{error} Run `attention verify`.", error=error)) from error
+        raise Refusal("internal", "{error} Run `attention verify`.", error=error) from error
     if not rows:
         return Events(events=[], position=max(after, high) if before is None else before, more=False)
     reached = found[limit - 1].position if len(found) > limit else rows[-1][0]

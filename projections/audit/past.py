@@ -10,7 +10,6 @@ from ledger.domain.model import A, Instant, Lookup, Tally
 from ledger.domain.state.deliveries import SPENT_BY_AGENT
 from ledger.domain.state.permissions import PENDING_AT_WINDOW
 from ledger.domain.state.windows import ASSIGNMENTS
-from ledger.phrase import Phrase
 from ledger.store.facts import StoredFacts
 from ledger.store.sql import BulkStatement
 from projections.audit.views import REMEMBERED, SCALE_BITS
@@ -96,8 +95,7 @@ def as_of(today: StoredFacts, at: Moment | None) -> StoredFacts:
     if at > today.position:
         raise Refusal(
             "invalid",
-            Phrase(
-                "at: the log ends at position {position}. Name that one or an earlier one.", position=today.position
-            ),
+            "at: the log ends at position {position}. Name that one or an earlier one.",
+            position=today.position,
         )
     return back_to(today, at, time_of(today.session, at))

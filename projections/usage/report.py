@@ -14,7 +14,6 @@ from ledger.domain.rules.rights import owns, sees_room, visible_room
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.usage import Usage
-from ledger.phrase import Phrase
 from ledger.store.facts import StoredFacts
 from projections.queries import Reading, answers
 from projections.usage import activity, calls, cards
@@ -39,7 +38,7 @@ def _prices(facts: Reading) -> Prices:
     try:
         return read_prices(facts.price_file)
     except BadPriceFile as error:
-        raise Refusal("internal", Phrase("{error} The server's operator has to mend it.", error=error)) from None
+        raise Refusal("internal", "{error} The server's operator has to mend it.", error=error) from None
 
 
 def _scopes(actor: Actor, room: str | None) -> tuple[Scope, Scope]:

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Instant
-from ledger.phrase import Phrase
 
 _match_week = re.compile(r"((?:19|2\d)\d\d)-?W(\d\d?)", re.IGNORECASE | re.ASCII).fullmatch
 
@@ -35,8 +34,7 @@ class Week(NamedTuple):
             return cls(date.fromisocalendar(int(parts[1]), int(parts[2]), 1), zone)
         except ValueError:
             raise Refusal(
-                "invalid",
-                Phrase("week: {year} has no week {week}. Name one that it has.", year=parts[1], week=parts[2]),
+                "invalid", "week: {year} has no week {week}. Name one that it has.", year=parts[1], week=parts[2]
             ) from None
 
     @property

@@ -32,7 +32,7 @@ class ServerProcess(Driver):
         self.url = f"http://127.0.0.1:{self.port}"
         self.variables = {"ATTENTION_SERVICE_TOKEN": SERVICE_TOKEN, **variables}
         self.log = self.home / f"server-{self.port}.log"
-        super().__init__(httpx2.Client(base_url=self.url, timeout=90, trust_env=False))
+        super().__init__(httpx2.Client(base_url=self.url, timeout=90, trust_env=False, verify=False))
 
     def start(self):
         arguments = ["serve", "--database", self.database, "--port", str(self.port)]

@@ -49,16 +49,13 @@ from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account, Member
 from ledger.domain.state.policies import policy_of
 from ledger.domain.state.wakes import Wake
-from ledger.phrase import Phrase
 
 LAPSES_TO_FAIL = 3
 
 
 def _refuse_mirrored(card: Card) -> Card:
     if card.mirrored:
-        raise Refusal(
-            "card_mirrored", Phrase("Card '{card}' is on the platform's own board. Change it there.", card=card.id)
-        )
+        raise Refusal("card_mirrored", "Card '{card}' is on the platform's own board. Change it there.", card=card.id)
     return card
 
 
@@ -194,9 +191,9 @@ def start_card(world: World, actor: Account, command: StartCard) -> Epoch:
     else:
         require(
             card.assignee == actor.id,
-            Phrase(
-                "Card '{card}' is assigned to '{assignee}'. Reassign it first.", card=card.id, assignee=card.assignee
-            ),
+            "Card '{card}' is assigned to '{assignee}'. Reassign it first.",
+            card=card.id,
+            assignee=card.assignee,
         )
     refuse_finished(card)
     if card.state == "queued":
@@ -204,7 +201,7 @@ def start_card(world: World, actor: Account, command: StartCard) -> Epoch:
         card = world.record(Card, card.id, started)
     elif card.holder != command.holder:
         raise Refusal(
-            "card_held", Phrase("Another session is working on card '{card}'. Wait until its lease ends.", card=card.id)
+            "card_held", "Another session is working on card '{card}'. Wait until its lease ends.", card=card.id
         )
     return Epoch(position=world.position, epoch=card.epoch)
 
@@ -216,13 +213,15 @@ def _check_lease(card: Card, actor: Account, epoch: int) -> None:
     if card.state != "working" or card.epoch != epoch:
         raise Refusal(
             "stale_epoch",
-            Phrase(
-                "The lease on card '{card}' under epoch {epoch} is lost. Stop working on it.", card=card.id, epoch=epoch
-            ),
+            "The lease on card '{card}' under epoch {epoch} is lost. Stop working on it.",
+            card=card.id,
+            epoch=epoch,
         )
     require(
         card.assignee == actor.id,
-        Phrase("Only '{assignee}' is working on card '{card}'.", assignee=card.assignee, card=card.id),
+        "Only '{assignee}' is working on card '{card}'.",
+        assignee=card.assignee,
+        card=card.id,
     )
 
 
@@ -243,8 +242,7 @@ def finish_card(world: World, actor: Account, command: FinishCard) -> None:
     _check_lease(card, actor, command.epoch)
     if command.outcome == "done" and _has_open_children(world, card):
         raise Refusal(
-            "open_children",
-            Phrase("Card '{card}' has unfinished sub-cards. Finish or cancel them first.", card=card.id),
+            "open_children", "Card '{card}' has unfinished sub-cards. Finish or cancel them first.", card=card.id
         )
     _finish(world, card, finished, actor)
 

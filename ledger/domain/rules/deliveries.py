@@ -24,7 +24,6 @@ from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import Lane, LaneBackedOff, LaneCleared, lane_id
 from ledger.domain.state.policies import policy_of
 from ledger.domain.state.wakes import Wake, WakeBlocked, WakeCancelled, WakeConsumed, WakeHeard, WakeRequeued
-from ledger.phrase import Phrase
 
 LONGEST_BACKOFF = 900.0
 
@@ -34,7 +33,7 @@ def _own_delivery(facts: Facts, actor: Account, id: str) -> Delivery:
     if (delivery := facts.get(Delivery, id)) and delivery.agent == actor.id:
         return delivery
     agent = visible(facts, actor, Delivery, id).agent
-    raise Refusal("forbidden", Phrase("Only '{agent}' reports on its own deliveries.", agent=agent))
+    raise Refusal("forbidden", "Only '{agent}' reports on its own deliveries.", agent=agent)
 
 
 def _held_wakes(facts: Facts, delivery: Delivery) -> list[Wake]:
@@ -94,11 +93,9 @@ def _is_repeat(delivery: Delivery, earlier: str | None, outcome: str) -> bool:
     if earlier not in (None, outcome):
         raise Refusal(
             "already_reported",
-            Phrase(
-                "Delivery '{delivery}' was reported as {earlier}, and that stands.",
-                delivery=delivery.id,
-                earlier=earlier,
-            ),
+            "Delivery '{delivery}' was reported as {earlier}, and that stands.",
+            delivery=delivery.id,
+            earlier=earlier,
         )
     return earlier is not None
 
@@ -163,11 +160,9 @@ def resolve_delivery(world: World, actor: Actor, command: ResolveDelivery) -> No
     if delivery.state != "blocked":
         raise Refusal(
             "not_blocked",
-            Phrase(
-                "Delivery '{delivery}' is {state}, so there is nothing to resolve.",
-                delivery=delivery.id,
-                state=delivery.state,
-            ),
+            "Delivery '{delivery}' is {state}, so there is nothing to resolve.",
+            delivery=delivery.id,
+            state=delivery.state,
         )
     world.record(Delivery, delivery.id, DeliveryResolved(command.action))
     for wake in _held_wakes(world, delivery):

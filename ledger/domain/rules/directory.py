@@ -25,7 +25,6 @@ from ledger.domain.state.directory import (
 )
 from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.messages import messages_so_far
-from ledger.phrase import Phrase
 
 
 def set_account(world: World, command: SetAccount) -> None:
@@ -33,11 +32,9 @@ def set_account(world: World, command: SetAccount) -> None:
     if account and account.kind != command.kind:
         raise Refusal(
             "kind_fixed",
-            Phrase(
-                "'{account}' is of kind {kind} for good. Make a new account instead.",
-                account=account.id,
-                kind=account.kind,
-            ),
+            "'{account}' is of kind {kind} for good. Make a new account instead.",
+            account=account.id,
+            kind=account.kind,
         )
     present = account and AccountSet(account.kind, account.name, account.owner)
     wanted = replace(present or AccountSet(command.kind, None, None), **command.given("name", "owner"))

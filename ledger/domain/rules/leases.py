@@ -3,7 +3,6 @@
 from ledger.contract.errors import Refusal, not_found
 from ledger.domain.model import Facts
 from ledger.domain.state.windows import Window
-from ledger.phrase import Phrase
 
 
 def window_of(facts: Facts, agent: str, id: str) -> Window:
@@ -17,8 +16,8 @@ def check_epoch(window: Window, epoch: int) -> Window:
         cause = f"is at epoch {window.epoch}, not {epoch}" if window.epoch != epoch else f"has {window.state}"
         raise Refusal(
             "stale_epoch",
-            Phrase(
-                "Window '{window}' {cause}. Stop this process, or open the window again.", window=window.id, cause=cause
-            ),
+            "Window '{window}' {cause}. Stop this process, or open the window again.",
+            window=window.id,
+            cause=cause,
         )
     return window

@@ -8,15 +8,13 @@ from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.state.cards import CHILDREN, Card, CardRecorded
 from ledger.domain.state.directory import Room
-from ledger.phrase import Phrase
 
 
 def _mirrored(facts: Facts, id: str) -> Card | None:
     card = facts.get(Card, id)
     if card and not card.mirrored:
         raise Refusal(
-            "card_mirrored",
-            Phrase("Card '{id}' is run by the ledger, not mirrored. Use the card commands on it.", id=id),
+            "card_mirrored", "Card '{id}' is run by the ledger, not mirrored. Use the card commands on it.", id=id
         )
     return card
 
@@ -27,9 +25,7 @@ def _refuse_cycle(facts: Facts, card: str, parent: str) -> None:
     has_children = facts.lowest(CHILDREN, card) is not None
     while ancestor:
         if ancestor == card:
-            raise Refusal(
-                "invalid", Phrase("parent: card '{card}' would be its own ancestor. Name another parent.", card=card)
-            )
+            raise Refusal("invalid", "parent: card '{card}' would be its own ancestor. Name another parent.", card=card)
         above = facts.get(Card, ancestor) if has_children else None
         ancestor = above.parent if above else None
 

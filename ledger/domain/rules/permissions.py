@@ -36,7 +36,6 @@ from ledger.domain.state.permissions import (
     PermissionWithdrawn,
     WithdrawCause,
 )
-from ledger.phrase import Phrase
 
 
 def _settle(
@@ -105,14 +104,30 @@ def _refuse_what_the_host_cannot_follow(request: PermissionRequested, command: D
         raise Refusal("invalid", "This agent's host cannot pass on a note with an approval. Leave it out, or deny.")
 
 
+def _already_settled(permission: Permission) -> Refusal:
+    id, told = permission.id, permission.terminal_answer
+    if told:
+        how = "allowed at the terminal, and ran" if told == "allowed" else f"{told} at the terminal"
+        return Refusal(
+            "already_settled", "Request '{permission}' is already settled: it was {how}.", permission=id, how=how
+        )
+    how = f"{permission.answer.decision} by {permission.decided_by}" if permission.answer else permission.state
+    return Refusal(
+        "already_settled",
+        "Request '{permission}' is already settled: {how}. The agent has to ask again.",
+        permission=id,
+        how=how,
+    )
+
+
 def decide_permission(world: World, actor: Account, command: DecidePermission) -> None:
     permission = visible_permission(world, actor, command.permission)
     require(may_decide(world, actor, permission), "An agent never decides its own request. Wait for a person.")
     if command.decision == "approved_for_session" or command.updated_input is not None:
-        detail = Phrase(
-            "approved_for_session and updated_input reach beyond this room, so only the agent's owner may use them."
+        require(
+            owns(world, actor, permission.agent),
+            "approved_for_session and updated_input reach beyond this room, so only the agent's owner may use them.",
         )
-        require(owns(world, actor, permission.agent), detail)
     answer = PermissionDecided(command.decision, command.message, command.updated_input, command.answers)
     if permission.state == "pending" and permission.expires_at <= world.now:
         # Its deadline may be waiting behind others, or be parked.
@@ -120,22 +135,8 @@ def decide_permission(world: World, actor: Account, command: DecidePermission) -
     if permission.state == "pending":
         _refuse_what_the_host_cannot_follow(permission.request, command)
         _settle(world, permission, answer)
-    elif permission.terminal_answer:
-        how = (
-            "allowed at the terminal, and ran"
-            if permission.terminal_answer == "allowed"
-            else f"{permission.terminal_answer} at the terminal"
-        )
-        detail = Phrase("Request '{permission}' is already settled: it was {how}.", permission=permission.id, how=how)
-        raise Refusal("already_settled", detail, state=permission.state, decided_by=permission.decided_by)
-    elif (permission.decided_by, permission.answer) != (actor.id, answer):
-        how = f"{permission.answer.decision} by {permission.decided_by}" if permission.answer else permission.state
-        detail = Phrase(
-            "Request '{permission}' is already settled: {how}. The agent has to ask again.",
-            permission=permission.id,
-            how=how,
-        )
-        raise Refusal("already_settled", detail, state=permission.state, decided_by=permission.decided_by)
+    elif permission.terminal_answer or (permission.decided_by, permission.answer) != (actor.id, answer):
+        raise _already_settled(permission).with_facts(state=permission.state, decided_by=permission.decided_by)
 
 
 def withdraw_permission(world: World, actor: Account, command: WithdrawPermission) -> None:

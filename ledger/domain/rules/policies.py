@@ -9,7 +9,6 @@ from ledger.domain.rules.rights import existing_agent, known_agent, owns, requir
 from ledger.domain.rules.rule import Actor, Subject, by_either, by_service
 from ledger.domain.state.directory import Account
 from ledger.domain.state.policies import EVERYTHING, Policy, PolicySet, Switch, SwitchSet, all_paused, policy_of
-from ledger.phrase import Phrase
 
 
 def allows_sender(facts: Facts, agent: str, sender: Account) -> bool:
@@ -19,9 +18,7 @@ def allows_sender(facts: Facts, agent: str, sender: Account) -> bool:
 
 def set_agent_policy(world: World, actor: Actor, command: SetAgentPolicy) -> None:
     agent = known_agent(world, actor, command.agent)
-    require(
-        actor is None or actor.id == agent.owner, Phrase("Only the owner of '{agent}' sets its policy.", agent=agent.id)
-    )
+    require(actor is None or actor.id == agent.owner, "Only the owner of '{agent}' sets its policy.", agent=agent.id)
     if command.stand_in is not None:
         stand_in = existing_agent(world, command.stand_in)
         if stand_in.id == agent.id or stand_in.owner != agent.owner:

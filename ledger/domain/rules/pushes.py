@@ -38,7 +38,6 @@ from ledger.domain.state.pushes import (
     key_id_of,
 )
 from ledger.domain.state.snoozes import Snooze
-from ledger.phrase import Phrase
 
 _BETWEEN_TRIALS = 5.0
 
@@ -57,11 +56,9 @@ def _has_url(channel: Channel, command: EncryptedAddChannel) -> bool:
     if key_id_of(stored) not in map(key_id_of, command.encrypted):
         raise Refusal(
             "id_conflict",
-            Phrase(
-                "This server lacks the key to your channel '{channel}', so it cannot compare the two URLs. Ask "
-                "the operator to give it that key in ATTENTION_CHANNEL_KEY, or remove that channel first.",
-                channel=channel.id,
-            ),
+            "This server lacks the key to your channel '{channel}', so it cannot compare the two URLs. Ask "
+            "the operator to give it that key in ATTENTION_CHANNEL_KEY, or remove that channel first.",
+            channel=channel.id,
         )
     return stored in command.encrypted
 
@@ -77,12 +74,11 @@ def add_channel(world: World, actor: Account, command: AddChannel) -> None:
     channels = world.find(CHANNELS_OF, actor.id)
     if twin := next((each for each in channels if _has_url(each, command)), None):
         raise Refusal(
-            "id_conflict", Phrase("This URL is already your channel '{twin}'. Remove that to change it.", twin=twin.id)
+            "id_conflict", "This URL is already your channel '{twin}'. Remove that to change it.", twin=twin.id
         )
     if len(channels) >= MAX_CHANNELS:
         raise Refusal(
-            "too_large",
-            Phrase("A person has at most {max_channels} channels. Remove one first.", max_channels=MAX_CHANNELS),
+            "too_large", "A person has at most {max_channels} channels. Remove one first.", max_channels=MAX_CHANNELS
         )
     world.record(Channel, command.id, added)
 

@@ -16,7 +16,10 @@ class Quota(NamedTuple):
         if present >= self.limit:
             raise Refusal(
                 "too_large",
-                Phrase("The limit is {limit} {what}. {remedy}", limit=self.limit, what=self.what, remedy=self.remedy),
+                "The limit is {limit} {what}. {remedy}",
+                limit=self.limit,
+                what=self.what,
+                remedy=self.remedy,
             )
 
 

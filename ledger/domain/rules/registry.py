@@ -32,7 +32,6 @@ from ledger.domain.rules.rule import Actor, Caller, Rule, Subject
 from ledger.domain.state.clock import Clock
 from ledger.domain.state.directory import Account
 from ledger.domain.state.tokens import Token
-from ledger.phrase import Phrase
 
 SUBJECTS = (
     directory.SUBJECT,
@@ -82,13 +81,11 @@ def admit(world: World, caller: Caller, command: Command[Any]) -> Actor:
     actor = None if id is None else existing(world, Account, id)
     match _ALL_RULES[command.NAME].who:
         case "service" if actor:
-            raise Refusal(
-                "forbidden", Phrase("Only the service token, with no actor, may run {name}.", name=command.NAME)
-            )
+            raise Refusal("forbidden", "Only the service token, with no actor, may run {name}.", name=command.NAME)
         case "account" | "agent" if actor is None:
-            raise Refusal("forbidden", Phrase("{name} is run by an account. Name one as actor.", name=command.NAME))
+            raise Refusal("forbidden", "{name} is run by an account. Name one as actor.", name=command.NAME)
         case "agent" if actor and not actor.is_agent:
-            raise Refusal("forbidden", Phrase("Only an agent may run {name}. Act as the agent.", name=command.NAME))
+            raise Refusal("forbidden", "Only an agent may run {name}. Act as the agent.", name=command.NAME)
     return actor
 
 

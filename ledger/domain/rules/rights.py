@@ -15,14 +15,13 @@ from ledger.domain.state.directory import ROOMS_OF_AGENT, Account, Member, Room,
 from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
 from ledger.domain.state.wakes import Wake
-from ledger.phrase import Phrase
 
 Work = TypeVar("Work", Wake, Delivery, Card)
 
 
-def require(allowed: object, detail: str) -> None:
+def require(allowed: object, detail: str, /, **values: object) -> None:
     if not allowed:
-        raise Refusal("forbidden", detail)
+        raise Refusal("forbidden", detail, **values)
 
 
 def existing(facts: Facts, kind: type[A], id: str) -> A:
@@ -53,17 +52,15 @@ def named_member(facts: Facts, room: str, account: str) -> Member:
         return member
     raise Refusal(
         "not_found",
-        Phrase(
-            "'{account}' is not a member of room '{room}'. Add it with set_member first.", account=account, room=room
-        ),
+        "'{account}' is not a member of room '{room}'. Add it with set_member first.",
+        account=account,
+        room=room,
     )
 
 
 def require_edit(facts: Facts, actor: Account, room: str) -> None:
     if not who_edits(room).allows(facts, actor):
-        raise Refusal(
-            "forbidden", Phrase("This needs the edit role in room '{room}'. Ask the room's admin for it.", room=room)
-        )
+        raise Refusal("forbidden", "This needs the edit role in room '{room}'. Ask the room's admin for it.", room=room)
 
 
 def editor_of(facts: Facts, actor: Account, room: str) -> None:

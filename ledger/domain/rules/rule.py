@@ -31,9 +31,7 @@ class Caller(NamedTuple):
         if self.account is None or actor is None:
             return self.account or actor
         if actor != self.account:
-            raise Refusal(
-                "forbidden", Phrase("This token acts only as '{account}'. Leave out actor.", account=self.account)
-            )
+            raise Refusal("forbidden", "This token acts only as '{account}'. Leave out actor.", account=self.account)
         return actor
 
 
@@ -91,5 +89,7 @@ def check_repeat(kind: str, id: str, same: bool) -> None:
     if not same:
         raise Refusal(
             "id_conflict",
-            Phrase("The {kind} id '{id}' was used for a different request. Choose a new id.", kind=Phrase(kind), id=id),
+            "The {kind} id '{id}' was used for a different request. Choose a new id.",
+            kind=Phrase(kind),
+            id=id,
         )

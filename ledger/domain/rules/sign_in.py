@@ -13,7 +13,6 @@ from ledger.domain.rules.tokens import issue_token, revoke_token
 from ledger.domain.state.directory import Account
 from ledger.domain.state.sign_in import OPEN_SIGN_INS, SignIn, SignInEnded, SignInOffered, SignInRedeemed
 from ledger.domain.state.tokens import digest_of
-from ledger.phrase import Phrase
 
 SESSION_PREFIX = "ses_"
 """Marks a token that serves only as the panel's cookie."""
@@ -22,8 +21,7 @@ SESSION_PREFIX = "ses_"
 def issue_sign_in_link(world: World, command: IssueSignInLink) -> SignInLink:
     if existing(world, Account, command.account).is_agent:
         raise Refusal(
-            "invalid",
-            Phrase("'{account}' is an agent, and the panel is for people. Name its owner.", account=command.account),
+            "invalid", "'{account}' is an agent, and the panel is for people. Name its owner.", account=command.account
         )
     id = world.new_id(SignIn)
     secret, expires_at = f"{id}.{world.new_secret()}", world.now + command.expires_in

@@ -7,7 +7,6 @@ from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.state.directory import Account
 from ledger.domain.state.tokens import Token, TokenIssued, TokenRevoked, digest_of
-from ledger.phrase import Phrase
 
 
 def unauthenticated() -> Refusal:
@@ -18,8 +17,7 @@ def issue_token(world: World, command: IssueToken, prefix: str = "att_") -> Issu
     existing(world, Account, command.account)
     if world.get(Token, command.id):
         raise Refusal(
-            "id_conflict",
-            Phrase("Token '{id}' was issued and cannot be shown again. Choose a new id.", id=command.id),
+            "id_conflict", "Token '{id}' was issued and cannot be shown again. Choose a new id.", id=command.id
         )
     secret = f"{prefix}{world.new_secret()}"
     expires_at = None if command.expires_in is None else world.now + command.expires_in

@@ -16,7 +16,6 @@ from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account
 from ledger.domain.state.usage import CALLS_OF_SESSION, Usage, UsageReassigned, UsageRecorded, session_id
 from ledger.domain.state.wakes import Wake
-from ledger.phrase import Phrase
 
 _Effect = Literal["added", "amended", "known", "foreign"]
 
@@ -31,7 +30,7 @@ def _only_card_of(facts: Facts, agent: Account, id: str) -> str | None:
     delivery = facts.get(Delivery, id)
     if delivery is None or delivery.agent != agent.id:
         visible(facts, agent, Delivery, id)
-        raise Refusal("forbidden", Phrase("Delivery '{id}' went to another agent. Name one of your own.", id=id))
+        raise Refusal("forbidden", "Delivery '{id}' went to another agent. Name one of your own.", id=id)
     cards = {wake.made.card for wake in facts.get_all(Wake, delivery.claim.wakes) if wake.made.card}
     return cards.pop() if len(cards) == 1 else None
 
@@ -100,10 +99,7 @@ def _record_all(world: World, agent: Account, calls: list[ModelCall]) -> list[_E
 
 def record_usage(world: World, actor: Account, command: RecordUsage) -> None:
     if _record_all(world, actor, [command]) == ["foreign"]:
-        raise Refusal(
-            "id_conflict",
-            Phrase("Another agent has recorded the call '{id}'. Choose a new id.", id=command.id),
-        )
+        raise Refusal("id_conflict", "Another agent has recorded the call '{id}'. Choose a new id.", id=command.id)
 
 
 def record_calls(world: World, actor: Account, command: RecordCalls) -> CallsRecorded:

@@ -35,7 +35,6 @@ from ledger.domain.state.wakes import (
     WakeOverdue,
     WakeQueued,
 )
-from ledger.phrase import Phrase
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.25, 300.0
 
@@ -122,7 +121,9 @@ def refuse_finished(card: Card) -> None:
     if card.finished and not card.mirrored:
         raise Refusal(
             "card_finished",
-            Phrase("Card '{card}' is {state}, which is final. Make a new card.", card=card.id, state=card.state),
+            "Card '{card}' is {state}, which is final. Make a new card.",
+            card=card.id,
+            state=card.state,
         )
 
 
@@ -141,8 +142,7 @@ def request_wake(world: World, actor: Account, command: RequestWake) -> None:
         raise not_found("agent", command.agent)
     if not allows_sender(world, command.agent, actor):
         raise Refusal(
-            "forbidden",
-            Phrase("You may not wake '{agent}'. Ask its owner to add you to allowed_senders.", agent=command.agent),
+            "forbidden", "You may not wake '{agent}'. Ask its owner to add you to allowed_senders.", agent=command.agent
         )
     card = card_in_room(world, command.card, command.room) if command.card else None
     check_repeat("wake", command.id, wake is None)
@@ -164,7 +164,9 @@ def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:
     if wake.state != "queued":
         raise Refusal(
             "not_queued",
-            Phrase("Wake '{wake}' is {state}. Only a queued wake can be cancelled.", wake=wake.id, state=wake.state),
+            "Wake '{wake}' is {state}. Only a queued wake can be cancelled.",
+            wake=wake.id,
+            state=wake.state,
         )
     settle(world, wake, WakeCancelled("cancelled"))
 

@@ -34,10 +34,7 @@ def _end_epoch(world: World, window: str, event: WindowOpened | WindowClosed | W
 def open_window(world: World, actor: Account, command: OpenWindow) -> Epoch:
     window = world.get(Window, command.id)
     if window and window.agent != actor.id:
-        raise Refusal(
-            "id_conflict",
-            Phrase("The window id '{id}' belongs to another agent. Choose a new id.", id=command.id),
-        )
+        raise Refusal("id_conflict", "The window id '{id}' belongs to another agent. Choose a new id.", id=command.id)
     if window is None or window.state != "online":
         quotas.WINDOWS.check(world.size(ONLINE_WINDOWS, actor.id))
     epoch = window.epoch + 1 if window else 1
@@ -64,7 +61,8 @@ def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision
     agent = known_agent(world, actor, command.agent)
     require(
         actor is None or actor.id in (agent.id, agent.owner),
-        Phrase("Only '{agent}' or its owner assigns its windows.", agent=agent.id),
+        "Only '{agent}' or its owner assigns its windows.",
+        agent=agent.id,
     )
     if command.room is not None:
         named_member(world, command.room, agent.id)
@@ -79,7 +77,7 @@ def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision
             "The assignment is at revision {revision}. Look at it again, then send that revision.",
             revision=present.revision,
         )
-        raise Refusal("stale_revision", detail, revision=present.revision)
+        raise Refusal("stale_revision", detail).with_facts(revision=present.revision)
     return Revision(position=world.position, revision=present.revision)
 
 
