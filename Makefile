@@ -1,6 +1,6 @@
 PYTHON ?= python3
 # More than there are cores, since many tests wait for other processes.
-PROCESSES ?= 4
+PROCESSES ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from ledger.contract.agents import AgentView, GetAgent, LaneView, PolicyView
+from ledger.contract.agents import AgentView, GetAgent, LaneView, PolicyView, Unavailability
 from ledger.contract.directory import AccountPage, AccountView, ListAgents
 from ledger.contract.errors import not_found
 from ledger.contract.values import as_time
@@ -15,6 +15,7 @@ from ledger.domain.model import Facts, Instant
 from ledger.domain.rules.leases import check_epoch
 from ledger.domain.rules.rights import existing, existing_agent
 from ledger.domain.rules.rule import Actor
+from ledger.domain.state.availability import Availability
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.windows import ASSIGNMENTS, OFFLINE_WINDOWS, ONLINE_WINDOWS, Window
 from ledger.store.sql import Session
@@ -51,12 +52,19 @@ def list_agents(facts: Reading, query: ListAgents) -> AccountPage:
     return fitted_page(facts, query, partial(agent_page, facts, facts.actor), show)
 
 
+def own_agent(facts: Reading, id: str) -> Account:
+    if _sees_agent(facts.actor, agent := existing_agent(facts, id)):
+        return agent
+    raise not_found("agent", id)
+
+
+def _unavailability(lost: Availability) -> Unavailability | None:
+    return lost.cause and Unavailability(cause=lost.cause, since=as_time(lost.since), retry_at=as_time(lost.retry_at))
+
+
 @answers
 def get_agent(facts: Reading, query: GetAgent) -> AgentView:
-    id = query.id
-    agent = existing_agent(facts, id)
-    if not _sees_agent(facts.actor, agent):
-        raise not_found("agent", id)
+    id, agent = query.id, own_agent(facts, query.id)
     gates, lanes = agent_lanes(facts.session, id, facts.now, queued_only=False)
     gate = gates.gate(id)
     windows = [*facts.find(ONLINE_WINDOWS, id), *facts.find(OFFLINE_WINDOWS, id, _OFFLINE_WINDOWS_SHOWN)]
@@ -67,6 +75,7 @@ def get_agent(facts: Reading, query: GetAgent) -> AgentView:
         owner=agent.owner or "",
         all_paused=gate.all_paused,
         policy=PolicyView(**asdict(gate.policy)),
+        unavailable=_unavailability(gate.availability),
         windows=[_window_view(window) for window in windows],
         assignments=[
             AssignmentView(room=each.room, window=each.window, revision=each.revision)

@@ -1,13 +1,14 @@
 """What waits in each lane, and the facts that its gate needs, in a form that one statement can return."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ledger.domain.model import Aggregate, Instant, Tally
 from ledger.domain.rules.gates import BUDGET_PERIOD, Gate, LaneFacts, Routing
+from ledger.domain.state.availability import Availability
 from ledger.domain.state.deliveries import SPENT_BY_AGENT, Delivery
 from ledger.domain.state.lanes import Lane, lane_id
 from ledger.domain.state.policies import DEFAULT_POLICY, Policy, Switch
@@ -48,7 +49,8 @@ _FIND_OLDEST = BulkStatement(
     FROM given WHERE lane_shares.agent = given.agent AND lane_shares.room = given.room
         AND lane_shares.sender = given.sender""",
 )
-_DECODERS = {kind.KIND: msgspec.json.Decoder(kind) for kind in (Switch, Policy, Window, Assignment, Lane, Delivery)}
+_GATE_KINDS = (Switch, Policy, Availability, Window, Assignment, Lane, Delivery)
+_DECODERS = {kind.KIND: msgspec.json.Decoder(kind) for kind in _GATE_KINDS}
 
 
 def _counts(wake: Wake | None) -> tuple[int, int, int, int]:
@@ -61,19 +63,26 @@ def _counts(wake: Wake | None) -> tuple[int, int, int, int]:
 def _fold_shares(session: Session, changes: Changes) -> None:
     shares: dict[Row, list[Any]] = {}
     reordered: set[Row] = set()
-    for before, wake in changes.net(Wake):
-        old, new = _counts(before), _counts(wake)
-        redated = before is not None and before.at != wake.at and new[0]
-        if old == new and not redated:
-            continue
+
+    def add(wake: Wake, old: Sequence[int], new: Sequence[int], *, reorders: bool) -> None:
         made = wake.made
         key = (made.agent, made.room, made.sender)
-        # A new wake is the oldest only of a new share. Any other coming or going may change which one is.
-        if redated or (before is not None and old[0] != new[0]):
+        if reorders:
             reordered.add(key)
         share = shares.setdefault(key, [made.sender_kind == "person", 0, 0, 0, 0, wake.position, wake.at])
         for n in range(4):
             share[n + 1] += new[n] - old[n]
+
+    for before, wake in changes.net(Wake):
+        old, new = _counts(before), _counts(wake)
+        if before and before.agent != wake.agent:
+            add(before, old, _counts(None), reorders=True)
+            add(wake, _counts(None), new, reorders=True)
+        elif before and before.at != wake.at and new[0]:
+            add(wake, old, new, reorders=True)
+        elif old != new:
+            # A new wake is the oldest only of a new share. Any other coming or going may change which one is.
+            add(wake, old, new, reorders=before is not None and old[0] != new[0])
     session.write(_ADD_TO_SHARES, [(*key, *share) for key, share in shares.items()])
     session.write(_DROP_EMPTY, list(reordered))
     session.write(_FIND_OLDEST, list(reordered))
@@ -111,13 +120,14 @@ def fold(session: Session, changes: Changes) -> None:
     _fold_spent(session, changes)
     changes.mirror(session, Switch, GATE_FACTS, lambda switch: _fact("", "", switch))
     changes.mirror(session, Policy, GATE_FACTS, lambda policy: _fact(policy.id, "", policy))
+    changes.mirror(session, Availability, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.cause))
     changes.mirror(session, Window, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.state == "online"))
     changes.mirror(session, Assignment, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.window))
     changes.mirror(session, Lane, GATE_FACTS, lambda lane: _fact(lane.agent, lane.room, lane))
     changes.mirror(session, Delivery, GATE_FACTS, _delivery_fact)
 
 
-VIEW = View("lanes", 3, (LANE_SHARES, GATE_FACTS, SPENT_HOURS), fold)
+VIEW = View("lanes", 4, (LANE_SHARES, GATE_FACTS, SPENT_HOURS), fold)
 
 _SPENT = f"FROM lookup l WHERE l.name = '{SPENT_BY_AGENT.key('')}' || g.agent AND l.rank > :day_ago"
 GATE_ROWS = f"""
@@ -171,6 +181,7 @@ class Gates:
                 policy=next((policy.terms for policy in facts[agent, "", Policy.KIND]), DEFAULT_POLICY),
                 routing=Routing(self.online(agent), facts[agent, "", Assignment.KIND]),
                 spent=self._spent.get(agent, Tally(0, None)),
+                availability=next(iter(facts[agent, "", Availability.KIND]), Availability(agent)),
                 now=self._now,
             )
         return self._gates[agent]

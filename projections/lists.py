@@ -8,6 +8,7 @@ import msgspec
 from ledger.contract.base import Paged
 from ledger.contract.cards import ListCards
 from ledger.contract.permissions import ListPermissions
+from ledger.contract.turns import ListTurns
 from ledger.contract.wakes import ListDeliveries, ListWakes
 from ledger.domain.model import A, Aggregate
 from ledger.domain.previews import preview
@@ -17,6 +18,7 @@ from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake
 from ledger.store.facts import StoredFacts
 from ledger.store.sql import NO_END, Row, Session, Table
@@ -28,7 +30,13 @@ from projections.visibility import MY_AGENTS, MY_AGENTS_AND_ME, MY_ROOMS, ROOMS_
 _COLUMNS = "position BIGINT, id TEXT, agent TEXT, room TEXT, state TEXT, at DOUBLE PRECISION"
 WAITING = "state IN ('queued', 'delivering')"
 # Nearly everything ends in one state. Any other is quicker found by its own index than through a room's history.
-_USUAL_ENDS = {"wakes": "consumed", "deliveries": "consumed", "permissions": "decided", "cards": "done"}
+_USUAL_ENDS = {
+    "wakes": "consumed",
+    "deliveries": "consumed",
+    "permissions": "decided",
+    "cards": "done",
+    "turns": "done",
+}
 
 
 def _table(name: str, columns: str = _COLUMNS, *indexes: str) -> Table:
@@ -45,12 +53,19 @@ WAKES = _table(
 DELIVERIES = _table("deliveries")
 PERMISSIONS = _table("permissions")
 CARDS = _table("cards")
-_TABLES: dict[type[Aggregate], Table] = {Wake: WAKES, Delivery: DELIVERIES, Permission: PERMISSIONS, Card: CARDS}
+TURNS = _table("turns", f"{_COLUMNS}, typed BOOLEAN")
+_TABLES: dict[type[Aggregate], Table] = {
+    Wake: WAKES,
+    Delivery: DELIVERIES,
+    Permission: PERMISSIONS,
+    Card: CARDS,
+    Turn: TURNS,
+}
 
 _POSITION = msgspec.json.Decoder(Ordinal)
 
 
-def _rows(work: Delivery | Permission | Card) -> list[Row]:
+def _rows(work: Delivery | Permission | Card | Turn) -> list[Row]:
     return [(work.position, work.id, work.agent, work.room, work.state, work.at)]
 
 
@@ -65,16 +80,17 @@ def fold(session: Session, changes: Changes) -> None:
     changes.mirror(session, Delivery, DELIVERIES, _rows)
     changes.mirror(session, Permission, PERMISSIONS, _rows)
     changes.mirror(session, Card, CARDS, _rows)
+    changes.mirror(session, Turn, TURNS, lambda turn: [(*_rows(turn)[0], turn.typed)])
 
 
 VIEW = View("lists", 1, tuple(_TABLES.values()), fold)
 
 
 def _sources(kind: type[Aggregate]) -> list[tuple[str, str]]:
-    """Through which rooms and agents an account sees things: the SQL form of `sees_work` and `sees_permission`."""
+    """Through which rooms and agents an account sees things: the SQL form of the `sees_` rules."""
     if kind is Permission:
         return [("room", ROOMS_I_APPROVE_IN), ("agent", MY_AGENTS_AND_ME)]
-    return [("room", MY_ROOMS), ("agent", MY_AGENTS)]
+    return [("room", MY_ROOMS), ("agent", MY_AGENTS_AND_ME if kind is Turn else MY_AGENTS)]
 
 
 def _newest_through(table: str, where: str, column: str, source: str) -> str:
@@ -99,9 +115,12 @@ def _page(
 
 
 def work_page(
-    facts: StoredFacts, reader: Actor, kind: type[A], query: ListWakes | ListDeliveries | ListPermissions | ListCards
+    facts: StoredFacts,
+    reader: Actor,
+    kind: type[A],
+    query: ListWakes | ListDeliveries | ListPermissions | ListCards | ListTurns,
 ) -> tuple[Sequence[A], str | None]:
-    """Wakes, deliveries, permissions or cards, and the cursor of the next page."""
+    """Wakes, deliveries, permissions, cards or turns, and the cursor of the next page."""
     table = _TABLES[kind].name
     equal = {name: value for name in ("agent", "room", "state") if (value := getattr(query, name)) is not None}
     params = equal | {
@@ -113,6 +132,8 @@ def work_page(
     def where(indexed: str | None) -> str:
         """Appending '' stops the planner from choosing the index on a column."""
         tests = [f"{name} = :{name}" if name == indexed else f"{name} || '' = :{name}" for name in equal]
+        if kind is Turn and reader:
+            tests.append(f"(NOT typed OR agent || '' IN ({MY_AGENTS_AND_ME}))")
         return " AND ".join(["position >= :first AND position < :before", *tests])
 
     if query.state not in (None, _USUAL_ENDS[table]):

@@ -6,18 +6,20 @@ from ledger.contract.inbox import Inbox
 from ledger.domain.kinds import FILED
 from ledger.domain.model import Aggregate
 from ledger.domain.rules.rights import Who
+from ledger.domain.state.availability import Availability
 from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account, Member, Room
 from ledger.domain.state.lanes import Lane
 from ledger.domain.state.messages import Message
 from ledger.domain.state.policies import Policy, Switch
 from ledger.domain.state.snoozes import Snooze
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.usage import Usage
 from ledger.domain.state.wakes import Wake
 from ledger.domain.state.windows import Assignment, Window
 from ledger.store.sql import BulkStatement, Session
 from ledger.store.views import Changes
-from projections.visibility import MY_AGENTS, MY_ROOMS, ROOMS_I_APPROVE_IN
+from projections.visibility import LANES_I_WAIT_IN, MY_AGENTS, MY_ROOMS, ROOMS_I_APPROVE_IN
 
 ANY_CHANGE = "log"
 
@@ -35,6 +37,11 @@ def agent(id: str) -> str:
 def gate(agent: str) -> str:
     """What decides an agent's holds. The empty agent stands for the switch."""
     return f"gate/{agent}"
+
+
+def waiting_for(agent: str) -> str:
+    """What changes the items of the people whose wakes wait for an agent."""
+    return f"waiting/{agent}"
 
 
 def room(id: str) -> str:
@@ -57,6 +64,10 @@ def _concerns(aggregate: Aggregate) -> Iterable[str]:
             return agent(aggregate.agent), gate(aggregate.agent), *map(account, aggregate.claim.people)
         case Window() | Assignment() | Lane():
             return (gate(aggregate.agent),)
+        case Availability():
+            return agent(aggregate.id), gate(aggregate.id), waiting_for(aggregate.id)
+        case Turn():
+            return Turn.stream(aggregate.id), agent(aggregate.agent), *map(account, aggregate.people)
         case Policy():
             return (gate(aggregate.id),)
         case Switch():
@@ -73,6 +84,8 @@ def _concerns(aggregate: Aggregate) -> Iterable[str]:
 
 def audience_topics(audience: Who) -> set[str]:
     people = (account(each) for each in audience.accounts if each)
+    if audience.without_deciders:
+        return set(people)
     return {agent(audience.agent or ""), *people, *([approvers(audience.room)] if audience.approvers else [])}
 
 
@@ -89,7 +102,7 @@ def topics_of(changes: Changes) -> set[str]:
     topics = {ANY_CHANGE, *filed_topics(changes)}
     for _, before, after in changes.all:
         topics.update(_concerns(after))
-        if isinstance(before, Account):  # its owner can change
+        if isinstance(before, Account | Wake):  # its owner or its agent can change
             topics.update(_concerns(before))
     return topics
 
@@ -98,12 +111,16 @@ _FOLLOWED = f"""
     SELECT 'room/' || id FROM ({MY_ROOMS}) rooms
     UNION ALL SELECT 'approvers/' || id FROM ({ROOMS_I_APPROVE_IN}) rooms
     UNION ALL SELECT 'agent/' || id FROM ({MY_AGENTS}) agents
+    UNION ALL SELECT 'waiting/' || agent FROM ({LANES_I_WAIT_IN}) lanes
 """
 _READERS = BulkStatement(
     "kind TEXT, id TEXT",
     """, reached(id) AS (
         SELECT id FROM given WHERE kind = 'account'
         UNION SELECT a.owner FROM given CROSS JOIN accounts a WHERE given.kind = 'agent' AND a.id = given.id
+        UNION SELECT s.sender FROM given CROSS JOIN lane_shares s WHERE given.kind = 'waiting' AND s.agent = given.id
+        UNION SELECT substr(i.audience, 9) FROM given CROSS JOIN inbox_items i
+        WHERE given.kind = 'waiting' AND i.agent = given.id AND i.waits_for_agent AND i.audience < 'account0'
         UNION SELECT m.account FROM given CROSS JOIN members m
         WHERE m.room = given.id AND (given.kind = 'room' OR (given.kind = 'approvers' AND m.can_approve)))
     SELECT a.id FROM reached CROSS JOIN accounts a WHERE a.id = reached.id AND a.kind = 'person'""",

@@ -9,3 +9,7 @@ AGENTS_I_KNOW = f"""
     UNION SELECT a.id FROM ({MY_ROOMS}) mine CROSS JOIN members m CROSS JOIN accounts a
     WHERE m.room = mine.id AND a.id = m.account AND a.kind = 'agent'
 """
+LANES_I_WAIT_IN = """
+    SELECT agent, room FROM lane_shares WHERE sender = :me AND person AND queued > 0
+    UNION ALL SELECT agent, room FROM inbox_items WHERE audience = 'account/' || :me AND waits_for_agent
+"""

@@ -48,7 +48,7 @@ def get_delivery(facts: Reading, query: GetDelivery) -> DeliveryView:
 @answers
 def list_permissions(facts: Reading, query: ListPermissions) -> PermissionPage:
     find = partial(work_page, facts, facts.actor, Permission)
-    return fitted_page(facts, query, find, lambda found: [*map(permission_view, found)])
+    return fitted_page(facts, query, find, lambda found: [permission_view(facts, facts.actor, each) for each in found])
 
 
 @answers

@@ -66,6 +66,7 @@ def _outcome(today: StoredFacts, facts: StoredFacts, finding: Finding, language:
         "state": wake.state,
         "verdict": finding.verdict,
         "delivery": finding.delivery.id if finding.delivery else None,
+        "turn": finding.turn.id if finding.turn and wake.state != "queued" else None,
         "summary": summary,
         "next_step": next_step,
     }

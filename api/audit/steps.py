@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from api.audit.spans import span
 from api.locale import Language, Words
 from api.locale.requests import NOT_FOLLOWED, SCOPES
-from api.locale.verdicts import LABELS
+from api.locale.verdicts import CAUSES, LABELS
 from ledger.contract.audit import Step
 from ledger.contract.scopes import session_scope
 from ledger.contract.values import as_time
@@ -16,10 +16,12 @@ from ledger.domain.model import Facts
 from ledger.domain.previews import permission_preview
 from ledger.domain.rules.rights import existing, sees_permission
 from ledger.domain.rules.rule import Actor
+from ledger.domain.state.availability import AgentUnavailable
 from ledger.domain.state.deliveries import (
     DeliveryChecked,
     DeliveryReported,
     DeliveryResolved,
+    DeliveryServed,
     DeliveryTimerRestarted,
     TurnFinished,
 )
@@ -32,6 +34,7 @@ from ledger.domain.state.permissions import (
 )
 from ledger.domain.state.policies import PolicySet, SwitchSet
 from ledger.domain.state.pushes import PushFailed, PushOutcome, PushSent
+from ledger.domain.state.turn_events import TurnAwaitsApproval, TurnEnded, TurnResumed
 from ledger.domain.state.wakes import CancelCause, Wake, WakeQueued
 from ledger.domain.state.windows import Assignment, WindowAssigned
 from ledger.store.records import Record, kind_of
@@ -62,6 +65,7 @@ STEPS = {
     "wake.deferred": Words("Still queued: {hold}. It gets {seconds} more."),
     "wake.withheld": Words("Held: card {card} is over its budget."),
     "wake.released": Words("No budget holds the wake any more."),
+    "wake.moved": Words("It went to the stand-in {agent}."),
     "wake.overdue": Words("Overdue: {hold}."),
     "delivery.claimed": Words(
         "Window {window} (epoch {epoch}) claimed delivery {id}, to be consumed within {consume_within}."
@@ -74,14 +78,40 @@ STEPS = {
     "delivery.checked": Words("Check: not consumed."),
     "delivery.turn_finished/done": Words("The turn finished."),
     "delivery.turn_finished/failed": Words("The turn failed."),
+    "delivery.turn_finished/stopped": Words("The turn was stopped."),
+    "delivery.no_reply": Words("The agent said that no reply is needed."),
     "delivery.refused": Words("Delivery {id} surely did not reach the agent."),
     "delivery.consumed": Words("The agent took delivery {id} into a turn."),
     "delivery.blocked": Words("Delivery {id} is blocked: {reason}."),
     "delivery.resolved/resend": Words("Delivery {id} was resent."),
     "delivery.resolved/dismiss": Words("Delivery {id} was dismissed."),
-    "delivery.timer_stopped": Words("The deadline stands still while a permission is pending."),
-    "delivery.timer_restarted": Words("No permission is pending, so the deadline restarts."),
+    "delivery.timer_stopped": Words(
+        "The deadline stands still while a permission is pending, or its turn has stalled."
+    ),
+    "delivery.timer_restarted": Words("That wait is over, so the deadline restarts."),
     "delivery.deadline_restarted": Words("The deadline passed while the ledger was away, so it restarts."),
+    "turn.started": Words("Turn {id} began."),
+    "turn.prompted": Words("It waits at a prompt that only its host can show."),
+    "turn.prompt_closed": Words("The host's prompt is closed."),
+    "turn.silent": Words("The turn has gone silent."),
+    "turn.timer_stopped": Words("The turn's timer stands still while it waits."),
+    "turn.resumed": Words("The turn's timer starts over."),
+    "turn.awaits_approval/overdue": Words("Those who asked are told that it waits for an approval."),
+    "turn.awaits_approval": Words("No overdue request is left."),
+    "turn.stop_requested": Words("The host was asked to stop the turn."),
+    "turn.stop_unconfirmed": Words("The host has not confirmed the stop."),
+    "turn.ended/done": Words("Turn {id} is done."),
+    "turn.ended/failed": Words("Turn {id} failed."),
+    "turn.ended/stopped": Words("Turn {id} was stopped."),
+    "turn.interrupted": Words("Turn {id} was interrupted: its window or its machine has gone."),
+    "turn.answered": Words("The agent answered with message {message}."),
+    "turn.excused": Words("No answer is awaited any more."),
+    "turn.unanswered": Words("The agent has posted nothing since."),
+    "turn.dismissed": Words("The turn's item was dismissed."),
+    "availability.lost": Words("The agent is unavailable: {cause}."),
+    "availability.trial_opened": Words("One delivery may go out as a trial."),
+    "availability.trial_claimed": Words("Delivery {delivery} is the trial."),
+    "availability.regained": Words("The agent is available again."),
     "timers.set_back": Words("The clock was set back, so its timer restarts."),
     "window.opened": Words("Window {id} came online ({kind}, epoch {epoch})."),
     "window.closed": Words("Window {id} was closed."),
@@ -100,6 +130,7 @@ STEPS = {
     "permission.requested": Words("Permission {id} was asked for: {preview}"),
     "permission.decided/approved": Words("Permission {id} was approved."),
     "permission.decided": Words("Permission {id} was denied."),
+    "permission.overdue": Words("Permission {id} is overdue."),
     "permission.expired": Words("Permission {id} expired unanswered."),
     "permission.withdrawn": Words("Permission {id} was withdrawn."),
     "permission.answered_at_terminal/answered": Words("Permission {id} was answered at the terminal."),
@@ -133,9 +164,10 @@ _QUOTED = {
 _CODES: dict[str, dict[Any, Words]] = {
     "hold": LABELS,
     "reason": LABELS,
-    "cause": {**CANCEL_CAUSES, **_PUSH_CAUSES},
+    "cause": {**CANCEL_CAUSES, **_PUSH_CAUSES, **CAUSES},
     "kind": _KINDS,
 }
+_AFTER_A_DECISION = (DeliveryTimerRestarted, TurnResumed, TurnAwaitsApproval)
 _SPANS = ("seconds", "consume_within", "debounce", "backoff", "retry_in")
 
 
@@ -145,8 +177,10 @@ def _variant(record: Record, wake: Wake) -> str | None:
             return reason
         case DeliveryResolved(action=action):
             return action
-        case DeliveryReported() | TurnFinished() as answer:
+        case DeliveryReported() | TurnFinished() | TurnEnded() as answer:
             return answer.outcome
+        case TurnAwaitsApproval(deciders=(_, *_)):
+            return "overdue"
         case DeliveryChecked(consumed=True):
             return "consumed"
         case DeliveryChecked(busy=True):
@@ -203,7 +237,8 @@ def _detail(facts: Facts, record: Record, wake: Wake, language: Language) -> str
     lines = [words.say(language, **values | {"id": kind_of(record.stream)[1]}) if words else event.TYPE]
     if isinstance(event, PermissionDecided | PermissionAnsweredAtTerminal):
         lines += _what_it_meant(event, existing(facts, Permission, kind_of(record.stream)[1]), language)
-    for name, label in _QUOTED.items():
+    # A typed turn in another room can make an agent unavailable, and its words are the owner's alone.
+    for name, label in () if isinstance(event, AgentUnavailable) else _QUOTED.items():
         if text := values.get(name):
             lines.append(label.say(language, text=text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"))
     return "\n".join(lines)
@@ -212,7 +247,10 @@ def _detail(facts: Facts, record: Record, wake: Wake, language: Language) -> str
 def steps(today: Facts, reader: Actor, wake: Wake, records: Sequence[Record], language: Language) -> Iterator[Step]:
     """Of a permission that the reader may not read today, they say only that one was pending."""
     readable: set[str] = set()
+    has_turn = any(isinstance(record.event, TurnEnded) for record in records)
     for record in records:
+        if isinstance(record.event, DeliveryServed) or (has_turn and isinstance(record.event, TurnFinished)):
+            continue  # the turn's own events say the same
         kind, id = kind_of(record.stream)
         when: dict[str, Any] = {"position": record.position, "at": as_time(record.at), "type": record.event.TYPE}
         if isinstance(record.event, PushOutcome):
@@ -222,7 +260,7 @@ def steps(today: Facts, reader: Actor, wake: Wake, records: Sequence[Record], la
         elif kind is not Permission or sees_permission(today, reader, existing(today, Permission, id)):
             readable.add(record.stream)
             # The actor of a restart is whoever answered the permission.
-            actor = None if isinstance(record.event, DeliveryTimerRestarted) else record.actor
+            actor = None if isinstance(record.event, _AFTER_A_DECISION) else record.actor
             yield Step(**when, actor=actor, detail=_detail(today, record, wake, language))
         elif isinstance(record.event, PermissionRequested):
             yield Step(**when, actor=None, detail=_WITHHELD.say(language))

@@ -31,7 +31,7 @@ _UNWOKEN: dict[Unwoken, Advice] = {
         Words("Let it take its wakes, or cancel some. Then send it again."),
     ),
     "stood_in": Advice(
-        Words("{agent} had no window online, so the wake went to its stand-in."),
+        Words("{agent} had no window online or was unavailable, so the wake went to its stand-in."),
         Words("See what came of the stand-in's wake. Sending it again could run the work twice."),
     ),
 }

@@ -1,5 +1,6 @@
 """Each verdict in plain words: what happened, and what a person can do about it."""
 
+import shlex
 from typing import NamedTuple
 
 from api.audit.spans import span
@@ -26,6 +27,7 @@ _ANSWER = Words("Answer the request in the inbox, or ask {owner} to. Do not send
 _WAIT_FOR_TURN = Words(
     "Wait. Do not send it again, which could run the work twice. If it is not consumed in time, it shows in the inbox."
 )
+_WAIT_OR_STOP = Words("Wait, or stop the turn with `attention stop {turn}`.")
 _LOOK_FIRST = Words(
     "Look in {agent}'s conversation. If the text is there, dismiss the delivery. Resend only if it is not: "
     "a resend could run the work twice."
@@ -34,6 +36,50 @@ _LOOK_FIRST = Words(
 # By verdict, with a suffix where one verdict has several causes.
 _ADVICE = {
     "consumed": Advice(Words("{agent} took this wake into a turn."), NOTHING_TO_DO),
+    "consumed/answered": Advice(Words("{agent} took this wake into a turn, and answered."), NOTHING_TO_DO),
+    "consumed/no_reply": Advice(Words("{agent} took this wake, and said that no reply is needed."), NOTHING_TO_DO),
+    "consumed/stopped": Advice(
+        Words("{agent} took this wake into a turn, which was stopped."),
+        Words("If {agent} should still act on it, send a new message."),
+    ),
+    "working": Advice(Words("{agent} has been working on it for {worked}."), _WAIT_OR_STOP),
+    "working/stopping": Advice(
+        Words("{agent} has been asked to stop this turn."), Words("Wait for its host to confirm.")
+    ),
+    "working/done": Advice(
+        Words("{agent} has just ended its turn, and has posted nothing yet."),
+        Words("Wait. If no answer comes, it shows in the inbox."),
+    ),
+    "silent": Advice(
+        Words("{agent} began a turn on it {worked} ago, and no longer gives any sign of life."),
+        Words("Ask {owner} to look at its host, or stop the turn with `attention stop {turn}`."),
+    ),
+    "at_host_prompt": Advice(
+        Words("{agent} is working on it, and waits at a prompt that only its own terminal can show."),
+        Words("Ask {owner} to answer it there. Do not send it again: the agent is only waiting."),
+    ),
+    "stop_unconfirmed": Advice(
+        Words("{agent} was asked to stop this turn, and its host has not confirmed that. It may still be running."),
+        Words("Ask {owner} to stop it at its host."),
+    ),
+    "unanswered": Advice(
+        Words("{agent} took this wake and ended its turn, but posted nothing in the room."),
+        Words("{owner} can read its last text in the inbox, and post it. Or ask {agent} again."),
+    ),
+    "interrupted": Advice(
+        Words("Delivery {delivery} reached {agent}, but its window or machine went away in mid-turn."),
+        Words(
+            "It clears if the host comes back and reports the turn's end. A resend could run some of the work twice."
+        ),
+    ),
+    "agent_unavailable": Advice(
+        Words("{agent} can take no turn at present, so this wake waits. The next try is in {left}."),
+        Words("Once the cause is mended, {owner} can resume {agent}. Do not send it again: it is still queued."),
+    ),
+    "due/running": Advice(Words("{agent} is in an earlier turn in this room, begun {worked} ago."), _WAIT),
+    "waiting_on_permission/running": Advice(
+        Words("{agent} is working on it, and waits for a person to answer a permission request."), _ANSWER
+    ),
     "cancelled": Advice(
         Words("This wake was cancelled: {cause}."),
         Words("If {agent} should still act on it, send a new message."),
@@ -169,8 +215,10 @@ _ADVICE = {
 
 
 def _advice(facts: Facts, finding: Finding) -> Advice:
-    wake, delivery = finding.wake, finding.delivery
+    wake, delivery, turn = finding.wake, finding.delivery, finding.turn
     causes = (
+        "answered" if turn and turn.answer else "no_reply" if delivery and delivery.no_reply else None,
+        turn.state if turn else None,
         "all" if finding.verdict == "paused" and all_paused(facts) else None,
         wake.cancel_cause,
         wake.state,
@@ -194,6 +242,8 @@ def explain(facts: Facts, finding: Finding, language: Language) -> tuple[str, st
         age=span(facts.now - wake.at, language),
         flown=delivery and span(facts.now - delivery.at, language),
         left=span((finding.hold_ends_at or 0) - facts.now, language),
+        turn=finding.turn and shlex.quote(finding.turn.id),
+        worked=finding.turn and span(facts.now - finding.turn.at, language),
         loop_limit=policy.loop_limit,
         budget=policy.daily_deliveries,
         over_budget=wake.withheld_by,

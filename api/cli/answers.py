@@ -42,11 +42,21 @@ _NOTE_NOT_PASSED = Words("The note is in the record, but this agent's host canno
 
 @app.command()
 def show(id: Request = None, actor: As = None, as_json: Json = False) -> None:
-    """Print a permission request in full."""
+    """Print a permission request in full, or a turn with its last text."""
     from api.cli.request_view import print_request
+    from api.cli.turn_view import print_turn
+    from ledger.client import Refusal, reads
 
     with connect_as_person(actor) as client:
-        (print_json if as_json else print_request)(_fetch(client, id, may_choose=True))
+        try:
+            (print_json if as_json else print_request)(_fetch(client, id, may_choose=True))
+        except Refusal as no_request:
+            if id is None or no_request.code != "not_found":
+                raise
+            try:
+                (print_json if as_json else print_turn)(client.read(reads.turn(id)))
+            except Refusal:
+                raise no_request from None
 
 
 @app.command()

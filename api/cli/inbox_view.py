@@ -30,6 +30,8 @@ _NOW = Words("now")
 _OTHER_WAYS: dict[ItemKind, Words] = {
     "pending_permission": Words("or deny; show prints it in full"),
     "blocked_delivery": Words("a resend may do the work twice; or dismiss; why shows the evidence"),
+    "stalled_turn": Words("show, with the turn's id, prints its last text; dismiss_turn clears it"),
+    "finished_turn": Words("dismiss_turn clears it"),
     "queued_input": Words("why, with the wake's id, says what holds it"),
 }
 
@@ -64,7 +66,7 @@ def print_inbox(
 
 
 def _cells(item: Item) -> list["Text"]:
-    who = item.sender_name if item.kind == "unread" else item.agent_name
+    who = item.agent_name or item.sender_name
     age = (datetime.now(UTC) - item.since).total_seconds()
     ago = next((words.say(language(), n=int(age // unit)) for unit, words in _AGES if age >= unit), None)
     return [
@@ -109,6 +111,13 @@ def _action(item: Item, options: Sequence[str]) -> str | None:
     commands = {
         "decide_permission": ["approve", *ref],
         "resolve_delivery": ["resolve", *ref, "resend"],
+        "resume_agent": ["send", "resume_agent", f"agent={item.ref}"],
+        "stop_turn": ["stop", *ref],
+        "post_reply": ["send", "post_reply", f"turn={item.ref}"],
+        "dismiss_turn": ["show", *ref]
+        if item.kind == "finished_turn"
+        else ["send", "dismiss_turn", f"turn={item.ref}"],
+        "start_card": ["send", "start_card", f"card={item.ref}", "holder=terminal"],
         "dismiss_card": ["send", "dismiss_card", f"card={item.ref}"],
         "set_card_budget": ["send", "set_card_budget", f"card={item.ref}", "limit_usd=AMOUNT"],
         "cancel_wake": ["send", "cancel_wake", f"wake={item.ref}"],

@@ -44,6 +44,10 @@ def init(
     person: Annotated[str | None, typer.Option(metavar="ID", help="You.", show_default="your user name")] = None,
     bell: Annotated[bool, typer.Option(help="Let messages wake an open Claude Code window.")] = True,
     sandbox: Annotated[bool, typer.Option(help="Hide your token from the programs that the agent runs.")] = True,
+    reply: Annotated[bool, typer.Option(help="Post its last text, while the room holds only you and it.")] = True,
+    send_text: Annotated[
+        bool, typer.Option("--send-text", help="Send typed turns' titles and last texts to another machine's ledger.")
+    ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take out what this added.")] = False,
 ) -> None:
     """Connect Claude Code in this folder to your inbox. It is safe to repeat."""
@@ -65,7 +69,7 @@ def init(
             )
         with _ledger() as (ledger, token, is_running):
             record = project.plan(ledger, room, agent, person or os.environ.get("ATTENTION_ACTOR") or None)
-            project.set_up(ledger, token, record, bell=bell, sandboxed=sandbox)
+            project.set_up(ledger, token, record, bell=bell, sandboxed=sandbox, reply=reply, send_text=send_text)
             return _print_next_steps(ledger, record, is_running=is_running, bell=bell, sandboxed=sandbox)
     except BadHook as error:
         raise Failure(str(error)) from None

@@ -111,13 +111,13 @@ class Project:
         switches = [settings.at(each, "sandbox", "enabled") for each in (self._own, *reversed(others))]
         return next((each for each in switches if each is not None), False) is True
 
-    def set_up(self, ledger: Client, token: str, record: Record, *, bell: bool, sandboxed: bool) -> None:
+    def set_up(self, ledger: Client, token: str, record: Record, *, bell: bool, sandboxed: bool, **texts: bool) -> None:
         # The agent's own `attention` commands then act as the agent, whatever tokens the user's shell holds.
         variables = {"ATTENTION_TOKEN_FILE": str(self.token_file), "ATTENTION_TOKEN": "", "ATTENTION_SERVICE_TOKEN": ""}
         variables |= {"ATTENTION_URL": ledger.url} if os.environ.get("ATTENTION_URL") else {}
         variables |= {"ATTENTION_HOME": str(local.data_folder())} if os.environ.get("ATTENTION_HOME") else {}
         program, window = str(Path(sys.argv[0]).absolute()), f"{record.agent[:100]}-{self.key[-12:]}"
-        hooks = settings.hooks_for(program, self.token_file, record.room, window if bell else None)
+        hooks = settings.hooks_for(program, self.token_file, record.room, window if bell else None, **texts)
         sandbox = settings.sandbox_for(self.token_file, ledger.url, has_own=self._has_own_sandbox())
         wanted, record.added = settings.with_hooks(self._own, hooks, variables, sandbox if sandboxed else {})
         me = ledger.read(reads.me())

@@ -19,6 +19,8 @@ _HEADINGS = {
 }
 _FACTS = {
     "id": Words("request"),
+    "session": Words("session"),
+    "subagent": Words("subagent"),
     "cwd": Words("folder"),
     "card": Words("card"),
     "expires": Words("expires"),
@@ -39,7 +41,7 @@ def scope_in_words(request: PermissionView) -> str | None:
 
 def print_request(request: PermissionView) -> None:
     heading = _HEADINGS[request.kind].say(language(), agent=request.agent, tool=request.tool, room=request.room)
-    facts = request.model_dump(include=set(_FACTS))
+    facts = request.model_dump(include=set(_FACTS)) | {"session": request.session_title or request.session}
     if request.state == "pending":
         facts |= {"state": None, "expires": f"{request.expires_at.astimezone():%Y-%m-%d %H:%M %Z}"}
         facts["would_allow"] = None if request.terminal_only else scope_in_words(request)

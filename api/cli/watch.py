@@ -11,6 +11,7 @@ from api.cli.shared import Failure, Json, console, print_json, safe
 from ledger.client import local
 
 if TYPE_CHECKING:
+    from ledger.contract.wakes import ReplyMode
     from ledger.hosts.drivers import Driver
 
 app = typer.Typer()
@@ -88,6 +89,10 @@ def watch(
             rich_help_panel=_OTHERS,
         ),
     ] = False,
+    reply: Annotated[bool, typer.Option("--reply", help="Post a turn's last text if the agent posts nothing.")] = False,
+    reply_if_private: Annotated[
+        bool, typer.Option("--reply-if-private", help="The same, in rooms that hold only the agent and its owner.")
+    ] = False,
     once: Annotated[bool, typer.Option("--once", help="Exit after one ring, when its turn has ended.")] = False,
     until_done: Annotated[
         str | None, typer.Option(metavar="CARD", help="Exit when this card and all its sub-cards are finished.")
@@ -136,7 +141,8 @@ def watch(
         driver = chosen[0]()
         opening = OpenWindow(id=window, kind=kind or driver.kind, lease=lease, consume_within=consume_within)
         location = local.locate(token=local.read_token(token_file) if token_file else None)
-        ending = process.watch(location, driver, WatchOptions(opening, once, until_done, grace), log)
+        mode: ReplyMode = "always" if reply else "if_private" if reply_if_private else "never"
+        ending = process.watch(location, driver, WatchOptions(opening, once, until_done, grace, mode), log)
     except CannotWatch as error:
         raise Failure(str(error)) from None
     if ending == "fenced":

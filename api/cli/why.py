@@ -46,7 +46,7 @@ def _id(text: str) -> str:
 @app.command()
 def why(
     wake: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="A wake, a delivery or a permission request.")
+        str | None, typer.Argument(metavar="[ID]", help="A wake, a delivery, a turn or a permission request.")
     ] = None,
     message: Annotated[str | None, typer.Option(metavar="ID", help="Why did nobody react to this message?")] = None,
     agent: Annotated[str | None, typer.Option(metavar="ID", help="Find this agent's wakes, with --around.")] = None,
@@ -137,7 +137,7 @@ def _why_around(client: "Client", agent: str, middle: "datetime", reach: float, 
 
 
 def _wake_named(client: "Client", id: str) -> str:
-    """The inbox names a blocked delivery by its own id, which stands for its oldest wake."""
+    """The inbox names a delivery or a turn by its own id, which stands for its oldest wake."""
     from ledger.client import Refusal, reads
 
     try:
@@ -147,6 +147,8 @@ def _wake_named(client: "Client", id: str) -> str:
             raise
         with suppress(Refusal):
             return client.read(reads.delivery(id)).wakes[0].id
+        with suppress(Refusal, IndexError):
+            return client.read(reads.delivery(client.read(reads.turn(id)).deliveries[0])).wakes[0].id
         raise
 
 

@@ -12,7 +12,7 @@ from api.audit.spans import span
 from api.cli.shared import console, language, safe
 from api.cli.times import local
 from api.locale import Words
-from api.locale.verdicts import LABELS
+from api.locale.verdicts import ALARMING, LABELS, UNWOKEN
 from api.visible import visible
 from ledger.contract.audit import AgentHealth, EventView, MessageWhy, WakeHealth, WakesAround, WakeWhy
 
@@ -36,17 +36,19 @@ _HEALTH_COLUMNS = (
     Words.within("share", "Consumed"),
     Words("Median"),
     Words("95th"),
+    Words.within("share", "Answered"),
+    Words("To answer"),
     Words("Turns saved"),
 )
 _AGENT = Words("Agent")
 _FAILURES = Words("Failures")
 _HEALTH_NOTE = Words(
-    "Times run from a wake to its consumption. Turns saved are against an alarm clock that rings every 5 minutes."
+    "Median and 95th run from a wake to its consumption. Answered is of people's messages, with the median time to "
+    "the answer. Turns saved are against an alarm clock that rings every 5 minutes."
 )
 _NO_HEALTH = Words("There are no agents that you can see.")
 
-_CALM = {"consumed": "green", "cancelled": "dim", "own_message": "dim"}
-_ALARMING = ("uncertain", "unreported", "not_consumed", "turn_failed")
+_CALM = {"consumed": "green", "working": "green", "cancelled": "dim", "own_message": "dim"}
 _ECHOES = {"wake.claimed": "delivery.claimed", "wake.blocked": "delivery.blocked", "wake.consumed": "delivery.consumed"}
 _LONGEST_VALUE = 80
 
@@ -55,8 +57,9 @@ def _say(words: Words, style: str = "", **values: object) -> Text:
     return safe(words.say(language(), **values), style)
 
 
-def _verdict(verdict: str, *, with_code: bool = True) -> Text:
-    label = _say(LABELS[verdict], f"bold {'red' if verdict in _ALARMING else _CALM.get(verdict, 'yellow')}")
+def _verdict(verdict: str, *, with_code: bool = True, woken: bool = True) -> Text:
+    colour = "red" if woken and verdict in ALARMING else _CALM.get(verdict, "yellow")
+    label = _say((LABELS if woken else UNWOKEN).get(verdict, Words(verdict)), f"bold {colour}")
     return Text.assemble(label, (f" ({verdict})" if with_code else "", "dim"))
 
 
@@ -112,7 +115,9 @@ def print_message(why: MessageWhy, *, replayed: bool) -> None:
     if not why.agents:
         console().print(_say(_NO_AGENTS))
     for each in why.agents:
-        console().print(Text.assemble("\n", safe(each.agent, "bold"), ": ", _verdict(each.verdict)))
+        console().print(
+            Text.assemble("\n", safe(each.agent, "bold"), ": ", _verdict(each.verdict, woken=each.wake is not None))
+        )
         _print_advice(each.summary, each.next_step)
         if each.wake:
             console().print(safe(f"  attention why {shlex.quote(each.wake)}", "dim"), soft_wrap=True)
@@ -134,14 +139,24 @@ def print_none_found(agent: str, since: datetime, until: datetime) -> None:
     console().print(_say(_NONE_FOUND, agent=agent, since=local(since, "%F %R"), until=local(until, "%F %R %Z")))
 
 
+def _percent(share: float | None) -> str:
+    """Rounded down, so that only a clean record shows as 100%."""
+    return "-" if share is None else f"{int(share * 1000 + 1e-9) / 10:g}%"
+
+
+def _time(seconds: float | None) -> str:
+    return "-" if seconds is None else span(seconds, language())
+
+
 def _figures(health: AgentHealth) -> list[str]:
-    share, waits = health.consumed_share, (health.median_seconds, health.p95_seconds)
     return [
         f"{health.wakes:,}",
         f"{health.deliveries:,}",
-        # Rounded down, so that only a clean record shows as 100%.
-        "-" if share is None else f"{int(share * 1000 + 1e-9) / 10:g}%",
-        *("-" if wait is None else span(wait, language()) for wait in waits),
+        _percent(health.consumed_share),
+        _time(health.median_seconds),
+        _time(health.p95_seconds),
+        _percent(health.answered_share),
+        _time(health.median_answer_seconds),
         "-" if health.turns_saved is None else f"{health.turns_saved:,}",
     ]
 
@@ -154,7 +169,7 @@ def print_health(report: WakeHealth) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column(_say(_AGENT), overflow="fold")
     for heading in _HEALTH_COLUMNS:
-        table.add_column(_say(heading), justify="right", no_wrap=True)
+        table.add_column(_say(heading), justify="right")
     for each in report.agents:
         table.add_row(safe(each.agent), *_figures(each))
     console().print(table)

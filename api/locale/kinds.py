@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from api.locale import Words
-from api.locale.verdicts import LABELS
+from api.locale.verdicts import CAUSES, LABELS
 
 
 class KindWords(NamedTuple):
@@ -17,6 +17,9 @@ class KindWords(NamedTuple):
     reasons: Mapping[str, Words]
     pushes: Mapping[str | None, Words]
 
+
+_FAILED = Words("A turn of {agent}'s failed")
+_INTERRUPTED = Words("A turn of {agent}'s was interrupted")
 
 KINDS = {
     "pending_permission": KindWords(
@@ -31,16 +34,45 @@ KINDS = {
             None: Words("{agent} needs your approval"),
         },
     ),
+    "agent_unavailable": KindWords(
+        Words("Unavailable"),
+        Words("Unavailable agents"),
+        "cancelled",
+        "red",
+        CAUSES,
+        {
+            "usage_limit": Words("{agent} has reached its usage limit"),
+            "billing": Words("{agent} has a billing problem"),
+            "login": Words("{agent} needs to log in"),
+            None: Words("{agent} is unavailable"),
+        },
+    ),
     "blocked_delivery": KindWords(
         Words("Blocked"),
         Words("Blocked deliveries"),
         "blocked_delivery",
         "red",
         LABELS,
-        {"turn_failed": Words("A turn of {agent}'s failed"), None: Words("{agent} may not have got a message")},
+        {"turn_failed": _FAILED, "interrupted": _INTERRUPTED, None: Words("{agent} may not have got a message")},
+    ),
+    "stalled_turn": KindWords(
+        Words("Turns"),
+        Words("Stalled turns"),
+        "clock",
+        "magenta",
+        {**LABELS, "failed": LABELS["turn_failed"]},
+        {
+            "at_host_prompt": Words("{agent} is waiting at its terminal"),
+            "stop_unconfirmed": Words("{agent} has not stopped"),
+            "needs_approval": Words("{agent} is waiting for someone else's approval"),
+            "unanswered": Words("{agent} finished without answering"),
+            "failed": _FAILED,
+            "interrupted": _INTERRUPTED,
+            None: Words("{agent} has gone quiet in mid-turn"),
+        },
     ),
     "stalled_card": KindWords(
-        Words("Stalled"),
+        Words("Cards"),
         Words("Stalled cards"),
         "stalled_card",
         "magenta",
@@ -57,6 +89,12 @@ KINDS = {
             None: Words("A card of {agent}'s has stalled"),
         },
     ),
+    "assigned_card": KindWords(
+        Words("Yours"), Words("Cards for you"), "cards", "cyan", {}, {None: Words("{agent} gave you a card")}
+    ),
+    "finished_turn": KindWords(
+        Words("Finished"), Words("Finished turns"), "done", "green", {}, {None: Words("{agent} has finished its turn")}
+    ),
     "queued_input": KindWords(
         Words("Queued"),
         Words("Queued for agents"),
@@ -65,7 +103,9 @@ KINDS = {
         LABELS,
         {None: Words("Input for {agent} is overdue")},
     ),
-    "unread": KindWords(Words("Unread"), Words("Unread"), "unread", "green", {}, {}),
+    "unread": KindWords(
+        Words("Unread"), Words("Unread"), "unread", "green", {}, {None: Words("{agent} has answered you")}
+    ),
 }
 
 

@@ -10,6 +10,8 @@ FIELDS = {
     "daily_deliveries": Words("Deliveries a day"),
     "debounce": Words("Gather messages (seconds)"),
     "overdue_after": Words("Overdue after (seconds)"),
+    "quiet_after": Words("Silent after (seconds)"),
+    "answer_within": Words("Answer within (seconds)"),
     "backoff": Words("Retry after (seconds)"),
     "loop_limit": Words("Loop limit"),
     "stand_in": Words("Stand-in"),

@@ -6,6 +6,14 @@ LABELS = {
     "consumed": Words("Consumed"),
     "cancelled": Words("Cancelled"),
     "due": Words("Due, not yet claimed"),
+    "working": Words("Working"),
+    "silent": Words("No sign of life"),
+    "at_host_prompt": Words("Waiting at its terminal"),
+    "stop_unconfirmed": Words("Stop not confirmed"),
+    "needs_approval": Words("Waiting for approval by"),
+    "unanswered": Words("Ended with no answer"),
+    "interrupted": Words("Interrupted"),
+    "agent_unavailable": Words("Agent unavailable"),
     "paused": Words("Paused"),
     "card_budget": Words("Its card is over budget"),
     "in_flight": Words("Delivery in flight"),
@@ -21,6 +29,9 @@ LABELS = {
     "unreported": Words("Never reported"),
     "not_consumed": Words("Accepted, never consumed"),
     "turn_failed": Words("Turn failed"),
+}
+
+UNWOKEN = {
     "own_message": Words("Its own message"),
     "not_a_member": Words("Not a member"),
     "silent": Words("Loaded as history"),
@@ -29,3 +40,24 @@ LABELS = {
     "lane_full": Words("Its queue was full"),
     "stood_in": Words("Went to its stand-in"),
 }
+
+CAUSES = {
+    "usage_limit": Words("Usage limit reached"),
+    "billing": Words("Billing problem"),
+    "login": Words("Not logged in"),
+}
+
+SESSION_STATES = {
+    **{
+        state: LABELS[state]
+        for state in ("working", "waiting_on_permission", "at_host_prompt", "silent", "interrupted")
+    },
+    "stopping": Words("Stopping"),
+    "idle": Words("Idle"),
+    "failed": LABELS["turn_failed"],
+}
+
+ALARMING = (
+    "uncertain", "unreported", "not_consumed", "turn_failed", "interrupted", "silent", "stop_unconfirmed", "unanswered",
+    "failed",
+)  # fmt: skip

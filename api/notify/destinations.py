@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import apprise
 from requests.adapters import HTTPAdapter
 
+from api.notify.retry_after import seconds_in
 from api.notify.services import SERVICES, Service, as_apprise_url, service_of
 from api.notify.wording import Message
 from api.server.push_settings import HOST, Endpoint, PushSettings
@@ -30,6 +31,7 @@ class _Attempt(threading.local):
     """Apprise says only that a send failed. This keeps the last HTTP status, and the last error that Apprise caught."""
 
     status: int | None = None
+    retry_after: float | None = None
     error: BaseException | None = None
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -43,7 +45,7 @@ _build_response = HTTPAdapter.build_response
 
 
 def _note_status(adapter: HTTPAdapter, request: Any, answer: Any) -> Any:
-    _ATTEMPT.status = answer.status
+    _ATTEMPT.status, _ATTEMPT.retry_after = answer.status, seconds_in(answer.headers.get("retry-after"))
     return _build_response(adapter, request, answer)
 
 
@@ -64,7 +66,7 @@ class Destination(NamedTuple):
         if hasattr(self.plugin, "click"):
             self.plugin.click = message.link
         body = f"{message.body}\n{message.link}" if message.link else message.body
-        _ATTEMPT.status = _ATTEMPT.error = None
+        _ATTEMPT.status = _ATTEMPT.error = _ATTEMPT.retry_after = None
         if self.plugin.notify(title=message.title, body=body, body_format=apprise.NotifyFormat.TEXT):
             return SendResult()
         match _ATTEMPT.error:
@@ -72,7 +74,9 @@ class Destination(NamedTuple):
                 return SendResult("refused", code)
             case OSError() if _ATTEMPT.status is None:
                 return SendResult("unreachable")
-        return SendResult("refused", None if _ATTEMPT.status == HTTPStatus.OK else _ATTEMPT.status)
+        return SendResult(
+            "refused", None if _ATTEMPT.status == HTTPStatus.OK else _ATTEMPT.status, _ATTEMPT.retry_after
+        )
 
 
 def _invalid(problem: str, /, **values: object) -> Refusal:

@@ -116,7 +116,9 @@ class Pusher:
             return people | query.people_with_notices(session) if heard is None else people
 
         for person in await self._ledger.query(SERVICE, concerned):
-            self._look_by(person, self._ledger.now() + self._settings.push_merge)
+            # Sooner where they are looking, since another server does not know that they are.
+            pause = self._settings.push_merge / (2 if self._ledger.looking[person] else 1)
+            self._look_by(person, self._ledger.now() + pause)
 
     def _look_by(self, person: str, at: Instant) -> None:
         self._look_at[person] = min(at, self._look_at.get(person, at))
@@ -142,7 +144,10 @@ class Pusher:
             items, terms = standing.began, self._terms
             planned = plan(facts, person, items, terms)
             if planned.changes_something:
-                commands.append(GiveNotice(account=person, seen=facts.position, standing=items, terms=terms))
+                looking = self._ledger.looking[person] > 0
+                commands.append(
+                    GiveNotice(account=person, seen=facts.position, standing=items, terms=terms, looking=looking)
+                )
                 # What is due next depends on what the rule makes of it, here or on another server.
                 again_at[person] = facts.now + self._settings.push_merge
             elif times := [at for at in (planned.again_at, standing.again_at) if at is not None]:
@@ -158,10 +163,11 @@ class Pusher:
         self._send_at = min((p.due_at for pushes in waiting.values() for p in pushes if p.due_at > now), default=None)
         for route, pushes in waiting.items():
             sending = self._sending[route]
-            for push in pushes:
+            resting = {p.queued.channel for p in pushes if p.due_at > now and p.failure and p.failure.asked_to_wait}
+            for push in (each for each in pushes if each.due_at <= now and each.queued.channel not in resting):
                 # One at a time to each destination, so that a slow one takes only one place.
                 line = push.queued.channel or push.queued.account
-                if push.due_at <= now and line not in sending and len(sending) < _SENDING_AT_ONCE[route]:
+                if line not in sending and len(sending) < _SENDING_AT_ONCE[route]:
                     sending[line] = asyncio.create_task(self._send(route, line, push))
 
     async def _send(self, route: str, line: str, push: Push) -> None:

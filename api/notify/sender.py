@@ -108,9 +108,9 @@ class PushSender:
             result, told = await _on_its_own_thread(partial(self._send, prepared)), prepared.items
         pauses = self._settings.push_retries[tries - 1 :]
         may_pass = result.cause in ("refused", "unreachable", "key_missing")
-        again = pauses[0] if pauses and may_pass and not push.is_trial else None
+        again = max(pauses[0], result.retry_after or 0) if pauses and may_pass and not push.is_trial else None
         if result.cause in ("refused", "unreachable", "not_allowed"):
-            logger.warning("Push %s failed on try %d: %s, status %s", push.id, tries, *result)
+            logger.warning("Push %s failed on try %d: %s, status %s", push.id, tries, result.cause, result.status)
         ids = tuple(item.id for item in told)
         await self._run_until_known(ReportPush(push=push.id, claim=claim, result=result, told=ids, retry_in=again))
 

@@ -9,6 +9,7 @@ from standardwebhooks import Webhook
 
 from api.address import item_url
 from api.locale import LANGUAGES
+from api.notify.retry_after import seconds_in
 from api.notify.wording import compose
 from ledger.client.local import is_local
 from ledger.contract.inbox import Item
@@ -55,7 +56,9 @@ class Platform:
             answer = self._http.post(self._url, content=body, headers=headers)
         except httpx2.HTTPError:
             return SendResult("unreachable")
-        return SendResult() if answer.is_success else SendResult("refused", answer.status_code)
+        if answer.is_success:
+            return SendResult()
+        return SendResult("refused", answer.status_code, seconds_in(answer.headers.get("retry-after")))
 
     def close(self) -> None:
         self._http.close()

@@ -66,7 +66,9 @@ def compose(
     def said(item: Item) -> tuple[str, str]:
         titles = KINDS[item.kind].pushes
         words = titles.get(item.reason) or titles[None]
-        return words.say(language, agent=_name(item.agent_name or "", markup)), _name(item.room_name, markup)
+        return words.say(language, agent=_name(item.agent_name or item.sender_name or "", markup)), _name(
+            item.room_name, markup
+        )
 
     if len(items) == 1:
         title, room = said(items[0])

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -77,6 +78,8 @@ class Ledger:
         """By command name, checks that need this server's settings. One gives the command to decide, or refuses."""
         self.listeners: list[Listener] = []
         """Each is called on the writer's thread, so it must be quick and never raise."""
+        self.looking: Counter[str] = Counter()
+        """For each person, the panels that they have on screen through this server."""
         self.closing = False
         self._service_digest = digest_of(settings.service_token.get_secret_value())
         self._callers: dict[str, Caller] = {}

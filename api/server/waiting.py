@@ -12,13 +12,14 @@ from api.server.service import Ledger, Look, Reader
 from ledger.contract.audit import Events, EventView, ListEvents, StreamEvents
 from ledger.contract.inbox import Badge, GetInbox, Inbox, StreamBadges, StreamInbox
 from ledger.contract.permissions import GetPermission, PermissionView
+from ledger.contract.turns import GetTurn, TurnView
 from ledger.contract.windows import Due, WaitForDue
 from ledger.domain.model import Instant
-from ledger.domain.rules.rights import visible_permission
+from ledger.domain.rules.rights import visible_permission, visible_turn
 from ledger.domain.rules.rule import SERVICE, Actor
-from ledger.domain.rules.serializers import permission_view
+from ledger.domain.rules.serializers import permission_view, turn_view
 from ledger.domain.state.permissions import Permission
-from ledger.store.facts import StoredFacts
+from ledger.domain.state.turns import Turn
 from ledger.store.sql import Session
 from projections import topics
 from projections.agents import due_lanes, visible_window
@@ -27,6 +28,7 @@ from projections.inbox.query import InboxReading, read_inbox
 from projections.queries import Reading
 
 T = TypeVar("T")
+V = TypeVar("V", PermissionView, TurnView)
 
 _STREAM_PAUSE = 0.02
 """After each look, so that a busy room costs its readers a bounded number of them."""
@@ -49,26 +51,40 @@ async def wait_for_due(ledger: Ledger, reader: Reader, query: WaitForDue) -> Due
     return Due(rooms=[])
 
 
-@serves
-async def get_permission(ledger: Ledger, reader: Reader, query: GetPermission) -> PermissionView:
-    id, seconds = query.id, query.wait
+async def _once_settled(
+    ledger: Ledger, reader: Reader, stream: str, read: Callable[[Reading, Actor], V], state: str, seconds: float
+) -> V:
+    """One thing, as soon as it has left a state or the time is over."""
 
-    def present(facts: StoredFacts, actor: Actor) -> PermissionView:
-        return permission_view(visible_permission(facts, actor, id))
-
-    def look(facts: StoredFacts, actor: Actor) -> Look[PermissionView | None]:
-        """A pending one is not kept through the wait, since it may be megabytes."""
-        permission = present(facts, actor)
-        return Look(None if permission.state == "pending" else permission)
+    def look(facts: Reading, actor: Actor) -> Look[V | None]:
+        """It is not kept through the wait, since it may be megabytes."""
+        found = read(facts, actor)
+        return Look(None if found.state == state else found)
 
     if seconds:
-        followed = [Permission.stream(id), topics.account(reader.account or "")]
+        followed = [stream, topics.account(reader.account or "")]
         views = ledger.watch(reader.caller, ledger.with_facts(reader, look), followed, seconds=seconds, snapshot=True)
         async with aclosing(views):
             async for settled in views:
                 if settled:
                     return settled
-    return await ledger.read(reader, present)
+    return await ledger.read(reader, read)
+
+
+@serves
+async def get_permission(ledger: Ledger, reader: Reader, query: GetPermission) -> PermissionView:
+    def read(facts: Reading, actor: Actor) -> PermissionView:
+        return permission_view(facts, actor, visible_permission(facts, actor, query.id))
+
+    return await _once_settled(ledger, reader, Permission.stream(query.id), read, "pending", query.wait)
+
+
+@serves
+async def get_turn(ledger: Ledger, reader: Reader, query: GetTurn) -> TurnView:
+    def read(facts: Reading, actor: Actor) -> TurnView:
+        return turn_view(facts, actor, visible_turn(facts, actor, query.id))
+
+    return await _once_settled(ledger, reader, Turn.stream(query.id), read, "running", query.wait)
 
 
 @serves

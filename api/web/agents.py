@@ -6,10 +6,12 @@ from api.web.visit import Values, Visiting
 from ledger.contract.agents import GetAgent
 from ledger.contract.base import Cursor
 from ledger.contract.directory import ListAgents
+from ledger.contract.turns import ListSessions
 from ledger.contract.values import Id
 from ledger.domain.state.directory import Account
 from projections.agents import get_agent, list_agents
 from projections.queries import Reading
+from projections.turns import list_sessions
 
 router = APIRouter()
 
@@ -23,6 +25,8 @@ async def agents_page(visit: Visiting, agent: Id | None = None, cursor: Cursor =
         page = list_agents(facts, ListAgents(limit=_AGENTS_SHOWN, cursor=cursor))
         ids = [agent] if agent else [each.id for each in reversed(page.items)]
         agents = [get_agent(facts, GetAgent(id)) for id in ids]
-        return {"agents": agents, "owned": owned, "alone": agent is not None, "next": None if agent else page.next}
+        sessions = {id: list_sessions(facts, ListSessions(id)) for id in ids}
+        paging = {"alone": agent is not None, "next": None if agent else page.next}
+        return {"agents": agents, "owned": owned, "sessions": sessions, **paging}
 
     return await visit.page("agents.html", ask)

@@ -19,10 +19,12 @@ from ledger.domain.rules.rights import (
     who_resolves,
 )
 from ledger.domain.rules.snoozes import known_item
+from ledger.domain.state.availability import Availability
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account
 from ledger.domain.state.permissions import Permission
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake
 from projections import personal
 from projections.lanes import agent_lanes
@@ -46,7 +48,7 @@ class Detail(NamedTuple):
 
 
 def _permission(facts: Reading, me: Account, permission: Permission) -> dict[str, Any]:
-    request = serializers.permission_view(permission)
+    request = serializers.permission_view(facts, me, permission)
     card = facts.get(Card, request.card) if request.card else None
     return {
         "gist": permission_preview(permission.request),
@@ -64,6 +66,17 @@ def _delivery(facts: Reading, me: Account, delivery: Delivery) -> dict[str, Any]
     return {"gist": preview(wakes[0].text), "wakes": wakes, "may_dismiss": may_dismiss}
 
 
+def _turn(facts: Reading, me: Account, turn: Turn) -> dict[str, Any]:
+    view = serializers.turn_view(facts, me, turn)
+    served = [id for delivery in facts.get_all(Delivery, turn.deliveries[:_LISTED]) for id in delivery.claim.wakes]
+    wakes = serializers.wake_views(facts, facts.get_all(Wake, served[:_LISTED]))
+    return {"gist": preview(wakes[0].text if wakes else view.title or ""), "turn": view, "wakes": wakes}
+
+
+def _availability(facts: Reading, me: Account, lost: Availability) -> dict[str, Any]:
+    return {"gist": existing(facts, Account, lost.agent).display_name[:200], "is_owner": owns(facts, me, lost.agent)}
+
+
 def _card(facts: Reading, me: Account, card: Card) -> dict[str, Any]:
     return {
         "gist": preview(card.title),
@@ -75,7 +88,11 @@ def _card(facts: Reading, me: Account, card: Card) -> dict[str, Any]:
 _EXTRAS: dict[str, Callable[[Reading, Account, Any], dict[str, Any]]] = {
     "pending_permission": _permission,
     "blocked_delivery": _delivery,
+    "agent_unavailable": _availability,
+    "stalled_turn": _turn,
+    "finished_turn": _turn,
     "stalled_card": _card,
+    "assigned_card": _card,
 }
 """For the filed kinds whose templates need more than their aggregate, which is `more.subject`."""
 
@@ -86,7 +103,9 @@ def _filed(facts: Reading, me: Account, item: str, name: str, id: str) -> Detail
     more = {"subject": subject, **(_EXTRAS[name](facts, me, subject) if name in _EXTRAS else {})}
     actions = [action for action, who in trouble.actions.items() if who.allows(facts, me)] if trouble else []
     agent = trouble.audience.agent if trouble else subject.agent
-    return Detail(item, name, subject.room, agent, trouble is not None, more.get("gist", ""), more, actions)
+    # Someone whose wake waits for an agent may not be in the room where it became unavailable.
+    room = subject.room if sees_room(facts, me, subject.room) or owns(facts, me, agent) else ""
+    return Detail(item, name, room, agent, trouble is not None, more.get("gist", ""), more, actions)
 
 
 def _lane(facts: Reading, me: Account, item: str, agent: str, room: str) -> Detail:

@@ -66,17 +66,22 @@ async def room_choices(visit: Visiting, query: InboxAsked, name: Text = "") -> R
     return await visit.fragment("rooms.html", ask)
 
 
-async def _frames(visit: Visit, query: GetInbox) -> AsyncGenerator[Frame | None, None]:
+async def _frames(visit: Visit, query: GetInbox, looking: bool) -> AsyncGenerator[Frame | None, None]:
     def show(inbox: Inbox) -> Frame:
         rows = visit.viewer.render("rows.html", inbox=inbox, query=query, opened=None) if query.limit else None
         return Frame(badge=inbox.badge, counts=inbox.counts.model_dump(), rows=rows)
 
-    async with aclosing(waiting.follow_inbox_as(visit.ledger, visit.reader, query, show, _PAUSE)) as frames:
-        async for frame in frames:
-            yield frame or Frame()
-            del frame  # not kept through the wait
+    me = visit.reader.require_account()
+    visit.ledger.looking[me] += looking
+    try:
+        async with aclosing(waiting.follow_inbox_as(visit.ledger, visit.reader, query, show, _PAUSE)) as frames:
+            async for frame in frames:
+                yield frame or Frame()
+                del frame  # not kept through the wait
+    finally:
+        visit.ledger.looking[me] -= looking
 
 
 @router.get("/stream")
-async def stream(visit: Visiting, query: InboxAsked, rows: bool = False) -> Response:
-    return await event_stream("frame", _frames(visit, query if rows else GetInbox(limit=0)))
+async def stream(visit: Visiting, query: InboxAsked, rows: bool = False, looking: bool = False) -> Response:
+    return await event_stream("frame", _frames(visit, query if rows else GetInbox(limit=0), looking))

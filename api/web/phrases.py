@@ -34,6 +34,8 @@ MEANINGS = {
     "unreported": Words("A window took this for {agent} and never said what became of it."),
     "not_consumed": Words("The host queued this, but nothing shows that {agent} took it into a turn."),
     "turn_failed": Words("{agent} took this, and its turn ended in failure."),
+    "interrupted": Words("{agent} took this, and its window or machine went away in mid-turn."),
+    "agent_unavailable": Words("{agent} can take no turn at present. This goes out when it can."),
     "lost": Words("{agent} started this card and has gone quiet. It is woken again when its lease ends."),
     "lapsed": Words("{agent} stopped working on this card, which is queued again."),
     "not_started": Words("{agent} was given this card and has not started it."),
@@ -52,10 +54,23 @@ MEANINGS = {
     "debounce": Words("It waits a moment, so that several messages cost one turn."),
 }
 
+TURN_STALLS = {
+    "silent": Words("{agent} is in a turn, and no longer gives any sign of life."),
+    "at_host_prompt": Words("{agent} waits at a prompt that only its own terminal can show."),
+    "stop_unconfirmed": Words(
+        "{agent} was asked to stop, and its host has not confirmed that. It may still be running."
+    ),
+    "needs_approval": Words("{agent} waits for an approval. It can be given by {deciders}."),
+    "unanswered": Words("{agent} ended its turn, and posted nothing in the room."),
+    "failed": Words("This turn of {agent}'s ended in failure."),
+    "interrupted": Words("The window or machine of {agent} went away in mid-turn."),
+}
+
 _TOO_LATE = Words("Too late: this has already been dealt with.")
 _REFUSALS = {
     "already_settled": _TOO_LATE,
     "not_blocked": _TOO_LATE,
+    "not_running": Words("Too late: this turn has already ended."),
     "not_queued": Words("Too late: it is no longer queued."),
     "card_finished": Words("This card is already finished."),
     "stale_revision": Words("Someone has just changed this. Look again."),

@@ -17,7 +17,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from api.audit.spans import span
-from api.locale import LANGUAGES, Language, Words, requests
+from api.locale import LANGUAGES, Language, Words, requests, verdicts
 from api.locale.kinds import KINDS
 from api.locale.refusals import FIELDS
 from api.reports import figures
@@ -93,6 +93,7 @@ def _environment(language: Language) -> Environment:
         "labels": FIELDS,
         "phrases": phrases,
         "permission_words": requests,
+        "verdict_words": verdicts,
         "figures": figures,
         "link": _link,
         "static": _static,

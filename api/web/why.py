@@ -12,7 +12,9 @@ from ledger.contract.audit import ExplainWake, FindWakes
 from ledger.contract.base import Cursor
 from ledger.contract.values import OptionalId
 from ledger.contract.wakes import GetWake, ListWakes
+from ledger.domain.rules.rights import who_stops
 from ledger.domain.state.directory import Account
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake
 from projections.audit.findings import judge
 from projections.personal import agents_near
@@ -42,11 +44,13 @@ def _found(facts: Reading, me: Account, visit: Visit, agent: str | None, at: dat
 async def why_page(
     visit: Visiting, wake: OptionalId = None, agent: OptionalId = None, at: LocalTime = None, cursor: Cursor = None
 ) -> Response:
+    def explained(facts: Reading, me: Account) -> Values:
+        why = explain_wake(facts, ExplainWake(wake or "", language=visit.viewer.language))
+        turn = facts.get(Turn, why.turn) if why.turn else None
+        return {"why": why, "may_stop": turn and turn.state == "running" and who_stops(turn).allows(facts, me)}
+
     if wake:
-        return await visit.page(
-            "wake.html",
-            lambda facts, me: {"why": explain_wake(facts, ExplainWake(wake, language=visit.viewer.language))},
-        )
+        return await visit.page("wake.html", explained)
 
     def ask(facts: Reading, me: Account) -> Values:
         asked = {"agent": agent, "at": at and at.isoformat(timespec="minutes")}

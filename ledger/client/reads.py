@@ -6,6 +6,7 @@ from ledger.contract.directory import GetMe, GetRoom, ListAgents, ListRooms
 from ledger.contract.inbox import GetInbox, StreamBadges, StreamInbox
 from ledger.contract.messages import ListMessages
 from ledger.contract.permissions import GetPermission, ListPermissions
+from ledger.contract.turns import GetTurn, ListSessions, ListTurns
 from ledger.contract.wakes import GetDelivery, GetWake, ListDeliveries, ListWakes
 from ledger.contract.windows import WaitForDue
 
@@ -28,3 +29,6 @@ permission = GetPermission
 cards = ListCards
 card = GetCard
 card_gate = GetCardGate
+turns = ListTurns
+turn = GetTurn
+sessions = ListSessions

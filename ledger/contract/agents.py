@@ -2,18 +2,21 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from ledger.contract.base import Command, Done, Model, Query, SetCommand
 from ledger.contract.values import Count, Flag, Id, Period, Seconds
 from ledger.contract.windows import AssignmentView, WindowView
 
 Hold = Literal[
-    "paused", "card_budget", "in_flight", "no_window", "behind_blocked", "agent_loop", "over_budget", "backoff",
-    "debounce",
+    "paused", "agent_unavailable", "card_budget", "in_flight", "no_window", "behind_blocked", "agent_loop",
+    "over_budget", "backoff", "debounce",
 ]  # fmt: skip
 # There is no mode that bypasses approvals: nothing sent over the network may switch them off on someone's machine.
 PermissionMode = Literal["default", "acceptEdits", "plan", "dontAsk"]
+
+Cause = Literal["usage_limit", "billing", "login"]
+"""Why an agent can take no turn at all."""
 
 
 class SetAgentPolicy(SetCommand):
@@ -29,12 +32,20 @@ class SetAgentPolicy(SetCommand):
     allowed_senders: Annotated[tuple[Id, ...], Field(max_length=10_000)] | None = None
     stand_in: Id | None = None
     permission_mode: PermissionMode = "default"
+    quiet_after: Period = 900.0
+    answer_within: Seconds = 60.0
 
 
 class PauseAll(Command[Done]):
     """Hold, or release, every wake of every agent."""
 
     paused: Flag
+
+
+class ResumeAgent(Command[Done]):
+    """End the hold on an agent that is unavailable, without waiting for a trial."""
+
+    agent: Id
 
 
 class PolicyView(Model):
@@ -47,6 +58,16 @@ class PolicyView(Model):
     allowed_senders: list[str] | None
     stand_in: str | None
     permission_mode: PermissionMode
+    quiet_after: float
+    answer_within: float
+
+
+class Unavailability(Model):
+    """From `retry_at`, one lane is let through as a trial."""
+
+    cause: Cause
+    since: AwareDatetime
+    retry_at: AwareDatetime
 
 
 class LaneView(Model):
@@ -68,6 +89,7 @@ class AgentView(Model):
     windows: list[WindowView]
     assignments: list[AssignmentView]
     lanes: list[LaneView]
+    unavailable: Unavailability | None = None
 
 
 class GetAgent(Query[AgentView], path="/v1/agents/{id}"):

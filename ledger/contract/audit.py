@@ -12,7 +12,8 @@ from ledger.contract.base import Model, Query, T_co
 from ledger.contract.values import MAX_COUNT, Id, Position, Time
 from ledger.contract.wakes import BlockReason, WakeState
 
-Verdict = Literal["consumed", "cancelled", "due", "waiting_on_permission", Hold, BlockReason]
+TurnVerdict = Literal["working", "waiting_on_permission", "silent", "at_host_prompt", "stop_unconfirmed", "unanswered"]
+Verdict = Literal["consumed", "cancelled", "due", TurnVerdict, Hold, BlockReason]
 Unwoken = Literal[
     "own_message", "not_a_member", "silent", "not_mentioned", "sender_not_allowed", "stood_in", "lane_full"
 ]
@@ -34,7 +35,7 @@ class Step(Model):
 class WakeOutcome(Model):
     """A wake, and what has come of it. `text` is the start of its text.
 
-    `delivery` is the one that holds the wake, or that a queued wake waits behind.
+    `delivery` is the one that holds the wake, or that a queued wake waits behind. `turn` serves it.
     """
 
     wake: str
@@ -50,6 +51,7 @@ class WakeOutcome(Model):
     state: WakeState
     verdict: Verdict
     delivery: str | None
+    turn: str | None = None
     summary: str
     next_step: str
 
@@ -94,6 +96,9 @@ class AgentHealth(Model):
     `consumed_share` leaves out deliveries still in flight. Times to consumption are seconds from a delivery's oldest
     wake. `failures` counts each delivery that was ever refused or blocked once, by its last reason. `turns_saved` is
     null for a reader who sees only some of the agent's rooms.
+
+    `asked` counts people's messages that a turn took up. `answered_share` leaves out those that still have time, that
+    need no reply, and that were retracted or stopped. Times to the answer are seconds from the wake.
     """
 
     agent: str
@@ -107,6 +112,12 @@ class AgentHealth(Model):
     median_seconds: float | None
     p95_seconds: float | None
     failures: dict[Literal["refused", BlockReason], int]
+    asked: int
+    answered: int
+    unanswered: int
+    answered_share: float | None
+    median_answer_seconds: float | None
+    p95_answer_seconds: float | None
     turns: int
     alarm_clock_turns: int
     turns_saved: int | None

@@ -12,7 +12,7 @@ Code = Literal[
     "unauthenticated", "forbidden", "not_found", "method_not_allowed", "too_large", "invalid", "rate_limited",
     "internal", "unavailable", "id_conflict", "kind_fixed", "stale_epoch", "stale_revision", "not_queued",
     "already_reported", "not_blocked", "already_settled", "card_mirrored", "card_held", "card_finished",
-    "open_children",
+    "open_children", "not_running", "nothing_to_post",
 ]  # fmt: skip
 
 # Every other code is a conflict with the present state.
@@ -93,7 +93,7 @@ class Refusal(Exception):
 _THINGS = [
     Phrase("account"), Phrase("agent"), Phrase("room"), Phrase("message"), Phrase("window"), Phrase("wake"),
     Phrase("delivery"), Phrase("permission"), Phrase("card"), Phrase("channel"), Phrase("token"), Phrase("session"),
-    Phrase("call"), Phrase("inbox item"),
+    Phrase("call"), Phrase("turn"), Phrase("inbox item"),
 ]  # fmt: skip
 """What `not_found` is asked about, listed for the catalogs."""
 

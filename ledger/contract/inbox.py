@@ -7,7 +7,10 @@ from pydantic import AwareDatetime, Field
 from ledger.contract.base import Command, Done, Model, Paged, Query
 from ledger.contract.values import Id, Position, Seconds, Text
 
-ItemKind = Literal["pending_permission", "blocked_delivery", "stalled_card", "queued_input", "unread"]
+ItemKind = Literal[
+    "pending_permission", "agent_unavailable", "blocked_delivery", "stalled_turn", "stalled_card", "assigned_card",
+    "finished_turn", "queued_input", "unread",
+]  # fmt: skip
 """In the inbox's order."""
 ITEM_KINDS: tuple[ItemKind, ...] = get_args(ItemKind)
 MAX_PREVIEW = 200
@@ -41,8 +44,12 @@ class Item(Model):
 
 class Counts(Model, extra="allow"):
     pending_permission: int = 0
+    agent_unavailable: int = 0
     blocked_delivery: int = 0
+    stalled_turn: int = 0
     stalled_card: int = 0
+    assigned_card: int = 0
+    finished_turn: int = 0
     queued_input: int = 0
     unread: int = 0
 

@@ -1,13 +1,13 @@
 """An agent's requests for a person's decision."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import AwareDatetime, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import AwareDatetime
 
 from ledger.contract.base import Command, Done, Model, Page, Query, Wait, WorkList
 from ledger.contract.scopes import SessionScope
-from ledger.contract.values import Count, Flag, Id, JsonObject, Period, Seconds, Text
+from ledger.contract.values import Flag, Id, JsonObject, Label, Period, Seconds, Text
+from ledger.contract.windows import AtWindow
 
 PermissionKind = Literal["tool", "question", "plan"]
 PermissionState = Literal["pending", "decided", "expired", "withdrawn"]
@@ -16,7 +16,7 @@ TakesNote = Literal["always", "with_denial", "never"]
 TerminalAnswer = Literal["answered", "allowed", "denied"]
 
 
-class RequestPermission(Command[Done]):
+class RequestPermission(AtWindow):
     """Ask a person whether a tool may run, for the answer to a question, or to approve a plan.
 
     `takes_note` says with which decisions the host can pass a person's `message` on to the agent.
@@ -28,19 +28,13 @@ class RequestPermission(Command[Done]):
     tool: Text
     input: JsonObject
     kind: PermissionKind = "tool"
-    window: Id | None = None
-    epoch: Count | None = None
+    turn: Id | None = None
+    subagent: Label | None = None
     card: Id | None = None
     cwd: Text | None = None
     expires_in: Period = 86400.0
     takes_note: TakesNote = "always"
     terminal_only: Flag = False
-
-    @model_validator(mode="after")
-    def _window_comes_with_epoch(self) -> Self:
-        if (self.window is None) != (self.epoch is None):
-            raise PydanticCustomError("epoch", "give window and epoch together, or neither")
-        return self
 
 
 class DecidePermission(Command[Done]):
@@ -70,7 +64,7 @@ class Erased(Done):
 
 
 class ErasePermissionInputs(Command[Erased]):
-    """Erase the inputs and answers of some requests settled over `older_than` seconds ago. It has no route."""
+    """Erase the texts of some requests and turns that ended over `older_than` seconds ago. It has no route."""
 
     older_than: Seconds
 
@@ -80,6 +74,7 @@ class PermissionView(Model):
 
     `session_scope` is what `approved_for_session` would allow, or did. Only a tool that is not erased has one.
     With a `terminal_answer`, that is what the host did, whatever `decision` says.
+    Only the agent's owner gets `session_title`. `turn_stopped` says that it was withdrawn by `stop_turn`.
     """
 
     id: str
@@ -104,6 +99,11 @@ class PermissionView(Model):
     terminal_only: bool = False
     session_scope: SessionScope | None = None
     terminal_answer: TerminalAnswer | None = None
+    turn: str | None = None
+    session: str | None = None
+    session_title: str | None = None
+    subagent: str | None = None
+    turn_stopped: bool = False
 
     @property
     def approved(self) -> bool:

@@ -2,26 +2,15 @@
 
 from typing import Annotated
 
-from pydantic import AwareDatetime, Field, PlainValidator, WithJsonSchema
-from pydantic_core import PydanticCustomError
+from pydantic import AwareDatetime, Field
 
 from ledger.contract.base import Command, Done, Model, Query
-from ledger.contract.values import MAX_BATCH, Flag, Id, Time, clean_text
+from ledger.contract.values import MAX_BATCH, Flag, Id, Label, Time
 
-MAX_LABEL = 200
 MAX_TOKENS = 10**12
 """Far above any real call, and low enough that a week's sums fit a 64-bit integer."""
 
 
-def _label(value: object) -> str:
-    if isinstance(value, str) and 0 < len(value) <= MAX_LABEL:
-        return clean_text(value)
-    raise PydanticCustomError("label", f"must be a string of 1 to {MAX_LABEL} characters")
-
-
-Label = Annotated[
-    str, PlainValidator(_label), WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_LABEL})
-]
 Tokens = Annotated[int, Field(strict=True, ge=0, le=MAX_TOKENS)]
 
 

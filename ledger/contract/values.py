@@ -18,6 +18,7 @@ MAX_OBJECT_DEPTH = 64
 MAX_OBJECT_VALUES = 200_000
 MAX_BODY_BYTES = 16 * 1024 * 1024
 MAX_BATCH = 1000
+MAX_LABEL = 200
 MAX_WAIT = 60
 MAX_SECONDS = 10**9
 MAX_COUNT = 2**53 - 1
@@ -51,6 +52,12 @@ def _text(value: object) -> str:
         raise PydanticCustomError("text", "must be a string")
     _check_size(value, MAX_TEXT_BYTES)
     return clean_text(value)
+
+
+def _label(value: object) -> str:
+    if isinstance(value, str) and 0 < len(value) <= MAX_LABEL:
+        return clean_text(value)
+    raise PydanticCustomError("label", f"must be a string of 1 to {MAX_LABEL} characters")
 
 
 def _clean_json(value: object, depth: int, numbers: Iterator[int]) -> Any:
@@ -106,6 +113,9 @@ Id = Annotated[str, PlainValidator(_id), WithJsonSchema(_ID_SCHEMA)]
 OptionalId = Annotated[Id | None, BeforeValidator(lambda value: value or None)]
 """A form sends an empty value for a choice left open."""
 Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
+Label = Annotated[
+    str, PlainValidator(_label), WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_LABEL})
+]
 JsonObject = Annotated[
     dict[str, Any], PlainValidator(_object), WithJsonSchema({"type": "object", "additionalProperties": True})
 ]

@@ -1,20 +1,24 @@
 """Wakes, their deliveries, and the evidence that an agent took them into a turn."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, model_validator
+from pydantic_core import PydanticCustomError
 
+from ledger.contract.agents import Cause
 from ledger.contract.base import Command, Done, Model, Page, Query, WorkList
 from ledger.contract.directory import AccountKind
-from ledger.contract.values import Count, Flag, Id, Text
+from ledger.contract.values import Count, Flag, Id, Text, Time
 
 WakeReason = Literal["mention", "message", "request", "card"]
 WakeState = Literal["queued", "delivering", "blocked", "consumed", "cancelled"]
-CardOccasion = Literal["assigned", "lapsed", "children_finished"]
+CardOccasion = Literal["assigned", "lapsed", "children_finished", "child_failed"]
 DeliveryState = Literal["claimed", "accepted", "refused", "blocked", "resent", "dismissed", "consumed"]
-BlockReason = Literal["uncertain", "unreported", "not_consumed", "turn_failed"]
+BlockReason = Literal["uncertain", "unreported", "not_consumed", "turn_failed", "interrupted"]
 ReportOutcome = Literal["accepted", "refused", "uncertain"]
 Outcome = Literal["done", "failed"]
+TurnOutcome = Literal["done", "failed", "stopped"]
+ReplyMode = Literal["never", "if_private", "always"]
 Resolution = Literal["resend", "dismiss"]
 
 
@@ -39,7 +43,7 @@ class WakeView(Model):
 
 
 class DeliveryView(Model):
-    """One attempt to hand wakes to an agent's host. `reason` says why it is blocked."""
+    """One attempt to hand wakes to an agent's host. `reason` says why it is blocked, and `turn` how it ended."""
 
     id: str
     agent: str
@@ -50,7 +54,9 @@ class DeliveryView(Model):
     state: DeliveryState
     reason: BlockReason | None
     report: ReportOutcome | None
-    turn: Outcome | None
+    turn: TurnOutcome | None
+    turn_id: str | None = None
+    posts_reply: bool = False
     route: str | None
     host_session: str | None
     at: AwareDatetime
@@ -78,12 +84,17 @@ class Claimed(Done):
 
 
 class ClaimWakes(Command[Claimed]):
-    """Take the due lane with the oldest wake as a delivery. Ring only a `claimed` delivery, and only once."""
+    """Take the due lane with the oldest wake as a delivery. Ring only a `claimed` delivery, and only once.
+
+    With `post_reply`, the last text of its turn is posted if the agent posts nothing. `if_private` does so only while
+    the room holds nobody but the agent and its owner.
+    """
 
     id: Id
     window: Id
     epoch: Count
     room: Id | None = None
+    post_reply: ReplyMode = "never"
 
 
 class ReportDelivery(Command[Done]):
@@ -106,11 +117,37 @@ class CheckConsumption(Command[Done]):
 
 
 class FinishTurn(Command[Done]):
-    """Say how the turn ended. `done` proves consumption; `failed` blocks the delivery."""
+    """End a turn, and each delivery that it serves. `failed` blocks them, and the other outcomes prove consumption.
+
+    `reply` is the agent's last text, and `no_reply` says that it chose silence. A `cause` makes the agent unavailable;
+    with `nothing_done` as well, no tool ran, so the wakes are queued again. `watched` holds back the push about a typed
+    turn, since its owner may be at the terminal.
+    """
+
+    turn: Id | None = None
+    delivery: Id | None = None
+    outcome: TurnOutcome
+    detail: Text | None = None
+    reply: Text | None = None
+    no_reply: Flag = False
+    cause: Cause | None = None
+    retry_at: Time | None = None
+    nothing_done: Flag = False
+    watched: Flag = False
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.turn is None) == (self.delivery is None):
+            raise PydanticCustomError("turn", "give either turn or delivery")
+        if (self.cause and self.outcome != "failed") or (not self.cause and (self.retry_at or self.nothing_done)):
+            raise PydanticCustomError("cause", "only a failed turn has a cause, which retry_at and nothing_done need")
+        return self
+
+
+class NoReply(Command[Done]):
+    """Say that a delivery needs no reply, so that nobody is told that it went unanswered."""
 
     delivery: Id
-    outcome: Outcome
-    detail: Text | None = None
 
 
 class ResolveDelivery(Command[Done]):

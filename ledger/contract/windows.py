@@ -1,8 +1,9 @@
 """Windows: the running processes of an agent that can be rung."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from ledger.contract.base import Command, Done, Model, Query, Wait
 from ledger.contract.values import MAX_COUNT, Count, Id, Period
@@ -13,6 +14,19 @@ WindowState = Literal["online", "closed", "lapsed"]
 
 class Epoch(Done):
     epoch: int
+
+
+class AtWindow(Command[Done]):
+    """A command about something that ends with a window's epoch, if it names one."""
+
+    window: Id | None = None
+    epoch: Count | None = None
+
+    @model_validator(mode="after")
+    def _window_comes_with_epoch(self) -> Self:
+        if (self.window is None) != (self.epoch is None):
+            raise PydanticCustomError("epoch", "give window and epoch together, or neither")
+        return self
 
 
 class OpenWindow(Command[Epoch]):

@@ -35,6 +35,8 @@ class Question(TypedDict):
     expires_in: NotRequired[float]
     takes_note: NotRequired[TakesNote]
     terminal_only: NotRequired[bool]
+    turn: NotRequired[str | None]
+    subagent: NotRequired[str | None]
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def answer_of(request: PermissionView) -> Answer:
         return Answer("abort", f"Stopped by {request.decided_by}{note}")
     if request.decision == "denied":
         return Answer("denied", f"Denied by {request.decided_by}{note}")
+    if request.turn_stopped:
+        return Answer("abort", "A person stopped the turn.")
     ended = "expired" if request.state == "expired" else "was withdrawn"
     return Answer("unanswered", f"The request {ended} before anyone answered it.")
 

@@ -6,10 +6,11 @@ from ledger.contract.audit import Unwoken, Verdict
 from ledger.domain.model import Facts, Instant
 from ledger.domain.rules.gates import gate_of, wake_facts
 from ledger.domain.rules.rights import existing
-from ledger.domain.rules.timers import window_waits
+from ledger.domain.rules.timers import turn_waits, window_waits
 from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import AGENTS_IN_ROOM, Account
 from ledger.domain.state.messages import Message
+from ledger.domain.state.turns import SERVING_LANE, Turn
 from ledger.domain.state.wakes import Wake
 from ledger.domain.state.windows import Window
 from ledger.store.facts import StoredFacts
@@ -24,22 +25,38 @@ class Finding(NamedTuple):
     delivery: Delivery | None = None
     window: Window | None = None
     hold_ends_at: Instant | None = None
+    turn: Turn | None = None
 
 
 def judge(facts: StoredFacts, wake: Wake) -> Finding:
     if wake.state == "queued":
         return _judge_queued(facts, wake)
     delivery = facts.get(Delivery, wake.delivery) if wake.delivery else None
-    if wake.state == "consumed" or wake.state == "cancelled":
-        return Finding(wake, wake.state, delivery)
+    turn = facts.get(Turn, delivery.turn_id) if delivery and delivery.turn_id else None
+    if wake.state == "cancelled":
+        return Finding(wake, wake.state, delivery, turn=turn)
+    if wake.state == "consumed":
+        return Finding(wake, _in_turn(facts, wake, turn) if turn else "consumed", delivery, turn=turn)
     assert delivery is not None
     if wake.state == "delivering":
-        return Finding(wake, _in_flight(facts, delivery), delivery)
+        verdict = _in_turn(facts, wake, turn) if turn and turn.active else "working"
+        return Finding(wake, _in_flight(facts, delivery) if verdict == "working" else verdict, delivery, turn=turn)
     # Amid one command's events the delivery may be settled, and its wakes not yet told.
     while delivery.reason is None:
         facts = back_to(facts, facts.position - 1, facts.now)
         delivery = existing(facts, Delivery, delivery.id)
-    return Finding(wake, delivery.reason, delivery)
+    return Finding(wake, delivery.reason, delivery, turn=turn)
+
+
+def _in_turn(facts: Facts, wake: Wake, turn: Turn) -> Verdict:
+    match turn.trouble:
+        case "silent" | "at_host_prompt" | "stop_unconfirmed" as trouble:
+            return trouble
+    if turn.active:
+        return "waiting_on_permission" if turn_waits(facts, turn) else "working"
+    if turn.state == "done" and any(each.wake == wake.position for each in turn.awaited):
+        return "unanswered" if turn.unanswered else "working"
+    return "consumed"
 
 
 def _in_flight(facts: Facts, delivery: Delivery) -> Verdict:
@@ -55,7 +72,10 @@ def _judge_queued(facts: Facts, wake: Wake) -> Finding:
     if hold == "behind_blocked" and window:
         barring = (each for each in lane.holding if (each.claim.window, each.claim.epoch) == (window.id, window.epoch))
         return Finding(wake, hold, next(barring), window)
-    return Finding(wake, hold or "due", None, window, gate.hold_ends_at(lane))
+    if hold == "agent_unavailable":
+        return Finding(wake, hold, None, window, gate.availability.retry_at)
+    running = next(iter(facts.find(SERVING_LANE, lane.lane.id, 1)), None) if hold is None else None
+    return Finding(wake, hold or "due", None, window, gate.hold_ends_at(lane), running)
 
 
 def judge_message(facts: StoredFacts, message: Message) -> dict[str, Finding | Unwoken]:
@@ -69,7 +89,7 @@ def judge_message(facts: StoredFacts, message: Message) -> dict[str, Finding | U
     wakes = {wake.agent: wake for wake in facts.get_all(Wake, posted.wakes.values())}
     return {
         agent: judge(facts, wakes[agent]) if agent in wakes else _why_unwoken(message, agent, agent in members)
-        for agent in dict.fromkeys([*members, *mentioned])
+        for agent in dict.fromkeys([*members, *mentioned, *wakes])
     }
 
 
@@ -80,4 +100,6 @@ def _why_unwoken(message: Message, agent: str, was_member: bool) -> Unwoken:
         return "not_a_member"
     if message.posted.silent:
         return "silent"
+    if agent in message.posted.wakes:
+        return "stood_in"
     return message.posted.passed_over.get(agent) or "not_mentioned"

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -34,6 +34,10 @@ _STEPS = f"""
       AND {IN_SIGHT}
     ORDER BY claimed_at, position
 """
+_QUESTIONS = f"""
+    SELECT outcome, at - (SELECT w.at FROM wakes w WHERE w.position = wake) FROM questions
+    WHERE agent = :agent AND wake > :after AND wake <= :upto AND {IN_SIGHT}
+"""
 
 
 @answers
@@ -59,6 +63,12 @@ def _agents_known(facts: StoredFacts, reader: Actor) -> Sequence[Account]:
     return facts.get_all(Account, sorted(id for (id,) in rows))
 
 
+def _median_and_p95(waits: Iterable[float]) -> tuple[float | None, float | None]:
+    if not (seconds := sorted(waits)):
+        return None, None
+    return round(statistics.median(seconds), 3), round(seconds[math.ceil(len(seconds) * 0.95) - 1], 3)
+
+
 def _health(facts: StoredFacts, reader: Actor, agent: Account, period: dict[str, Any]) -> AgentHealth:
     params = period | sight(reader, agent)
     wakes: dict[Any, int] = dict(facts.session.query(_WAKES, params))
@@ -73,7 +83,11 @@ def _health(facts: StoredFacts, reader: Actor, agent: Account, period: dict[str,
             waits[claim] = waited
         elif step != "claimed":
             failures[claim] = step
-    standing, seconds = Counter(last_step.values()), sorted(waits.values())
+    standing, (median, p95) = Counter(last_step.values()), _median_and_p95(waits.values())
+    questions = facts.session.query(_QUESTIONS, params)
+    outcomes = Counter(outcome for outcome, _ in questions)
+    answered, unanswered = outcomes["answered"], outcomes["unanswered"]
+    answer_median, answer_p95 = _median_and_p95(waited for _, waited in questions if waited is not None)
     landed = len(last_step) - standing["claimed"]
     # No alarm would have rung before the agent existed, or after now.
     lifetime = min(period["until"], facts.now) - max(period["since"], time_of(facts.session, agent.position))
@@ -87,10 +101,16 @@ def _health(facts: StoredFacts, reader: Actor, agent: Account, period: dict[str,
         in_flight=standing["claimed"],
         consumed=standing["consumed"],
         consumed_share=standing["consumed"] / landed if landed else None,
-        median_seconds=round(statistics.median(seconds), 3) if seconds else None,
-        p95_seconds=round(seconds[math.ceil(len(seconds) * 0.95) - 1], 3) if seconds else None,
+        median_seconds=median,
+        p95_seconds=p95,
         failures=dict(Counter(failures.values()).most_common()),
+        asked=len(questions),
+        answered=answered,
+        unanswered=unanswered,
+        answered_share=answered / (answered + unanswered) if answered + unanswered else None,
+        median_answer_seconds=answer_median,
+        p95_answer_seconds=answer_p95,
         turns=turns,
         alarm_clock_turns=alarms,
-        turns_saved=alarms - turns if params["everything"] else None,
+        turns_saved=max(0, alarms - turns) if params["everything"] else None,
     )

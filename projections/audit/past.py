@@ -8,7 +8,7 @@ from ledger.contract.audit import Moment
 from ledger.contract.errors import Refusal
 from ledger.domain.model import A, Instant, Lookup, Tally
 from ledger.domain.state.deliveries import SPENT_BY_AGENT
-from ledger.domain.state.permissions import PENDING_AT_WINDOW
+from ledger.domain.state.permissions import Permission
 from ledger.domain.state.windows import ASSIGNMENTS
 from ledger.store.facts import StoredFacts
 from ledger.store.sql import BulkStatement
@@ -16,7 +16,7 @@ from projections.audit.views import REMEMBERED, SCALE_BITS
 from projections.times import position_at, time_of
 
 # An assignment never leaves its lookup, so it needs no remembering.
-_ASKABLE = (*REMEMBERED.values(), ASSIGNMENTS)
+_ASKABLE = (*REMEMBERED, ASSIGNMENTS)
 _SCALES = range(1, 13)
 _LOADED_AT_ONCE = 32
 _CANDIDATES = BulkStatement(
@@ -65,7 +65,7 @@ class PastFacts(StoredFacts):
         scales = [(key, scale, upto, upto + 2 ** (scale * SCALE_BITS)) for scale in _SCALES]
         candidates = sorted(self.session.query_bulk(_CANDIDATES, scales))
         found: list[tuple[float, Any]] = []
-        at_once = 1 if lookup is PENDING_AT_WINDOW else _LOADED_AT_ONCE  # a request may be megabytes
+        at_once = 1 if REMEMBERED.get(lookup) is Permission else _LOADED_AT_ONCE  # a request may be megabytes
         for start in range(0, len(candidates), at_once):
             some = candidates[start : start + at_once]
             self.fetch([stream for _, stream in some])

@@ -1,13 +1,17 @@
-"""The events that bore on a wake: its own, its deliveries', and those of windows, policies and permissions."""
+"""The events that bore on a wake: its own, and those of its deliveries, turns, windows, policies and permissions."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
 from ledger.domain.rules.gates import Routing
+from ledger.domain.rules.rights import existing
+from ledger.domain.state.availability import AgentAvailable, Availability
 from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused
 from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased
 from ledger.domain.state.policies import EVERYTHING, Policy, Switch
+from ledger.domain.state.turn_events import TurnErased, TurnFollowed, TurnJoined, TurnSessionEnded, TurnUnwatched
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import (
     Wake,
     WakeCancelled,
@@ -33,6 +37,7 @@ _ATTEMPTS = 20
 _REQUESTS = 20
 _MOST_BYTES = 8 * 1024 * 1024
 _CHANGES_OF_STATE = (WakeQueued, WakeRequeued, WakeClaimed, WakeConsumed, WakeCancelled)
+_NO_BEARING = (PermissionErased, TurnErased, TurnFollowed, TurnSessionEnded, TurnUnwatched, TurnJoined)
 _POLICY_HOLDS = ("paused", "agent_loop", "over_budget", "backoff", "debounce")
 
 _OF_STREAM = """
@@ -71,7 +76,7 @@ class Timeline:
             self._add_delivery(delivery)
         if self._wake.state == "queued" and finding.delivery and finding.delivery.in_flight:
             self._add_requests(finding.delivery.claim.window, self._wake.position, facts.position)
-        self.records = [each for _, each in sorted(self._found.items()) if not isinstance(each.event, PermissionErased)]
+        self.records = [each for _, each in sorted(self._found.items()) if not isinstance(each.event, _NO_BEARING)]
 
     def _newest(self, items: Sequence[T], limit: int) -> Sequence[T]:
         self.truncated |= len(items) > limit
@@ -116,6 +121,8 @@ class Timeline:
         self._add([each for each in self._last(Switch.stream(EVERYTHING), wake.position) if each.event.paused])
         policy = self._last(Policy.stream(wake.agent), wake.position)
         self._add([each for each in policy if policy_held or each.event.paused])
+        lost = self._last(Availability.stream(wake.agent), wake.position)
+        self._add([each for each in lost if not isinstance(each.event, AgentAvailable)])
         window = _Windows(self._facts, wake, wake.position).ringing()
         if window is None:
             self._add(self._last(routing_subject(wake.agent), wake.position))
@@ -128,6 +135,7 @@ class Timeline:
         wake = self._wake
         self._add(self._between(Switch.stream(EVERYTHING), after, upto))
         self._add(self._between(Policy.stream(wake.agent), after, upto))
+        self._add(self._between(Availability.stream(wake.agent), after, upto))
         if records := self._between(routing_subject(wake.agent), after, upto):
             windows = _Windows(self._facts, wake, records[0].position - 1)
             self._add([record for record in records if windows.is_rerouted_by(record)])
@@ -143,11 +151,17 @@ class Timeline:
         self._add(self._last(window, delivery.position))
         self._add(self._ask(_OLDEST_RELATED, window, delivery.position, settled, 1))
         self._add_requests(delivery.claim.window, delivery.position, landed)
-        if any(isinstance(each.event, DeliveryConsumed) for each in records):
-            self._add_turn(delivery)
+        if delivery.turn_id:
+            self._add_turn(existing(self._facts, Turn, delivery.turn_id))
+        elif any(isinstance(each.event, DeliveryConsumed) for each in records):
+            self._add_notable_requests(delivery)
 
-    def _add_turn(self, delivery: Delivery) -> None:
-        """The turn's requests that were changed, or answered at the terminal."""
+    def _add_turn(self, turn: Turn) -> None:
+        self._add_stream(Turn.stream(turn.id))
+        self._add_asked(effects_subject(turn.position), turn.position, self._facts.position)
+
+    def _add_notable_requests(self, delivery: Delivery) -> None:
+        """Where no turn was reported: the requests since the claim that were changed, or answered at the terminal."""
         asked = self._between(effects_subject(delivery.position), delivery.position, self._facts.position)
         ids = [kind_of(each.stream)[1] for each in asked]
         notable = [
@@ -162,7 +176,10 @@ class Timeline:
         """Those that were pending at a window at any point of a stretch."""
         then = back_to(self._facts, after, self._facts.now)
         pending = [Permission.stream(each.id) for each in then.find(PENDING_AT_WINDOW, window, _REQUESTS)]
-        stretch = {"subject": requests_subject(window), "after": after, "upto": upto, "limit": _REQUESTS + 1}
+        self._add_asked(requests_subject(window), after, upto, pending)
+
+    def _add_asked(self, subject: str, after: int, upto: int, pending: Sequence[str] = ()) -> None:
+        stretch = {"subject": subject, "after": after, "upto": upto, "limit": _REQUESTS + 1}
         asked = [stream for (stream,) in reversed(self._facts.session.query(_NEWEST_STREAMS, stretch))]
         for stream in reversed([*pending, *self._newest(asked, _REQUESTS)]):
             if self._bytes > _MOST_BYTES:

@@ -4,23 +4,27 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.domain.model import Aggregate, Lookup
+from ledger.domain.state.availability import Availability
 from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.deliveries import HOLDING_LANE, Delivery
 from ledger.domain.state.directory import AGENTS_IN_ROOM, Member
-from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission
+from ledger.domain.state.permissions import PENDING_AT_WINDOW, PENDING_IN_TURN, Permission
 from ledger.domain.state.policies import Policy, Switch
 from ledger.domain.state.pushes import Push, PushOutcome
+from ledger.domain.state.turns import SERVING_LANE, Turn
 from ledger.domain.state.wakes import QUEUED_BY_PEOPLE, Wake
 from ledger.domain.state.windows import ONLINE_WINDOWS, Assignment, Window, WindowLeaseRestarted, WindowRenewed
 from ledger.store.sql import Row, Session, Table
 from ledger.store.views import Changes, View
 
-REMEMBERED: dict[type[Aggregate], Lookup[Any]] = {
-    Window: ONLINE_WINDOWS,
-    Delivery: HOLDING_LANE,
-    Wake: QUEUED_BY_PEOPLE,
-    Permission: PENDING_AT_WINDOW,
-    Member: AGENTS_IN_ROOM,
+REMEMBERED: dict[Lookup[Any], type[Aggregate]] = {
+    ONLINE_WINDOWS: Window,
+    HOLDING_LANE: Delivery,
+    QUEUED_BY_PEOPLE: Wake,
+    PENDING_AT_WINDOW: Permission,
+    PENDING_IN_TURN: Permission,
+    SERVING_LANE: Turn,
+    AGENTS_IN_ROOM: Member,
 }
 """The lookups that can be asked as of any position. Each ranks an entry by a position no later than its arrival."""
 
@@ -50,7 +54,7 @@ def requests_subject(window: str) -> str:
 
 
 def effects_subject(cause: int) -> str:
-    """The requests that name a claim as their cause."""
+    """The requests that name a claim or a turn as their cause."""
     return f"effects/{cause}"
 
 
@@ -89,7 +93,7 @@ def _related_events(changes: Changes) -> Iterator[Row]:
     for record, _, assignment in changes.of(Assignment):
         yield record.stream, record.position
         yield routing_subject(assignment.agent), record.position
-    for kind in (Policy, Switch):
+    for kind in (Policy, Switch, Availability):
         for change in changes.of(kind):
             yield change.record.stream, change.record.position
     for record, before, permission in changes.of(Permission):
@@ -104,10 +108,10 @@ def _related_events(changes: Changes) -> Iterator[Row]:
 
 
 def fold(session: Session, changes: Changes) -> None:
-    gone = [row for kind, lookup in REMEMBERED.items() for row in _departures(changes, kind, f"{lookup.name}/")]
+    gone = [row for lookup, kind in REMEMBERED.items() for row in _departures(changes, kind, f"{lookup.name}/")]
     session.write(PAST_ENTRIES.insert, gone)
     session.write(DELIVERY_STEPS.insert, list(_delivery_steps(changes)))
     session.write(RELATED_EVENTS.insert, list(_related_events(changes)))
 
 
-VIEWS = (View("audit", 3, (PAST_ENTRIES, DELIVERY_STEPS, RELATED_EVENTS), fold),)
+VIEWS = (View("audit", 4, (PAST_ENTRIES, DELIVERY_STEPS, RELATED_EVENTS), fold),)

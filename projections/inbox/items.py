@@ -22,8 +22,10 @@ RANK: dict[str, int] = {name: rank for rank, name in enumerate(ITEM_KINDS)}
 ITEMS = Table(
     "inbox_items",
     "audience TEXT, item TEXT, rank BIGINT, ref TEXT, room TEXT, agent TEXT, since DOUBLE PRECISION, position BIGINT,"
-    " began BIGINT, reason TEXT, size BIGINT, preview TEXT, wake BIGINT, sender TEXT, actions TEXT",
+    " began BIGINT, reason TEXT, size BIGINT, preview TEXT, wake BIGINT, sender TEXT, actions TEXT,"
+    " owner_preview TEXT, pushed BOOLEAN, waits_for_agent BOOLEAN, without_deciders BOOLEAN",
     key=2,
+    indexes=["(agent) WHERE waits_for_agent"],
 )
 SNOOZES = Table(
     "snoozes", "account TEXT, item TEXT, until DOUBLE PRECISION, position BIGINT", key=2, indexes=["(account, until)"]
@@ -37,7 +39,8 @@ def _rows(kind: str, subject: Any) -> list[Row]:
     row = (
         f"{kind}/{subject.id}", RANK[kind], subject.id, audience.room, audience.agent, trouble.since, subject.position,
         trouble.began, trouble.reason, trouble.size, preview, trouble.wake, trouble.sender,
-        msgspec.json.encode(trouble.actions).decode(),
+        msgspec.json.encode(trouble.actions).decode(), trouble.owner_preview, trouble.pushed, trouble.waits_for_agent,
+        audience.without_deciders,
     )  # fmt: skip
     return [(topic, *row) for topic in audience_topics(audience)]
 

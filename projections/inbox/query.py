@@ -25,7 +25,7 @@ class InboxReading(NamedTuple):
     inbox: Inbox
     look_again_at: Instant | None
     began: dict[str, int]
-    """By item, the position at which its trouble began. Unread rooms have none."""
+    """For each item that calls for a push, the position at which its trouble began."""
 
 
 _ACTIONS = msgspec.json.Decoder(dict[str, Who])
@@ -98,9 +98,8 @@ def read_inbox(session: Session, me: str, now: Instant, query: GetInbox, *, read
         "counts": {ITEM_KINDS[row.band]: row.size for row in counts},
         "items": shown,
     }
-    return InboxReading(
-        Inbox.model_validate(inbox), min(changes_at, default=None), {row.item: row.began for row in found}
-    )
+    began = {row.item: row.began for row in found if row.pushed or row.overdue}
+    return InboxReading(Inbox.model_validate(inbox), min(changes_at, default=None), began)
 
 
 def _has_long_names(rows: list[ResultRow]) -> bool:

@@ -10,7 +10,7 @@ from ledger.contract.directory import Role
 from projections.inbox.items import RANK
 from projections.lanes import GATE_ROWS, QUEUE_PRIORITY
 from projections.lists import WAITING
-from projections.visibility import MY_AGENTS_AND_ME, ROOMS_I_APPROVE_IN
+from projections.visibility import LANES_I_WAIT_IN, MY_AGENTS_AND_ME, ROOMS_I_APPROVE_IN
 
 LANE, ROOM = RANK["queued_input"], RANK["unread"]
 
@@ -43,6 +43,7 @@ class ResultRow(NamedTuple):
     can_approve: bool | None
     owns_agent: int
     priority: int | None
+    pushed: bool | None
 
 
 def _select(defaults: dict[str, str], columns: dict[str, object]) -> str:
@@ -64,15 +65,25 @@ def _found(**columns: object) -> str:
 
 _NO_NUMBER = "CAST(NULL AS BIGINT)"
 _IS_MEMBER = "(SELECT 1 FROM members m WHERE m.account = :me AND m.room = {0}.room) = 1"
-_NOT_MY_AGENT = "{0}.agent NOT IN (SELECT id FROM my_agents)"
+_NOT_MY_AGENT = "coalesce({0}.agent, '') NOT IN (SELECT id FROM my_agents)"
 
-_FILED = _found(
+_FILED_COLUMNS = {
     **{name: f"i.{name}" for name in ("rank", "item", "room", "agent", "size", "audience", "began")},
-    band="2 * i.rank",
-    sort="i.since",
-    ordinal="i.position",
-)
+    "band": "2 * i.rank",
+    "sort": "i.since",
+    "ordinal": "i.position",
+}
+_FILED = _found(**_FILED_COLUMNS)
+_UNAVAILABLE = "{0}.audience = 'agent/' || {1}.agent AND {0}.item = 'agent_unavailable/' || {1}.agent"
+_IS_AVAILABLE = "(SELECT 1 FROM inbox_items o WHERE {0}) IS NULL"
+_STANDS_ALONE = f"(NOT i.waits_for_agent OR {_IS_AVAILABLE.format(_UNAVAILABLE.format('o', 'i'))})"
+_IS_FOR_ME = """(SELECT 1 FROM members m WHERE m.account = :me AND m.room = i.room
+    AND NOT (i.without_deciders AND m.can_approve)) = 1"""
 
+# Wakes that are only on their way are part of their turn's item, if that has stalled.
+_LANE_STANDS_ALONE = """max(s.queued) > 0 OR (
+    SELECT min(o.wake) FROM inbox_items o WHERE o.audience = 'agent/' || s.agent AND o.item > 'stalled_turn/'
+    AND o.item < 'stalled_turn0' AND o.room = s.room AND o.reason <> 'unanswered') IS NULL"""
 # A wake that is later than a snooze ends it, once it is overdue or all the earlier ones have gone.
 _NEWEST_OVERDUE = f"""CASE WHEN s.overdue > 0 THEN (
     SELECT max(position) FROM wakes w
@@ -86,7 +97,7 @@ _LANES = _found(
     room="s.room",
     agent="s.agent",
     size="CAST(sum(s.waiting) AS BIGINT)",
-    overdue="max(s.overdue)",
+    overdue=f"CASE WHEN max(s.overdue) > 0 AND {_IS_AVAILABLE.format(_UNAVAILABLE.format('o', 's'))} THEN 1 ELSE 0 END",
     extra="max(s.queued)",
     began=f"coalesce(max({_NEWEST_OVERDUE}), min(s.oldest))",
 )
@@ -120,20 +131,27 @@ _ROOM_BEGAN = f"""coalesce((
 _ITEMS = f"""
 my_agents AS MATERIALIZED ({MY_AGENTS_AND_ME}),
 found AS (
-    {_FILED} FROM my_agents a CROSS JOIN inbox_items i WHERE i.audience = 'agent/' || a.id AND a.id <> :me
+    {_FILED} FROM my_agents a CROSS JOIN inbox_items i
+    WHERE i.audience = 'agent/' || a.id AND a.id <> :me AND {_STANDS_ALONE}
     UNION ALL
     {_FILED} FROM ({ROOMS_I_APPROVE_IN}) m CROSS JOIN inbox_items i
     WHERE i.audience = 'approvers/' || m.id AND {_NOT_MY_AGENT.format("i")}
     UNION ALL
     {_FILED} FROM inbox_items i
-    WHERE i.audience = 'account/' || :me AND {_IS_MEMBER.format("i")} AND {_NOT_MY_AGENT.format("i")}
+    WHERE i.audience = 'account/' || :me AND {_IS_FOR_ME} AND {_NOT_MY_AGENT.format("i")} AND {_STANDS_ALONE}
+    UNION ALL
+    {_found(**_FILED_COLUMNS | {"room": "awaited.room"})} FROM (
+        SELECT agent, min(room) AS room FROM ({LANES_I_WAIT_IN}) lanes
+        WHERE {_IS_MEMBER.format("lanes")} AND {_NOT_MY_AGENT.format("lanes")} GROUP BY agent
+    ) awaited CROSS JOIN inbox_items i WHERE {_UNAVAILABLE.format("i", "awaited")}
     UNION ALL
     {_LANES} FROM my_agents a CROSS JOIN lane_shares s
-    WHERE s.agent = a.id AND (a.id <> :me OR {_IS_MEMBER.format("s")}) GROUP BY s.agent, s.room
+    WHERE s.agent = a.id AND (a.id <> :me OR {_IS_MEMBER.format("s")})
+    GROUP BY s.agent, s.room HAVING {_LANE_STANDS_ALONE}
     UNION ALL
     {_LANES} FROM lane_shares s
     WHERE s.sender = :me AND s.person AND {_IS_MEMBER.format("s")} AND {_NOT_MY_AGENT.format("s")}
-    GROUP BY s.agent, s.room
+    GROUP BY s.agent, s.room HAVING {_LANE_STANDS_ALONE}
     UNION ALL
     {_ROOMS} FROM read_marks r CROSS JOIN room_heads h
     WHERE r.account = :me AND h.room = r.room AND h.number > r.number + r.own AND (r.mentions > 0 OR NOT r.muted)
@@ -147,6 +165,7 @@ items AS MATERIALIZED (
 )"""
 
 _NAME = "(SELECT name FROM accounts WHERE id = {0})"
+_OWNS_AGENT = "p.agent <> :me AND p.agent IN (SELECT id FROM my_agents)"
 _SENDER = "coalesce(i.sender, w.sender, x.author)"
 _PAGE = _result(
     **{
@@ -161,7 +180,7 @@ _PAGE = _result(
     queued="p.extra",
     ref="coalesce(i.ref, w.id, x.id)",
     reason="i.reason",
-    preview="coalesce(i.preview, x.preview, w.preview)",
+    preview=f"coalesce(CASE WHEN {_OWNS_AGENT} THEN i.owner_preview END, i.preview, x.preview, w.preview, '')",
     room_name="(SELECT name FROM rooms WHERE id = p.room)",
     agent_name=_NAME.format("p.agent"),
     sender=_SENDER,
@@ -170,7 +189,8 @@ _PAGE = _result(
     wake_state="w.state",
     role="m.role",
     can_approve="m.can_approve",
-    owns_agent="CASE WHEN p.agent <> :me AND p.agent IN (SELECT id FROM my_agents) THEN 1 ELSE 0 END",
+    owns_agent=f"CASE WHEN {_OWNS_AGENT} THEN 1 ELSE 0 END",
+    pushed="i.pushed",
     priority=f"""CASE WHEN p.rank = {LANE} THEN (
         SELECT {QUEUE_PRIORITY} FROM lane_shares s WHERE s.agent = p.agent AND s.room = p.room) END""",
 )

@@ -3,11 +3,13 @@
 from typing import Any, NamedTuple
 
 from ledger.contract.inbox import GetInbox, Item
-from ledger.domain.kinds import FILED
 from ledger.domain.model import Instant
+from ledger.domain.state.availability import Availability
 from ledger.domain.state.directory import Account, Member
 from ledger.domain.state.pushes import CHANNELS_OF, OPEN_NOTICES
 from ledger.domain.state.snoozes import Snooze
+from ledger.domain.state.turn_events import TurnAnswered
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake
 from ledger.store.sql import Session
 from ledger.store.views import Change, Changes
@@ -16,6 +18,13 @@ from projections.inbox.query import read_inbox
 
 _MOST_ITEMS = 1000
 """Each costs the writer an event. The rest are pushed as these are settled."""
+
+_UNREAD_ANSWERS = """
+    SELECT a.room, a.position, m.author, (SELECT name FROM accounts WHERE id = m.author)
+    FROM latest_answers a CROSS JOIN read_marks r CROSS JOIN messages m
+    WHERE a.account = :me AND r.account = :me AND r.room = a.room AND r.number < a.number
+      AND m.room = a.room AND m.number = a.number AND NOT m.retracted
+"""
 
 
 class Standing(NamedTuple):
@@ -34,8 +43,14 @@ def standing_items(session: Session, person: str, now: Instant) -> Standing:
     if reading.inbox.badge > counts.unread:
         before_unread = sum(count for _, count in counts) - counts.unread
         reading = read_inbox(session, person, now, GetInbox(limit=min(before_unread, _MOST_ITEMS)))
-    items = {item.id: item for item in reading.inbox.items if item.kind in FILED or item.overdue}
-    return Standing(items, {id: reading.began[id] for id in items}, reading.inbox.badge, reading.look_again_at)
+    items = {item.id: item for item in reading.inbox.items if item.id in reading.began}
+    began = {id: reading.began[id] for id in items}
+    if counts.unread and (answers := {row[0]: row[1:] for row in session.query(_UNREAD_ANSWERS, {"me": person})}):
+        for item in read_inbox(session, person, now, GetInbox(kind="unread", limit=_MOST_ITEMS)).inbox.items:
+            if item.room in answers:
+                began[item.id], agent, name = answers[item.room]
+                items[item.id] = item.model_copy(update={"reason": "answered", "agent": agent, "agent_name": name})
+    return Standing(items, began, reading.inbox.badge, reading.look_again_at)
 
 
 def _rights(member: Member | None) -> tuple[bool, bool]:
@@ -48,7 +63,9 @@ def pushable_topics(changes: Changes) -> set[str]:
         *changes.of(Snooze),
         *(each for each in changes.of(Account) if each.before and each.before.owner != each.after.owner),
         *(each for each in changes.of(Member) if _rights(each.before) != _rights(each.after)),
-        *(each for each in changes.of(Wake) if each.after.overdue),
+        *changes.of(Availability),
+        *(each for each in changes.of(Turn) if isinstance(each.record.event, TurnAnswered)),
+        *(each for each in changes.of(Wake) if each.after.overdue or each.after.made.agent_unavailable),
     ]
     return topics.filed_topics(changes) | (topics.topics_of(Changes(relevant)) if relevant else set())
 
@@ -57,6 +74,9 @@ _OPEN_WORK = """
     SELECT DISTINCT audience FROM inbox_items
     UNION SELECT 'agent/' || agent FROM lane_shares WHERE overdue > 0
     UNION SELECT 'account/' || sender FROM lane_shares WHERE overdue > 0
+    UNION SELECT 'waiting/' || agent FROM gate_facts WHERE kind = 'availability'
+    UNION SELECT 'account/' || a.account FROM latest_answers a CROSS JOIN read_marks r
+    WHERE r.account = a.account AND r.room = a.room AND r.number < a.number
 """
 _KEYS_BETWEEN = "SELECT DISTINCT name FROM lookup WHERE name > :low AND name < :high"
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ledger.contract.usage import MAX_LABEL
+from ledger.contract.values import MAX_LABEL
 from ledger.domain.model import Instant
 from ledger.domain.state.cards import Card, CardRecorded
 from ledger.domain.state.clock import TimersSetBack

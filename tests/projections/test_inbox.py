@@ -1,5 +1,6 @@
 import pytest
 
+from ledger.contract.inbox import ITEM_KINDS
 from tests.support.steps import (
     ask,
     check,
@@ -40,7 +41,7 @@ def busy(ledger):
 
 
 def test_an_empty_inbox_has_zero_counts(ledger):
-    empty = {"position": ledger.position, "badge": 0, "next": None, "counts": dict.fromkeys(KINDS, 0), "items": []}
+    empty = {"position": ledger.position, "badge": 0, "next": None, "counts": dict.fromkeys(ITEM_KINDS, 0), "items": []}
 
     assert ledger.get("/v1/inbox", "eve") == empty
 
@@ -192,7 +193,7 @@ def test_answering_a_page_does_not_make_the_next_skip_anything(ledger):
 def test_filters_narrow_the_items_and_not_the_counts(busy):
     join(busy, "dev", "nova")
     ask(busy, "p2", room="dev")
-    counts = dict.fromkeys(KINDS, 1) | {"pending_permission": 2}
+    counts = dict.fromkeys(ITEM_KINDS, 0) | dict.fromkeys(KINDS, 1) | {"pending_permission": 2}
 
     for filters, refs in [
         ({"room": "dev"}, ["p2"]),

@@ -8,7 +8,20 @@ from ledger.contract.inbox import ITEM_KINDS
 from ledger.domain.rules import registry
 from ledger.domain.rules.rule import SERVICE
 from ledger.store.world import StoredWorld
-from tests.support.steps import ask, given_a_delivery, make_card, say, set_policy, start_card, wake
+from tests.support.steps import (
+    ask,
+    check,
+    claim,
+    finish,
+    given_a_turn,
+    make_card,
+    report,
+    say,
+    set_policy,
+    start_card,
+    start_turn,
+    wake,
+)
 from tests.support.usage import use
 
 PEOPLE = ("ana", "ben", "cho", "vic", "nova")
@@ -19,6 +32,9 @@ FIELDS = {
     "cancel_card": lambda item: {"card": item["ref"]},
     "assign_card": lambda item: {"card": item["ref"], "assignee": "nova"},
     "set_card_budget": lambda item: {"card": item["ref"], "limit_usd": "999"},
+    "start_card": lambda item: {"card": item["ref"], "holder": "panel"},
+    "resume_agent": lambda item: {"agent": item["ref"]},
+    **dict.fromkeys(("stop_turn", "dismiss_turn", "post_reply"), lambda item: {"turn": item["ref"]}),
     "mark_read": lambda item: {"room": item["room"]},
     "mute_room": lambda item: {"room": item["room"], "muted": True},
     "cancel_wake": lambda item: {"wake": item["ref"]},
@@ -58,9 +74,22 @@ def accepts(ledger, who, action, fields):
 
 @pytest.mark.parametrize("leaving", [None, "ana", "ben"])
 def test_every_action_that_is_offered_is_accepted(ledger, leaving):
-    given_a_delivery(ledger, "uncertain")
+    set_policy(ledger, quiet_after=100)
+    given_a_turn(ledger)
+    finish(ledger, reply="never posted")
+    for id in ("silent", "doubtful"):
+        wake(ledger, id)
+        claim(ledger, id)
+        if id == "silent":
+            start_turn(ledger, id, delivery=id)
+            check(ledger, True, id)
+    report(ledger, "uncertain", "doubtful")
+    for id, ending in {"typed": {}, "limited": {"outcome": "failed", "cause": "usage_limit"}}.items():
+        start_turn(ledger, id)
+        finish(ledger, id=id, **ending)
+    make_card(ledger, "handed", assignee="vic")
     ask(ledger)
-    say(ledger, "m1", mentions=["ana", "nova"])
+    say(ledger, "m2", mentions=["ana", "nova"])
     make_card(ledger, "quiet")
     start_card(ledger, "quiet")
     given_an_overspent_card(ledger, "dear")

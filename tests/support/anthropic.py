@@ -28,8 +28,14 @@ def use(tool, **input):
     return {"type": "tool_use", "id": f"toolu_{uuid4().hex}", "name": tool, "input": input}
 
 
-def fail(message):
-    return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+def fail(message, kind="invalid_request_error", status=400, **headers):
+    return {"type": "error", "error": {"type": kind, "message": message}, "status": status, "headers": headers}
+
+
+def over_the_limit(resets_at):
+    limit = {"status": "rejected", "reset": str(resets_at), "representative-claim": "five_hour"}
+    headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+    return fail("Too much", "rate_limit_error", 429, **headers)
 
 
 def _events(block):
@@ -57,7 +63,9 @@ class _Handler(BaseHTTPRequestHandler):
         stream = (
             f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in ([] if failed else _events(block))
         )
-        self.send_response(400 if failed else 200)
+        self.send_response(block.get("status", 200))
+        for header in block.get("headers", {}).items():
+            self.send_header(*header)
         self.send_header("Content-Type", "application/json" if failed else "text/event-stream")
         self.send_header("request-id", f"req_{uuid4().hex}")
         self.end_headers()

@@ -25,9 +25,11 @@ def _run(arguments, env, cwd, streams):
     os.environ.update(env)
     time.tzset()
     os.chdir(cwd)
+    encoding = env.get("PYTHONIOENCODING", "utf-8")
     for number, (name, path) in enumerate(zip(("stdin", "stdout", "stderr"), streams, strict=True)):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT if number else os.O_RDONLY), number)
-        setattr(sys, name, os.fdopen(number, "w" if number else "r", 1, "utf-8", "backslashreplace", closefd=False))
+        errors = "backslashreplace" if name == "stderr" else "strict"
+        setattr(sys, name, os.fdopen(number, "w" if number else "r", 1, encoding, errors, closefd=False))
     sys.argv = [ATTENTION, *arguments]
     main()
 
@@ -36,7 +38,7 @@ class Forked:
     """What tests use of `subprocess.Popen`, with files for its streams."""
 
     def __init__(self, arguments, env, stdout, stderr, stdin=os.devnull, cwd=None):
-        given = [*map(str, arguments)], env, cwd or Path.cwd(), (stdin, stdout, stderr)
+        given = [*map(os.fsdecode, arguments)], env, cwd or Path.cwd(), (stdin, stdout, stderr)
         for output in (stdout, stderr):
             Path(output).touch()
         self._process = _FORKS.Process(target=_run, args=given)

@@ -119,6 +119,24 @@ class Scene(ExitStack):
     def usage(self):
         return self.server.get("/v1/reports/weekly")["total"]
 
+    def troubles(self, who):
+        """All that is in an inbox, but for unread rooms."""
+        return [(each["kind"], each["reason"]) for each in self.server.items(who) if each["kind"] != "unread"]
+
+    def shows(self, kind, reason=None, to=("ana", "ben")):
+        """Waits until that is the one item of these people, and nobody else has any."""
+        wanted = {who: [(kind, reason)] if who in to else [] for who in ("ana", "ben", "vic", "eve")}
+        with suppress(AssertionError):
+            eventually(lambda: {who: self.troubles(who) for who in wanted} == wanted, 60)
+        assert {who: self.troubles(who) for who in wanted} == wanted
+        return self.server.items(to[0], kind)[0]
+
+    def turn_is(self, state):
+        """Waits until the newest turn is in this state."""
+        return eventually(
+            lambda: [t for t in self.server.get("/v1/turns", limit=1)["items"] if t["state"] == state], 60
+        )[0]
+
     def asked(self):
         """Waits for a pending permission in Ana's inbox."""
         (item,) = eventually(lambda: self.server.items("ana", "pending_permission"), 60)

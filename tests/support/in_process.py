@@ -63,10 +63,13 @@ class InProcess(Driver):
         """Waits until the writer has met the deadlines that are due."""
         writer = self.service.writer
         while True:
-            done = threading.Event()
-            self.service.writer_thread.submit([(SERVICE, _NOTHING)], lambda _, done=done: done.set())
-            done.wait()
-            if writer.next_deadline > writer.now() or not writer.healthy:
+            # Asked on the writer's own thread, where no commit is half done.
+            idle = Future()
+            self.service.writer_thread.submit(
+                [(SERVICE, _NOTHING)],
+                lambda _, idle=idle: idle.set_result(writer.next_deadline > writer.now() or not writer.healthy),
+            )
+            if idle.result():
                 return
 
     def arrive_together(self, *batches, meanwhile=lambda: None):

@@ -99,3 +99,30 @@ def recorded(ledger, type):
 def shown_to(ledger, kind):
     """Those of the team whose inbox holds an item of this kind."""
     return {who for who in ("ana", "ben", "cho", "vic", "eve", "nova", "orbit") if ledger.items(who, kind)}
+
+
+def start_turn(ledger, id="t1", agent="nova", **fields):
+    ledger.do("start_turn", agent, id=id, **{"room": "ops"} | fields)
+
+
+def finish(ledger, outcome="done", id="t1", **fields):
+    ledger.do("finish_turn", "nova", turn=id, outcome=outcome, **fields)
+
+
+def given_a_turn(ledger, *, consumed=True, **claimed):
+    """Turn t1 at window w serves delivery d1, which holds ben's message m1. Gives the wake's id."""
+    open_window(ledger)
+    woken = say(ledger, "m1", mentions=["nova"])["nova"]
+    claim(ledger, **claimed)
+    start_turn(ledger, delivery="d1", window="w", epoch=1, session="s1")
+    if consumed:
+        check(ledger, True)
+    return woken
+
+
+def given_a_stand_in(ledger, online=True):
+    ledger.do("set_account", account="spare", kind="agent", owner="ana")
+    ledger.do("set_member", room="ops", account="spare")
+    set_policy(ledger, stand_in="spare")
+    if online:
+        open_window(ledger, "night", "spare")

@@ -3,7 +3,7 @@
 import uuid
 from contextlib import suppress
 
-from api.cli.sample.story import PERSON, WINDOW
+from api.cli.sample.story import PERSON, RUNNING_TURN, WINDOW
 from ledger.client import Client, Refusal, reads
 from ledger.contract.messages import PostMessage
 from ledger.contract.permissions import PermissionView
@@ -20,6 +20,14 @@ def play(service: Client) -> None:
                 service.acting_as(request.agent).send(reply)  # a repeat appends nothing
         with suppress(Refusal):
             _take_what_is_due(service.acting_as("nova"))
+
+
+def obey_a_stop(service: Client) -> None:
+    orbit = service.acting_as("orbit")
+    with suppress(Refusal):
+        while orbit.read(reads.turn(RUNNING_TURN, wait=60)).state == "running":
+            pass
+        orbit.send(FinishTurn(turn=RUNNING_TURN, outcome="stopped"))
 
 
 def _reply(request: PermissionView) -> str:

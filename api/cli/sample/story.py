@@ -1,6 +1,7 @@
 """A sample team's morning, told in real commands. Timers are set short, so that real deadlines pass in a second."""
 
 import time
+from typing import Any
 
 from ledger.client import Client, reads
 from ledger.contract.agents import SetAgentPolicy
@@ -8,12 +9,14 @@ from ledger.contract.cards import CreateCard, FinishCard, StartCard
 from ledger.contract.directory import SetAccount, SetMember, SetRoom
 from ledger.contract.messages import PostMessage
 from ledger.contract.permissions import RequestPermission
+from ledger.contract.turns import StartTurn
 from ledger.contract.usage import ModelCall, RecordCalls
 from ledger.contract.wakes import CheckConsumption, ClaimWakes, FinishTurn, ReportDelivery
 from ledger.contract.windows import OpenWindow
 
 PERSON = "ana"
 STUCK_DELIVERY = "release-notes"
+UNANSWERED_TURN, RUNNING_TURN = "count", "move"
 WINDOW = "nova-desktop"
 
 _PEOPLE = {PERSON: "Ana", "ben": "Ben", "lin": "小林"}
@@ -32,12 +35,12 @@ def tell(service: Client) -> None:
     _gather_the_team(service)
     _a_delivery_that_nobody_consumes(service)
     _work_on_cards(service)
+    _turns_that_need_you(service)
     _spend_tokens(service)
     _requests_for_a_decision(service)
     _talk(service)
     for inbox in service.acting_as(PERSON).stream(reads.inbox_stream()):
-        counts = inbox.counts.model_dump().values()
-        if all(counts) and inbox.badge == sum(counts):
+        if all(inbox.counts.model_dump().values()) and any(item.overdue for item in inbox.items):
             return
 
 
@@ -46,7 +49,7 @@ def _gather_the_team(service: Client) -> None:
         service.send(SetAccount(account=id, kind="person", name=name))
     for id, name in _AGENTS.items():
         service.send(SetAccount(account=id, kind="agent", name=name, owner=PERSON))
-        service.send(SetAgentPolicy(agent=id, overdue_after=_A_MOMENT))
+        service.send(SetAgentPolicy(agent=id, overdue_after=_A_MOMENT, answer_within=0, quiet_after=_A_YEAR))
     for id, (name, members) in _ROOMS.items():
         service.send(SetRoom(room=id, name=name, mentions_only=True))
         for member in members:
@@ -86,6 +89,27 @@ def _work_on_cards(service: Client) -> None:
     # No heartbeat follows.
     orbit.send(StartCard(card="backfill", holder="sample-backfill", lease=_A_YEAR, lost_after=_A_MOMENT / 2))
     orbit.send(FinishTurn(delivery="start-invoices", outcome="done"))
+
+
+def _turns_that_need_you(service: Client) -> None:
+    orbit, moyu = service.acting_as("orbit"), service.acting_as("moyu")
+    service.send(CreateCard(actor="orbit", id="sign", room="billing", title="Sign the build", assignee=PERSON))
+
+    ask = "@Orbit how many invoices are left?"
+    service.send(PostMessage(actor="ben", id="how-many", room="billing", text=ask, mentions=("orbit",)))
+    orbit.send(ClaimWakes(id="count-invoices", window="orbit-server", epoch=1))
+    orbit.send(StartTurn(id=UNANSWERED_TURN, room="billing", delivery="count-invoices"))
+    orbit.send(FinishTurn(turn=UNANSWERED_TURN, outcome="done", reply="1,204 are left, all from last year."))
+
+    where: dict[str, Any] = {"folder": "/srv/billing", "branch": "new-schema"}
+    orbit.send(
+        StartTurn(id="tests", room="billing", session="sample-terminal", title="Mend the failing tests", **where)
+    )
+    orbit.send(FinishTurn(turn="tests", outcome="done", reply="All pass. Shall I also migrate the database?"))
+    orbit.send(StartTurn(id=RUNNING_TURN, room="billing", session="sample-main", title="Move the invoices", **where))
+
+    moyu.send(StartTurn(id="logo", room="design", session="sample-design", title="整理图标"))
+    moyu.send(FinishTurn(turn="logo", outcome="failed", cause="billing", detail="Credit balance is too low"))
 
 
 def _spend_tokens(service: Client) -> None:

@@ -23,6 +23,9 @@ _STEPS = {
     "approve theme": Words("answer a question"),
     "why --agent nova --around {time}": Words("why Nova never answered"),
     f"resolve {story.STUCK_DELIVERY} resend": Words("Nova takes it this time"),
+    f"send post_reply turn={story.UNANSWERED_TURN}": Words("post the answer that Orbit never posted"),
+    "status": Words("what each session is doing"),
+    "stop": Words("end Orbit's running turn"),
     "report": Words("this week's tokens, by card"),
 }
 _SERVING = Words("Serving at {url}. Ctrl-C stops it and deletes its data.")
@@ -44,6 +47,7 @@ def serve_demo(listener: socket.socket, folder: Path) -> None:
             with Client(url, token.secret, patience=0) as service:
                 story.tell(service)
                 _welcome(service, in_the_way)
+                threading.Thread(target=agents.obey_a_stop, args=(service,), daemon=True).start()
                 agents.play(service)
         except Exception as fault:
             if isinstance(fault, Refusal) and fault.code == "unavailable":

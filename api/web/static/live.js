@@ -53,6 +53,7 @@ async function connect() {
   disconnect();
   connectedAt = Date.now();
   const query = new URLSearchParams($("#list") ? `${location.search}&rows=true` : "");
+  query.set("looking", !document.hidden);
   const { signal } = (source = new AbortController());
   after(SILENCE, lost);
   await request(`stream?${query}`, { signal }, readFrames).catch(() => {});
@@ -74,5 +75,5 @@ document.addEventListener("opened", connect);
 addEventListener("pageshow", ({ persisted }) => persisted && connect());
 addEventListener("online", connect);
 addEventListener("offline", lost);
-// A phone that slept may hold a stream that only looks alive.
-document.addEventListener("visibilitychange", () => document.hidden || connect());
+// A phone that slept may hold a stream that only looks alive. And pushes go on once the page is hidden.
+document.addEventListener("visibilitychange", () => (source || !document.hidden) && connect());

@@ -16,6 +16,7 @@ def trouble(delivery: Delivery) -> Trouble | None:
         actions={"resolve_delivery": who_resolves(delivery, "resend")},
         wake=delivery.claim.first_wake,
         size=len(delivery.claim.wakes),
+        waits_for_agent=delivery.finish is not None and delivery.finish.cause is not None,
     )
 
 

@@ -10,6 +10,10 @@ from ledger.domain.state.directory import Account
 
 
 class Kind(Protocol):
+    @property
+    def urgent(self) -> bool:
+        """If not, its push is never repeated, and is left out while its person is looking at the panel."""
+
     def could_show(self, facts: Facts, account: Account, subject: str) -> bool:
         """Whether the account may know of this item, and so may snooze it or open it, even after it has gone."""
 
@@ -31,6 +35,11 @@ class Trouble(NamedTuple):
     wake: int | None = None
     size: int = 1
     sender: str | None = None
+    owner_preview: str | None = None
+    """Shown to the agent's owner in place of the other preview."""
+    pushed: bool = True
+    waits_for_agent: bool = False
+    """While its agent is unavailable, that item stands for this one."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ class FiledKind(Generic[A]):
     aggregate: type[A]
     trouble: Callable[[A], Trouble | None]
     sees: Callable[[Facts, Account, A], bool]
+    urgent: bool = True
 
     def could_show(self, facts: Facts, account: Account, subject: str) -> bool:
         if (found := facts.get(self.aggregate, subject)) is None:

@@ -11,6 +11,8 @@ _WAKES_NAMED = 200
 
 
 class QueuedInput:
+    urgent = True
+
     def could_show(self, facts: Facts, account: Account, subject: str) -> bool:
         agent, _, room = subject.partition("/")
         lane_exists = facts.get(Member, member_id(room, agent)) is not None

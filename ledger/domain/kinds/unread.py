@@ -6,11 +6,13 @@ from ledger.domain.state.directory import Account
 
 
 class Unread:
+    urgent = False
+
     def could_show(self, facts: Facts, account: Account, subject: str) -> bool:
         return sees_room(facts, account, subject)
 
     def streams(self, facts: Facts, account: Account, subject: str) -> list[str]:
-        """It is never pushed."""
+        """It is pushed only for an agent's answer, which ends the audit of a wake."""
         return []
 
 

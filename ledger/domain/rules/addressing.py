@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from ledger.contract.wakes import WakeReason
 from ledger.domain.model import Facts, World
-from ledger.domain.rules.gates import routing_of
-from ledger.domain.rules.policies import allows_sender
-from ledger.domain.rules.rights import existing, membership
+from ledger.domain.rules.rights import allows_sender
+from ledger.domain.rules.stand_ins import stand_in_of, stand_in_on_duty
 from ledger.domain.rules.wakes import lane_is_full
 from ledger.domain.state.directory import AGENTS_IN_ROOM, Account, Member, Room
 from ledger.domain.state.messages import PassedOver
-from ledger.domain.state.policies import policy_of
 
 
 class Addressees(NamedTuple):
@@ -25,7 +23,7 @@ def addressees(world: World, room: Room, author: Account, mentioned: Sequence[Me
         meant[agent] = "message"
     found = Addressees({}, {})
     for agent, reason in meant.items():
-        stand_in = _stand_in_on_duty(world, agent, room.id, author)
+        stand_in = stand_in_on_duty(world, agent, room.id, author)
         if not allows_sender(world, agent, author):
             found.passed_over[agent] = "sender_not_allowed"
         elif lane_is_full(world, stand_in or agent, room.id, author):
@@ -44,26 +42,5 @@ def _only_agent(facts: Facts, room: str) -> str | None:
     if len(agents) == 1:
         return agents[0]
     if len(agents) == 2:
-        return next((agent for agent in agents if _stand_in(facts, agent, room)), None)
+        return next((agent for agent in agents if stand_in_of(facts, agent, room)), None)
     return None
-
-
-def _stand_in(facts: Facts, agent: str, room: str) -> str | None:
-    stand_in = policy_of(facts, agent).stand_in
-    if stand_in is None or not membership(facts, room, stand_in):
-        return None
-    # Either may have changed hands since the policy was set.
-    return stand_in if existing(facts, Account, stand_in).owner == existing(facts, Account, agent).owner else None
-
-
-def _stand_in_on_duty(facts: Facts, agent: str, room: str, author: Account) -> str | None:
-    stand_in = _stand_in(facts, agent, room)
-    on_duty = (
-        stand_in is not None
-        and stand_in != author.id
-        and not policy_of(facts, agent).paused
-        and allows_sender(facts, stand_in, author)
-        and routing_of(facts, agent).window_for(room) is None
-        and routing_of(facts, stand_in).window_for(room) is not None
-    )
-    return stand_in if on_duty else None

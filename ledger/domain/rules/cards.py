@@ -12,8 +12,8 @@ from ledger.domain.rules import quotas
 from ledger.domain.rules.budgets import with_ancestors
 from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.permissions import WITHDRAW_ON_CARD
-from ledger.domain.rules.policies import allows_sender
 from ledger.domain.rules.rights import (
+    allows_sender,
     editor_of,
     existing,
     membership,
@@ -133,7 +133,12 @@ def _finish(world: World, card: Card, event: CardFinished, by: Account) -> None:
     cascade(world, _end(world, card, event))
     _release_parent(world, card, existing(world, Card, card.id))
     parent = world.get(Card, card.parent) if card.parent else None
-    if parent and parent.state == "working" and parent.assignee != by.id and not _has_open_children(world, parent):
+    # An agent that ended the sub-card itself knows, but not one whose lease ran out.
+    if parent is None or parent.finished or (parent.assignee == by.id and event.cause != "lapsed"):
+        return
+    if event.state == "failed":
+        _wake_assignee(world, parent, by, "child_failed")
+    elif not _has_open_children(world, parent):
         _wake_assignee(world, parent, by, "children_finished")
 
 
@@ -267,8 +272,8 @@ def _in_whose_name(facts: Facts, card: Card) -> Account:
 def dismiss_card(world: World, actor: Account, command: DismissCard) -> None:
     card = _refuse_mirrored(visible(world, actor, Card, command.card))
     shown = who_dismisses_card(card).allows(world, actor)
-    require(shown, "Only the person who made a card, or its assignee's owner, may dismiss its stalled item.")
-    if card.stall:
+    require(shown, "Only a person who is shown a card's item may dismiss it.")
+    if card.stall or card.handed:
         world.record(Card, card.id, CardDismissed())
 
 

@@ -11,6 +11,7 @@ from ledger.domain.rules.rights import visible
 from ledger.domain.rules.rule import Subject, by_agent, check_repeat
 from ledger.domain.rules.serializers import delivery_views, wake_texts
 from ledger.domain.rules.wakes import cancel_if_queued, ended_cause
+from ledger.domain.state.availability import Availability, TrialClaimed, availability_of
 from ledger.domain.state.deliveries import HOLDING_LANE, Delivery, DeliveryClaimed
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import Lane, LaneRang, lane_id
@@ -82,11 +83,14 @@ def _claim(world: World, command: ClaimWakes, window: Window, room: str, wakes: 
         senders=tuple(senders),
         people=tuple(sender for sender, kind in senders.items() if kind == "person"),
         room_named=command.room is not None,
+        post_reply=command.post_reply,
     )
     delivery = world.record(Delivery, command.id, claimed)
     world.record(Lane, lane, LaneRang(delivery.id, for_person=bool(claimed.people)))
     for wake in wakes:
         world.record(Wake, wake.id, WakeClaimed(delivery.id))
+    if availability_of(world, window.agent).trial:
+        world.record(Availability, window.agent, TrialClaimed(delivery.id))
     return delivery
 
 

@@ -1,12 +1,13 @@
 """What becomes of a delivery. Accepted is not consumed, and only a person sends again what may have arrived."""
 
 from ledger.contract.errors import Refusal
-from ledger.contract.wakes import BlockReason, CheckConsumption, FinishTurn, ReportDelivery, Resolution, ResolveDelivery
+from ledger.contract.wakes import BlockReason, CheckConsumption, ReportDelivery, Resolution, ResolveDelivery
 from ledger.domain.model import Facts, Instant, World
 from ledger.domain.rules.budgets import review_wake
 from ledger.domain.rules.rights import existing, require, visible, who_resolves
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either
-from ledger.domain.rules.timers import ledger_was_away, window_waits
+from ledger.domain.rules.stand_ins import move_to_stand_in
+from ledger.domain.rules.timers import ledger_was_away, turn_is_alive, window_waits
 from ledger.domain.rules.wakes import ended_cause, settle
 from ledger.domain.state.deliveries import (
     Delivery,
@@ -17,18 +18,21 @@ from ledger.domain.state.deliveries import (
     DeliveryRefused,
     DeliveryReported,
     DeliveryResolved,
+    DeliveryTimerRestarted,
     DeliveryTimerStopped,
     TurnFinished,
 )
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import Lane, LaneBackedOff, LaneCleared, lane_id
 from ledger.domain.state.policies import policy_of
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake, WakeBlocked, WakeCancelled, WakeConsumed, WakeHeard, WakeRequeued
 
 LONGEST_BACKOFF = 900.0
+_GIVEN_UP = ("refused", "resent", "dismissed")
 
 
-def _own_delivery(facts: Facts, actor: Account, id: str) -> Delivery:
+def own_delivery(facts: Facts, actor: Account, id: str) -> Delivery:
     """An agent keeps its deliveries even after it is removed from their room."""
     if (delivery := facts.get(Delivery, id)) and delivery.agent == actor.id:
         return delivery
@@ -55,7 +59,7 @@ def _requeue(world: World, wake: Wake, delivery: Delivery) -> None:
     if cause := ended_cause(world, wake):
         settle(world, wake, WakeCancelled(cause))
     else:
-        review_wake(world, world.record(Wake, wake.id, WakeRequeued(delivery.id)))
+        move_to_stand_in(world, review_wake(world, world.record(Wake, wake.id, WakeRequeued(delivery.id))))
 
 
 def _refuse(world: World, delivery: Delivery) -> None:
@@ -77,9 +81,11 @@ def _refuse(world: World, delivery: Delivery) -> None:
 
 
 def _consume(world: World, delivery: Delivery) -> None:
-    if delivery.state == "consumed" or delivery.turn == "failed":
+    if delivery.state == "consumed" or delivery.turn == "failed" or delivery.interrupted:
         return
     world.record(Delivery, delivery.id, DeliveryConsumed())
+    if delivery.turn_id:
+        turn_is_alive(world, existing(world, Turn, delivery.turn_id))
     for wake in world.get_all(Wake, delivery.claim.wakes):
         if wake.delivery in (None, delivery.id):
             settle(world, wake, WakeConsumed(delivery.id))
@@ -89,7 +95,7 @@ def _consume(world: World, delivery: Delivery) -> None:
         world.record(Lane, lane.id, LaneCleared())
 
 
-def _is_repeat(delivery: Delivery, earlier: str | None, outcome: str) -> bool:
+def is_repeat(delivery: Delivery, earlier: str | None, outcome: str) -> bool:
     if earlier not in (None, outcome):
         raise Refusal(
             "already_reported",
@@ -101,8 +107,8 @@ def _is_repeat(delivery: Delivery, earlier: str | None, outcome: str) -> bool:
 
 
 def report_delivery(world: World, actor: Account, command: ReportDelivery) -> None:
-    delivery = _own_delivery(world, actor, command.delivery)
-    if _is_repeat(delivery, delivery.report.outcome if delivery.report else None, command.outcome):
+    delivery = own_delivery(world, actor, command.delivery)
+    if is_repeat(delivery, delivery.report.outcome if delivery.report else None, command.outcome):
         return
     report = DeliveryReported(command.outcome, command.detail, command.route, command.host_session)
     world.record(Delivery, delivery.id, report)
@@ -116,7 +122,7 @@ def report_delivery(world: World, actor: Account, command: ReportDelivery) -> No
 
 
 def check_consumption(world: World, actor: Account, command: CheckConsumption) -> None:
-    delivery = _own_delivery(world, actor, command.delivery)
+    delivery = own_delivery(world, actor, command.delivery)
     check, last = DeliveryChecked(command.consumed, command.busy, command.evidence), delivery.last_check
     if delivery.turn == "done" or (last and last.consumed):
         return
@@ -127,15 +133,26 @@ def check_consumption(world: World, actor: Account, command: CheckConsumption) -
         _consume(world, delivery)
 
 
-def finish_turn(world: World, actor: Account, command: FinishTurn) -> None:
-    delivery = _own_delivery(world, actor, command.delivery)
-    if _is_repeat(delivery, delivery.turn, command.outcome):
-        return
-    world.record(Delivery, delivery.id, TurnFinished(command.outcome, command.detail))
-    if command.outcome == "done":
+def finish_delivery(world: World, delivery: Delivery, finish: TurnFinished, *, nothing_done: bool = False) -> None:
+    delivery = world.record(Delivery, delivery.id, finish)
+    if finish.outcome != "failed":
         _consume(world, delivery)
-    elif delivery.state not in ("refused", "resent", "dismissed"):
-        _block(world, delivery, "turn_failed")
+    elif delivery.state not in _GIVEN_UP:
+        if nothing_done:
+            _refuse(world, delivery)
+        else:
+            _block(world, delivery, "turn_failed")
+
+
+def interrupt_delivery(world: World, delivery: Delivery) -> None:
+    if delivery.state not in _GIVEN_UP:
+        _block(world, delivery, "interrupted")
+
+
+def watch_again(world: World, delivery: Delivery) -> None:
+    """Its turn no longer stands for it, so it needs its own deadline."""
+    if delivery.in_flight and delivery.due_at is None:
+        world.record(Delivery, delivery.id, DeliveryTimerRestarted())
 
 
 def _check_may_resolve(facts: Facts, actor: Account, delivery: Delivery, action: Resolution) -> None:
@@ -173,7 +190,8 @@ def resolve_delivery(world: World, actor: Actor, command: ResolveDelivery) -> No
 
 
 def delivery_timed_out(world: World, delivery: Delivery, due: Instant) -> None:
-    if window_waits(world, delivery.claim.window):
+    turn = world.get(Turn, delivery.turn_id) if delivery.turn_id else None
+    if window_waits(world, delivery.claim.window) or (turn and turn.active and turn.stall):
         world.record(Delivery, delivery.id, DeliveryTimerStopped())
     elif ledger_was_away(world, due):
         world.record(Delivery, delivery.id, DeliveryDeadlineRestarted())
@@ -181,7 +199,7 @@ def delivery_timed_out(world: World, delivery: Delivery, due: Instant) -> None:
         _block(world, delivery, "unreported" if delivery.state == "claimed" else "not_consumed")
 
 
-def _its_delivery(command: ReportDelivery | CheckConsumption | FinishTurn | ResolveDelivery) -> list[str]:
+def _its_delivery(command: ReportDelivery | CheckConsumption | ResolveDelivery) -> list[str]:
     return [Delivery.stream(command.delivery)]
 
 
@@ -190,7 +208,6 @@ SUBJECT = Subject(
     (
         by_account(ReportDelivery, report_delivery, _its_delivery),
         by_account(CheckConsumption, check_consumption, _its_delivery),
-        by_account(FinishTurn, finish_turn, _its_delivery),
         by_either(ResolveDelivery, resolve_delivery, _its_delivery),
     ),
     ((Delivery, delivery_timed_out),),

@@ -10,6 +10,7 @@ from ledger.domain.rules.cascades import cascade
 from ledger.domain.rules.permissions import WITHDRAW_IN_LANE
 from ledger.domain.rules.rights import existing, membership
 from ledger.domain.rules.rule import Subject, by_service
+from ledger.domain.rules.stand_ins import review_stand_ins
 from ledger.domain.rules.wakes import CANCEL_QUEUED, CANCEL_WITHHELD
 from ledger.domain.rules.windows import clear_assignment
 from ledger.domain.state.directory import (
@@ -68,6 +69,8 @@ def set_member(world: World, command: SetMember) -> None:
     if member is None:
         read = messages_so_far(world, command.room)
         world.record(Member, id, MemberJoined(account.kind, wanted.role, wanted.can_approve, read))
+        if account.is_agent:
+            review_stand_ins(world, account.id)
     elif wanted != present:
         world.record(Member, id, wanted)
 

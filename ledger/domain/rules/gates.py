@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ledger.contract.agents import Hold
 from ledger.domain.model import Facts, Instant, Tally
+from ledger.domain.state.availability import Availability, availability_of
 from ledger.domain.state.deliveries import HOLDING_LANE, SPENT_BY_AGENT, Delivery
 from ledger.domain.state.lanes import Lane, lane_id
 from ledger.domain.state.policies import PolicySet, all_paused, policy_of
@@ -49,6 +50,7 @@ class Gate(NamedTuple):
     policy: PolicySet
     routing: Routing
     spent: Tally
+    availability: Availability
     now: Instant
 
     def hold(self, facts: LaneFacts) -> Hold | None:
@@ -56,6 +58,8 @@ class Gate(NamedTuple):
         lane, policy = facts.lane, self.policy
         if self.all_paused or policy.paused:
             return "paused"
+        if self.availability.holds(lane.room):
+            return "agent_unavailable"
         if facts.withheld:
             return "card_budget"
         if any(delivery.in_flight for delivery in facts.holding):
@@ -101,7 +105,8 @@ def routing_of(facts: Facts, agent: str) -> Routing:
 
 def gate_of(facts: Facts, agent: str) -> Gate:
     spent = facts.tally(SPENT_BY_AGENT, agent, above=facts.now - BUDGET_PERIOD)
-    return Gate(all_paused(facts), policy_of(facts, agent), routing_of(facts, agent), spent, facts.now)
+    policy, routing = policy_of(facts, agent), routing_of(facts, agent)
+    return Gate(all_paused(facts), policy, routing, spent, availability_of(facts, agent), facts.now)
 
 
 def lane_facts(facts: Facts, agent: str, room: str) -> LaneFacts:

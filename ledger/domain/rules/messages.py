@@ -4,12 +4,15 @@ from ledger.contract.base import WakeRef, Woken
 from ledger.contract.errors import not_found
 from ledger.contract.messages import MarkRead, MuteRoom, PostMessage, RetractMessage
 from ledger.domain.model import World
+from ledger.domain.rules import answers
 from ledger.domain.rules.addressing import Addressees, addressees
 from ledger.domain.rules.rights import editor_of, existing, is_admin, member_of, require, visible_message
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
 from ledger.domain.rules.wakes import cancel_if_queued, queue_wake
 from ledger.domain.state.directory import Account, Member, MemberMuted, MemberRead, Room, member_id
 from ledger.domain.state.messages import Message, MessagePosted, MessageRetracted, messages_so_far
+from ledger.domain.state.turn_events import TurnAnswered
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake
 
 
@@ -45,7 +48,17 @@ def _post(world: World, author: Account, room: Room, command: PostMessage, sent_
     message = world.record(Message, command.id, posted)
     for agent, reason in woken.items():
         queue_wake(world, posted.wakes[agent], agent, room.id, reason, author, message=message)
+    if author.is_agent and not command.silent:
+        answers.agent_posted(world, message)
     return posted
+
+
+def post_for(world: World, turn: Turn, text: str) -> None:
+    """Posts an agent's own words, whoever acts. They mention nobody, and so wake nobody."""
+    posted = MessagePosted(turn.room, messages_so_far(world, turn.room) + 1, text, author=turn.agent)
+    message = world.record(Message, world.new_id(Message), posted)
+    world.record(Turn, turn.id, TurnAnswered(message.id, posted.number))
+    answers.agent_posted(world, message)
 
 
 def _mentioned_members(world: World, author: Account, command: PostMessage) -> list[Member]:
@@ -61,6 +74,7 @@ def retract_message(world: World, actor: Actor, command: RetractMessage) -> None
         world.record(Message, message.id, MessageRetracted())
         for wake in world.get_all(Wake, message.posted.wakes.values()):
             cancel_if_queued(world, wake, "message_retracted")
+            answers.message_retracted(world, wake)
 
 
 def mark_read(world: World, actor: Account, command: MarkRead) -> None:

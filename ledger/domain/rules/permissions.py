@@ -5,37 +5,40 @@ from msgspec.structs import replace
 from ledger.contract.errors import Refusal
 from ledger.contract.permissions import (
     DecidePermission,
-    Erased,
-    ErasePermissionInputs,
     RequestPermission,
     WithdrawPermission,
 )
 from ledger.domain.model import Instant, Stamp, World
 from ledger.domain.rules import quotas
-from ledger.domain.rules.cascades import WORK_AT_ONCE, Action
+from ledger.domain.rules.cascades import Action
 from ledger.domain.rules.leases import check_epoch, window_of
-from ledger.domain.rules.rights import may_decide, member_of, owns, require, visible_permission
-from ledger.domain.rules.rule import Subject, by_account, by_agent, by_service, check_repeat
-from ledger.domain.rules.timers import card_wait_ended, window_wait_ended
+from ledger.domain.rules.rights import existing, may_decide, member_of, own_turn, owns, require, visible_permission
+from ledger.domain.rules.rule import Subject, by_account, by_agent, check_repeat
+from ledger.domain.rules.timers import card_wait_ended, turn_is_alive, turn_wait_ended, window_wait_ended
 from ledger.domain.rules.wakes import card_in_room, refuse_finished
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
-from ledger.domain.state.directory import Account
+from ledger.domain.state.directory import APPROVERS_IN_ROOM, Account
 from ledger.domain.state.lanes import Lane, lane_id
 from ledger.domain.state.permissions import (
-    HOLDING_INPUT,
     PENDING_AT_WINDOW,
     PENDING_IN_LANE,
+    PENDING_IN_TURN,
     PENDING_ON_CARD,
     Permission,
     PermissionAnsweredAtTerminal,
     PermissionDecided,
-    PermissionErased,
     PermissionExpired,
+    PermissionOverdue,
     PermissionRequested,
     PermissionWithdrawn,
     WithdrawCause,
 )
+from ledger.domain.state.policies import policy_of
+from ledger.domain.state.turn_events import TurnAwaitsApproval
+from ledger.domain.state.turns import SERVING_LANE, Turn
+
+_DECIDERS_NAMED = 5
 
 
 def _settle(
@@ -46,6 +49,8 @@ def _settle(
         window_wait_ended(world, window)
     if card := permission.request.card:
         card_wait_ended(world, world.get(Card, card))
+    if turn := permission.request.turn:
+        turn_wait_ended(world, existing(world, Turn, turn))
 
 
 def _withdraw(world: World, permission: Permission, cause: WithdrawCause) -> None:
@@ -55,6 +60,7 @@ def _withdraw(world: World, permission: Permission, cause: WithdrawCause) -> Non
 
 WITHDRAW_AT_WINDOW = Action("withdraw_at_window", PENDING_AT_WINDOW, _withdraw)
 WITHDRAW_IN_LANE = Action("withdraw_in_lane", PENDING_IN_LANE, _withdraw)
+WITHDRAW_IN_TURN = Action("withdraw_in_turn", PENDING_IN_TURN, _withdraw)
 WITHDRAW_ON_CARD = Action("withdraw_on_card", PENDING_ON_CARD, _withdraw)
 
 
@@ -75,18 +81,36 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
         expires_in=command.expires_in,
         takes_note=command.takes_note,
         terminal_only=command.terminal_only,
+        subagent=command.subagent,
     )
     if permission := world.get(Permission, command.id):
         kept = replace(request, input={}) if permission.erased else request
-        check_repeat("permission", command.id, permission.request == kept)
+        same = replace(permission.request, turn=None, overdue_after=None) == kept
+        check_repeat("permission", command.id, same and command.turn in (None, permission.request.turn))
         return
     if window and command.epoch is not None:
         check_epoch(window, command.epoch)
     if card:
         refuse_finished(card)
     quotas.PERMISSIONS.check(world.size(PENDING_IN_LANE, lane_id(actor.id, command.room)))
-    world.cause = _claim_of_running_turn(world, actor.id, command.room)
-    world.record(Permission, command.id, request)
+    if (turn := _turn_that_asks(world, actor, command)) is None:
+        world.cause = _claim_of_running_turn(world, actor.id, command.room)
+        world.record(Permission, command.id, request)
+        return
+    world.cause = turn.position
+    request = replace(request, turn=turn.id, overdue_after=policy_of(world, actor.id).overdue_after)
+    permission = world.record(Permission, command.id, request)
+    turn_is_alive(world, turn)
+    if turn.state == "stopping":
+        _withdraw(world, permission, "turn_stopped")
+
+
+def _turn_that_asks(world: World, actor: Account, command: RequestPermission) -> Turn | None:
+    """One that is not named is the only one that serves this room at the request's window."""
+    if command.turn:
+        return own_turn(world, actor, command.turn)
+    serving = world.find(SERVING_LANE, lane_id(actor.id, command.room), 2) if command.window else ()
+    return serving[0] if len(serving) == 1 and serving[0].start.window == command.window else None
 
 
 def _claim_of_running_turn(world: World, agent: str, room: str) -> int | None:
@@ -148,20 +172,20 @@ def withdraw_permission(world: World, actor: Account, command: WithdrawPermissio
         world.record(Permission, permission.id, PermissionAnsweredAtTerminal(told))
 
 
-def permission_expired(world: World, permission: Permission, due: Instant) -> None:
-    _settle(world, permission, PermissionExpired())
+def _deciders(world: World, permission: Permission) -> tuple[str, ...]:
+    owner = existing(world, Account, permission.agent).owner or ""
+    approvers = [member.account for member in world.find(APPROVERS_IN_ROOM, permission.room, _DECIDERS_NAMED)]
+    return tuple(each.display_name[:60] for each in world.get_all(Account, dict.fromkeys([owner, *approvers])))
 
 
-def erase_permission_inputs(world: World, command: ErasePermissionInputs) -> Erased:
-    def one_is_due() -> bool:
-        oldest = world.lowest(HOLDING_INPUT, "")
-        return oldest is not None and oldest <= world.now - command.older_than
-
-    # Each erasure reads and rewrites its stream, which costs many times what an event does.
-    enough = world.work + WORK_AT_ONCE // 10
-    while world.work < enough and one_is_due():
-        world.record(Permission, world.find(HOLDING_INPUT, "", 1)[0].id, PermissionErased())
-    return Erased(position=world.position, more=one_is_due())
+def permission_aged(world: World, permission: Permission, due: Instant) -> None:
+    if permission.expires_at <= world.now:
+        _settle(world, permission, PermissionExpired())
+        return
+    world.record(Permission, permission.id, PermissionOverdue())
+    turn = existing(world, Turn, permission.request.turn or "")
+    if turn.state == "running" and not turn.deciders:
+        world.record(Turn, turn.id, TurnAwaitsApproval(_deciders(world, permission)))
 
 
 SUBJECT = Subject(
@@ -171,6 +195,5 @@ SUBJECT = Subject(
         by_account(DecidePermission, decide_permission, lambda command: [Permission.stream(command.permission)]),
         by_account(WithdrawPermission, withdraw_permission),
     ),
-    ((Permission, permission_expired),),
-    internal=(by_service(ErasePermissionInputs, erase_permission_inputs),),
+    ((Permission, permission_aged),),
 )

@@ -4,16 +4,11 @@ from msgspec.structs import replace
 
 from ledger.contract.agents import PauseAll, SetAgentPolicy
 from ledger.contract.errors import Refusal
-from ledger.domain.model import Facts, World
-from ledger.domain.rules.rights import existing_agent, known_agent, owns, require
+from ledger.domain.model import World
+from ledger.domain.rules.rights import existing_agent, known_agent, require
 from ledger.domain.rules.rule import Actor, Subject, by_either, by_service
-from ledger.domain.state.directory import Account
+from ledger.domain.rules.stand_ins import review_stand_ins
 from ledger.domain.state.policies import EVERYTHING, Policy, PolicySet, Switch, SwitchSet, all_paused, policy_of
-
-
-def allows_sender(facts: Facts, agent: str, sender: Account) -> bool:
-    allowed = policy_of(facts, agent).allowed_senders
-    return allowed is None or sender.id in allowed or owns(facts, sender, agent)
 
 
 def set_agent_policy(world: World, actor: Actor, command: SetAgentPolicy) -> None:
@@ -27,6 +22,7 @@ def set_agent_policy(world: World, actor: Actor, command: SetAgentPolicy) -> Non
     wanted = replace(present, **command.given(*PolicySet.__struct_fields__))
     if wanted != present:
         world.record(Policy, agent.id, wanted)
+        review_stand_ins(world, agent.id)
 
 
 def pause_all(world: World, command: PauseAll) -> None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal, not_found
 from ledger.contract.pushes import MAX_CHANNELS, AddChannel, FailureCause, RemoveChannel, TestChannel, Tested
-from ledger.domain.kinds import FILED, KINDS
+from ledger.domain.kinds import KINDS
 from ledger.domain.model import Facts, Instant, World
 from ledger.domain.rules.rights import existing, require
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, by_service, check_repeat
@@ -136,6 +136,10 @@ def destinations(facts: Facts, account: str, terms: PushTerms) -> list[str | Non
     return [*(channel.id for channel in facts.find(CHANNELS_OF, account)), *([None] if terms.webhook else [])]
 
 
+def _is_urgent(item: str) -> bool:
+    return KINDS[item.partition("/")[0]].urgent
+
+
 def plan(facts: Facts, account: str, standing: Mapping[str, int], terms: PushTerms) -> Plan:
     """`standing` are the items in the person's inbox that call for a push, each with where its trouble began."""
     if not destinations(facts, account, terms):
@@ -149,12 +153,12 @@ def plan(facts: Facts, account: str, standing: Mapping[str, int], terms: PushTer
     for item in later_troubles:
         # One more overdue wake in a lane is news only if it has ended a snooze.
         snoozed_at = snoozes[item].position if item in snoozes else 0
-        if item.partition("/")[0] in FILED or notices[item].changed < snoozed_at < standing[item]:
+        if not item.startswith("queued_input/") or notices[item].changed < snoozed_at < standing[item]:
             del notices[item]
     remind_at = {
         item: notices[item].given_at + terms.remind_after
         for item in standing
-        if terms.remind_after is not None and item in notices and notices[item].state == "given"
+        if terms.remind_after is not None and item in notices and notices[item].state == "given" and _is_urgent(item)
     }
     news = [item for item in standing if item not in notices]
     reminders = [item for item, at in remind_at.items() if at <= facts.now]
@@ -166,12 +170,16 @@ def plan(facts: Facts, account: str, standing: Mapping[str, int], terms: PushTer
 
 
 class GiveNotice(Command[Done]):
-    """Bring a person's notices in line with their inbox, as it stood at position `seen`."""
+    """Bring a person's notices in line with their inbox, as it stood at position `seen`.
+
+    `looking` says that they have the panel before their eyes.
+    """
 
     account: str
     seen: int
     standing: dict[str, int]
     terms: PushTerms
+    looking: bool = False
 
 
 def give_notice(world: World, command: GiveNotice) -> None:
@@ -184,9 +192,10 @@ def give_notice(world: World, command: GiveNotice) -> None:
     for items, event in events:
         for item in items:
             world.record(Notice, f"{account}/{item}", event)
-    if planned.news or planned.reminders:
+    news = [item for item in planned.news if _is_urgent(item) or not command.looking]
+    if news or planned.reminders:
         for channel in destinations(world, account, command.terms):
-            queued = PushQueued(account, channel, tuple(planned.news), tuple(planned.reminders))
+            queued = PushQueued(account, channel, tuple(news), tuple(planned.reminders))
             world.record(Push, world.new_id(Push), queued)
 
 
@@ -212,10 +221,11 @@ def try_push(world: World, command: TryPush) -> Granted:
 
 
 class SendResult(NamedTuple):
-    """How a try ended: with no cause, it was sent."""
+    """How a try ended: with no cause, it was sent. `retry_after` is the pause that the receiver asked for."""
 
     cause: FailureCause | DropCause | None = None
     status: int | None = None
+    retry_after: float | None = None
 
 
 class ReportPush(Command[Done]):
@@ -243,7 +253,9 @@ def _end_try(world: World, push: Push, result: SendResult, told: Sequence[str], 
         case "settled" | "destination_removed":
             world.record(Push, push.id, PushDropped(*common, result.cause))
         case _:
-            world.record(Push, push.id, PushFailed(*common, result.cause, result.status, retry_in))
+            world.record(
+                Push, push.id, PushFailed(*common, result.cause, result.status, retry_in, bool(result.retry_after))
+            )
 
 
 def report_push(world: World, command: ReportPush) -> None:

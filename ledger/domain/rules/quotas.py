@@ -29,6 +29,8 @@ BLOCKED_DELIVERIES = Quota(500, Phrase("blocked deliveries for an agent in a roo
 PERMISSIONS = Quota(
     10_000, Phrase("pending requests for an agent in a room"), Phrase("Withdraw some, or wait for answers.")
 )
+TURNS = Quota(10_000, Phrase("running turns for an agent"), Phrase("Finish some."))
+DELIVERIES_IN_TURN = Quota(50, Phrase("deliveries in one turn"), Phrase("Start another turn."))
 OPEN_CARDS = Quota(20_000, Phrase("unfinished cards made by one account"), Phrase("Finish or cancel some."))
 CARDS_IN_TREE = Quota(10_000, Phrase("sub-cards below one top card"), Phrase("Begin a new top card."))
 CARD_DEPTH = Quota(50, Phrase("levels of cards"), Phrase("Name a parent that is nearer the top."))

@@ -8,6 +8,8 @@ from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Aggregate, Event, Instant, World
 from ledger.domain.rules import (
+    answers,
+    availability,
     budgets,
     cards,
     cascades,
@@ -20,9 +22,12 @@ from ledger.domain.rules import (
     permissions,
     policies,
     pushes,
+    retention,
     sign_in,
     snoozes,
     tokens,
+    turn_endings,
+    turns,
     usage,
     wakes,
     windows,
@@ -41,6 +46,10 @@ SUBJECTS = (
     wakes.SUBJECT,
     claims.SUBJECT,
     deliveries.SUBJECT,
+    turns.SUBJECT,
+    turn_endings.SUBJECT,
+    answers.SUBJECT,
+    availability.SUBJECT,
     policies.SUBJECT,
     permissions.SUBJECT,
     mirror.SUBJECT,
@@ -50,6 +59,7 @@ SUBJECTS = (
     budgets.SUBJECT,
     sign_in.SUBJECT,
     pushes.SUBJECT,
+    retention.SUBJECT,
     cascades.SUBJECT,
     Subject((Clock,)),
 )

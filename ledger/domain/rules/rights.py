@@ -11,9 +11,19 @@ from ledger.domain.model import A, Facts
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
-from ledger.domain.state.directory import ROOMS_OF_AGENT, Account, Member, Room, member_id
+from ledger.domain.state.directory import (
+    AGENTS_IN_ROOM,
+    PEOPLE_IN_ROOM,
+    ROOMS_OF_AGENT,
+    Account,
+    Member,
+    Room,
+    member_id,
+)
 from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
+from ledger.domain.state.policies import policy_of
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake
 
 Work = TypeVar("Work", Wake, Delivery, Card)
@@ -78,6 +88,17 @@ def owns(facts: Facts, actor: Account, agent: str | None) -> bool:
     return account is not None and account.owner == actor.id
 
 
+def allows_sender(facts: Facts, agent: str, sender: Account) -> bool:
+    allowed = policy_of(facts, agent).allowed_senders
+    return allowed is None or sender.id in allowed or owns(facts, sender, agent)
+
+
+def is_private(facts: Facts, agent: str, room: str) -> bool:
+    """Whether a room holds nobody but an agent and its owner."""
+    members = [member.account for kind in (PEOPLE_IN_ROOM, AGENTS_IN_ROOM) for member in facts.find(kind, room, 2)]
+    return set(members) <= {agent, existing(facts, Account, agent).owner}
+
+
 class Relation(NamedTuple):
     """An account's ties to one agent and one room. `role` is None for a room that it is not in."""
 
@@ -98,10 +119,14 @@ class Who(Struct, frozen=True, omit_defaults=True):
     accounts: tuple[str | None, ...] = ()
     roles: tuple[Role, ...] = ()
     approvers: bool = False
+    without_deciders: bool = False
+    """Leaves out the owner and the room's approvers, even if they are named."""
 
     def includes(self, relation: Relation) -> bool:
         named = relation.account in self.accounts or relation.role in self.roles
         in_room = relation.role is not None and (named or (self.approvers and relation.can_approve))
+        if self.without_deciders:
+            return in_room and not (relation.can_approve or relation.owns_agent)
         return in_room or (self.agent is not None and relation.owns_agent)
 
     def allows(self, facts: Facts, actor: Actor) -> bool:
@@ -136,6 +161,8 @@ def who_cancels_card(card: Card) -> Who:
 
 
 def who_dismisses_card(card: Card) -> Who:
+    if card.assignee_kind == "person":
+        return Who(None, card.room, (card.assignee,))
     return Who(card.assignee, card.room, (card.person_who_made_it,))
 
 
@@ -143,6 +170,16 @@ def who_sets_budget(card: Card) -> Who:
     """Whoever is shown a passed budget may raise it, even an owner who is not in the room."""
     agent = card.spender if card.over_budget else card.assignee
     return Who(agent, card.room, (card.person_who_made_it, card.budget.set_by), ("admin",))
+
+
+def who_stops(turn: Turn) -> Who:
+    return Who(turn.agent, turn.room, turn.people, () if turn.typed else ("admin",))
+
+
+def who_is_told_of(turn: Turn) -> Who:
+    """Those who may decide a request have its own item."""
+    people = turn.askers if turn.trouble == "unanswered" else turn.people
+    return Who(turn.agent, turn.room, people, without_deciders=turn.trouble == "needs_approval")
 
 
 def sees_room(facts: Facts, actor: Actor, room: str) -> bool:
@@ -153,6 +190,16 @@ def sees_work(facts: Facts, actor: Actor, work: Wake | Delivery | Card) -> bool:
     return actor is None or sees_room(facts, actor, work.room) or owns(facts, actor, work.agent)
 
 
+def sees_turn(facts: Facts, actor: Actor, turn: Turn) -> bool:
+    is_its_own = actor is None or actor.id == turn.agent or owns(facts, actor, turn.agent)
+    return is_its_own or (not turn.typed and sees_room(facts, actor, turn.room))
+
+
+def sees_texts_of(facts: Facts, actor: Actor, turn: Turn) -> bool:
+    """Not even the agent does, since room text could steer it into posting them."""
+    return actor is None or owns(facts, actor, turn.agent)
+
+
 def may_decide(facts: Facts, actor: Account, permission: Permission) -> bool:
     return who_decides(permission).allows(facts, actor)
 
@@ -161,12 +208,15 @@ def sees_permission(facts: Facts, actor: Actor, permission: Permission) -> bool:
     return actor is None or actor.id == permission.agent or may_decide(facts, actor, permission)
 
 
+def knows_agent(facts: Facts, actor: Actor, agent: str) -> bool:
+    """The service does, and so do the agent itself, its owner, and those who share a room with it."""
+    if actor is None or actor.id == agent or owns(facts, actor, agent):
+        return True
+    return any(sees_room(facts, actor, member.room) for member in facts.find(ROOMS_OF_AGENT, agent))
+
+
 def known_agent(facts: Facts, actor: Actor, id: str) -> Account:
-    """To the service, to itself, to its owner, and to those who share a room with it."""
-    agent = existing_agent(facts, id)
-    if actor is None or actor.id in (agent.id, agent.owner):
-        return agent
-    if any(sees_room(facts, actor, member.room) for member in facts.find(ROOMS_OF_AGENT, id)):
+    if (agent := existing_agent(facts, id)) and knows_agent(facts, actor, id):
         return agent
     raise not_found("agent", id)
 
@@ -187,6 +237,18 @@ def visible(facts: Facts, actor: Actor, kind: type[Work], id: str) -> Work:
     if (work := facts.get(kind, id)) and sees_work(facts, actor, work):
         return work
     raise not_found(kind.KIND, id)
+
+
+def visible_turn(facts: Facts, actor: Actor, id: str) -> Turn:
+    if (turn := facts.get(Turn, id)) and sees_turn(facts, actor, turn):
+        return turn
+    raise not_found("turn", id)
+
+
+def own_turn(facts: Facts, actor: Account, id: str) -> Turn:
+    turn = visible_turn(facts, actor, id)
+    require(turn.agent == actor.id, "Only '{agent}' reports on its own turns.", agent=turn.agent)
+    return turn
 
 
 def visible_permission(facts: Facts, actor: Actor, id: str) -> Permission:

@@ -6,16 +6,18 @@ from ledger.contract.cards import CardView
 from ledger.contract.messages import MessageView
 from ledger.contract.permissions import PermissionView
 from ledger.contract.scopes import session_scope
+from ledger.contract.turns import TurnView
 from ledger.contract.values import as_time
 from ledger.contract.wakes import DeliveryView, WakeView
 from ledger.domain.model import Facts
-from ledger.domain.rules.rights import sees_work
+from ledger.domain.rules.rights import is_private, sees_texts_of, sees_work
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import CHILDREN, Card
 from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake
 
 
@@ -63,6 +65,11 @@ def wake_views(facts: Facts, wakes: Sequence[Wake]) -> list[WakeView]:
     ]
 
 
+def _posts_reply(facts: Facts, delivery: Delivery) -> bool:
+    mode = delivery.claim.post_reply
+    return mode == "always" or (mode == "if_private" and is_private(facts, delivery.agent, delivery.room))
+
+
 def delivery_views(facts: Facts, deliveries: Sequence[Delivery]) -> list[DeliveryView]:
     held = facts.get_all(Wake, {id for delivery in deliveries for id in delivery.claim.wakes})
     wakes = {view.id: view for view in wake_views(facts, held)}
@@ -79,6 +86,8 @@ def delivery_views(facts: Facts, deliveries: Sequence[Delivery]) -> list[Deliver
             reason=delivery.reason,
             report=delivery.report.outcome if delivery.report else None,
             turn=delivery.turn,
+            turn_id=delivery.turn_id,
+            posts_reply=_posts_reply(facts, delivery),
             route=delivery.report.route if delivery.report else None,
             host_session=delivery.report.host_session if delivery.report else None,
             at=as_time(delivery.at),
@@ -88,8 +97,36 @@ def delivery_views(facts: Facts, deliveries: Sequence[Delivery]) -> list[Deliver
     ]
 
 
-def permission_view(permission: Permission) -> PermissionView:
+def turn_view(facts: Facts, reader: Actor, turn: Turn) -> TurnView:
+    start, end = turn.start, turn.end
+    prompt = turn.prompt if turn.state == "running" else None
+    texts = {"title": start.title, "folder": start.folder, "branch": start.branch, "at_host_prompt": prompt}
+    texts["reply"] = end.reply if end else None
+    return TurnView(
+        id=turn.id,
+        agent=turn.agent,
+        room=turn.room,
+        window=start.window,
+        session=start.session,
+        deliveries=list(turn.deliveries),
+        state=turn.state,
+        stalled=turn.stall,
+        quiet_after=start.quiet_after,
+        at=as_time(turn.at),
+        ended_at=None if turn.ended_at is None else as_time(turn.ended_at),
+        stopped_by=turn.stopped_by,
+        detail=end.detail if end else None,
+        no_reply=turn.no_reply,
+        cause=end.cause if end else None,
+        answer=turn.answer,
+        erased=turn.erased,
+        **texts if sees_texts_of(facts, reader, turn) else dict.fromkeys(texts),
+    )
+
+
+def permission_view(facts: Facts, reader: Actor, permission: Permission) -> PermissionView:
     request, answer = permission.request, permission.answer
+    turn = facts.get(Turn, request.turn) if request.turn else None
     updated_input = answer.updated_input if answer else None
     has_scope = request.kind == "tool" and not permission.erased
     return PermissionView(
@@ -115,6 +152,11 @@ def permission_view(permission: Permission) -> PermissionView:
         terminal_only=request.terminal_only,
         session_scope=session_scope(request.tool, request.input, request.cwd, updated_input) if has_scope else None,
         terminal_answer=permission.terminal_answer,
+        turn=request.turn,
+        session=turn.start.session if turn else None,
+        session_title=turn.start.title if turn and sees_texts_of(facts, reader, turn) else None,
+        subagent=request.subagent,
+        turn_stopped=permission.withdrawn_because == "turn_stopped",
     )
 
 

@@ -6,8 +6,8 @@ from ledger.domain.model import Facts, Instant, World
 from ledger.domain.rules import budgets, quotas
 from ledger.domain.rules.cascades import Action
 from ledger.domain.rules.gates import gate_of, wake_facts
-from ledger.domain.rules.policies import allows_sender
 from ledger.domain.rules.rights import (
+    allows_sender,
     editor_of,
     existing,
     membership,
@@ -17,12 +17,14 @@ from ledger.domain.rules.rights import (
     who_cancels_wake,
 )
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
-from ledger.domain.rules.timers import card_wait_ended, ledger_was_away
+from ledger.domain.rules.timers import card_wait_ended, ledger_was_away, turn_waits
+from ledger.domain.state.availability import availability_of
 from ledger.domain.state.cards import Card
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.messages import Message
 from ledger.domain.state.policies import policy_of
+from ledger.domain.state.turns import SERVING_LANE
 from ledger.domain.state.wakes import (
     QUEUED_BY_PEOPLE,
     QUEUED_IN_LANE,
@@ -74,6 +76,7 @@ def queue_wake(
         card=card.id if card else None,
         card_term=card.term if card else 0,
         occasion=occasion,
+        agent_unavailable=availability_of(world, agent).cause is not None,
     )
     budgets.review_wake(world, world.record(Wake, id, queued))
 
@@ -99,7 +102,7 @@ def ended_cause(facts: Facts, wake: Wake) -> CancelCause | None:
     """Why there is no longer any point in delivering a wake, if so."""
     made = wake.made
     member = membership(facts, made.room, made.agent)
-    if member is None or member.joined > wake.position:
+    if member is None or member.joined > max(wake.position, wake.moved):
         return "agent_removed"
     if made.message and existing(facts, Message, made.message).retracted:
         return "message_retracted"
@@ -171,9 +174,17 @@ def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:
     settle(world, wake, WakeCancelled("cancelled"))
 
 
+def _is_behind_a_turn(facts: Facts, wake: Wake) -> bool:
+    """A window rings no room whose turn still runs. If that turn stalls, its item stands for the wakes behind it."""
+    turns = facts.find(SERVING_LANE, lane_id(wake.agent, wake.room), 1)
+    return any(not turn.dismissed and (turn.timer_from is not None or turn_waits(facts, turn)) for turn in turns)
+
+
 def wake_aged(world: World, wake: Wake, due: Instant) -> None:
     hold = gate_of(world, wake.agent).hold(wake_facts(world, wake))
-    if hold in ("in_flight", "debounce") or (hold is None and ledger_was_away(world, due)):
+    if hold in ("in_flight", "debounce") or (
+        hold is None and (_is_behind_a_turn(world, wake) or ledger_was_away(world, due))
+    ):
         # The looks grow further apart, so that a long lane with a tiny `overdue_after` costs little.
         least = min(max((due - wake.at) / 4, _SHORTEST_WAIT), _LONGEST_WAIT)
         world.postpone(wake, world.now + max(policy_of(world, wake.agent).overdue_after, least))

@@ -9,7 +9,9 @@ from ledger.domain.rules.leases import check_epoch, window_of
 from ledger.domain.rules.permissions import WITHDRAW_AT_WINDOW
 from ledger.domain.rules.rights import known_agent, named_member, require
 from ledger.domain.rules.rule import Actor, Subject, by_agent, by_either
+from ledger.domain.rules.stand_ins import review_stand_ins
 from ledger.domain.rules.timers import ledger_was_away
+from ledger.domain.rules.turn_endings import END_TURNS_AT_WINDOW
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import REFUSED_LANES, Lane, LaneCleared
 from ledger.domain.state.windows import (
@@ -27,8 +29,10 @@ from ledger.phrase import Phrase
 
 
 def _end_epoch(world: World, window: str, event: WindowOpened | WindowClosed | WindowLapsed) -> None:
-    world.record(Window, window, event)
-    cascade(world, [WITHDRAW_AT_WINDOW.on(window, "window_ended", before=world.position)])
+    ended, position = world.record(Window, window, event), world.position
+    requests = WITHDRAW_AT_WINDOW.on(window, "window_ended", before=position)
+    cascade(world, [requests, END_TURNS_AT_WINDOW.on(window, ended.state, before=position)])
+    review_stand_ins(world, ended.agent)
 
 
 def open_window(world: World, actor: Account, command: OpenWindow) -> Epoch:
@@ -72,6 +76,7 @@ def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision
     present = world.get(Assignment, id) or Assignment(id)
     if command.revision == present.revision:
         present = world.record(Assignment, id, WindowAssigned(command.window, present.revision + 1))
+        review_stand_ins(world, agent.id)
     elif (command.revision + 1, command.window) != (present.revision, present.window):
         detail = Phrase(
             "The assignment is at revision {revision}. Look at it again, then send that revision.",

@@ -96,7 +96,7 @@ class CardFinished(Event, frozen=True):
 
 
 class CardDismissed(Event, frozen=True):
-    """A person cleared the card's stalled item."""
+    """A person cleared the card's stalled item, or its assignee the news that it is theirs."""
 
     TYPE = "card.dismissed"
 
@@ -183,6 +183,8 @@ class Card(Aggregate, frozen=True):
     last_record: CardRecorded | None = None
     recorded_at: Instant | None = None
     budget: Budget = Budget()
+    handed: Stamp | None = None
+    """When and by whom it was assigned to a person, for as long as that is news to them."""
 
     @property
     def agent(self) -> str | None:
@@ -242,6 +244,8 @@ class Card(Aggregate, frozen=True):
                 return replace(card, created=event, creator=stamp.actor)
             case CardAssigned():
                 card = replace(self._queued(), assignee=event.assignee, assignee_kind=event.assignee_kind, lapses=0)
+                if event.assignee_kind == "person" and stamp.actor != event.assignee:
+                    card = replace(card, handed=Stamp(stamp.position, at, stamp.actor))
                 return replace(card, term=self.term + 1, start_within=event.start_within, timers_from=at)
             case CardStarted():
                 card = replace(self._queued(), assignee=event.assignee, assignee_kind=event.assignee_kind)
@@ -261,11 +265,11 @@ class Card(Aggregate, frozen=True):
             case CardTimersRestarted():
                 return replace(self, timers_from=at)
             case CardFinished():
-                card = replace(self, state=event.state, finish=event, finished_by=stamp.actor, lost=False)
+                card = replace(self, state=event.state, finish=event, finished_by=stamp.actor, lost=False, handed=None)
                 stalls = event.state == "failed" and self.assignee_kind == "agent"
                 return replace(card, stall="failed" if stalls else None, stall_at=at)
             case CardDismissed():
-                return replace(self, stall=None)
+                return replace(self, stall=None, handed=None)
             case CardRecorded():
                 return replace(self, last_record=event) if self.is_older(event) else self._mirror(event, stamp)
             case CardBudgetSet():
@@ -287,7 +291,7 @@ class Card(Aggregate, frozen=True):
         return replace(card, stall_at=min(self.stall_at, now), budget=budget)
 
     def _queued(self) -> Self:
-        return replace(self, state="queued", holder=None, lost=False, stall=None, start_within=None)
+        return replace(self, state="queued", holder=None, lost=False, stall=None, start_within=None, handed=None)
 
     def _mirror(self, record: CardRecorded, stamp: Stamp) -> Self:
         position, at = (self.position, self.at) if self.position else (stamp.position, stamp.at)

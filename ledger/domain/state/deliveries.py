@@ -5,12 +5,14 @@ from typing import Self, assert_never
 
 from msgspec.structs import replace
 
-from ledger.contract.wakes import BlockReason, DeliveryState, Outcome, ReportOutcome, Resolution
+from ledger.contract.agents import Cause
+from ledger.contract.wakes import BlockReason, DeliveryState, ReplyMode, ReportOutcome, Resolution, TurnOutcome
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
 from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.lanes import lane_id
 
 LONGEST_BUSY = 3600.0
+_AFTER_A_TURN = ("turn_failed", "interrupted")
 
 
 class DeliveryClaimed(Event, frozen=True):
@@ -28,6 +30,7 @@ class DeliveryClaimed(Event, frozen=True):
     senders: tuple[str, ...] = ()
     people: tuple[str, ...] = ()
     room_named: bool = False
+    post_reply: ReplyMode = "never"
 
 
 class DeliveryReported(Event, frozen=True):
@@ -49,12 +52,26 @@ class DeliveryChecked(Event, frozen=True):
     evidence: str | None
 
 
+class DeliveryServed(Event, frozen=True):
+    """A turn serves the delivery, which does not yet prove consumption."""
+
+    TYPE = "delivery.served"
+    turn: str
+
+
+class DeliveryNeedsNoReply(Event, frozen=True):
+    """The agent chose not to answer."""
+
+    TYPE = "delivery.no_reply"
+
+
 class TurnFinished(Event, frozen=True):
     """The turn that the delivery started has ended."""
 
     TYPE = "delivery.turn_finished"
-    outcome: Outcome
+    outcome: TurnOutcome
     detail: str | None
+    cause: Cause | None = None
 
 
 class DeliveryRefused(Event, frozen=True):
@@ -84,13 +101,13 @@ class DeliveryResolved(Event, frozen=True):
 
 
 class DeliveryTimerStopped(Event, frozen=True):
-    """The deadline came while the window had a pending permission, so it stands still."""
+    """The deadline came while its window had a pending permission or its turn had stalled, so it stands still."""
 
     TYPE = "delivery.timer_stopped"
 
 
 class DeliveryTimerRestarted(Event, frozen=True):
-    """The window's last pending permission was settled, so the deadline restarts in full."""
+    """The wait that stopped the deadline is over, so the deadline restarts in full."""
 
     TYPE = "delivery.timer_restarted"
 
@@ -104,7 +121,7 @@ class DeliveryDeadlineRestarted(Event, frozen=True):
 DeliveryEvent = (
     DeliveryClaimed | DeliveryReported | DeliveryChecked | TurnFinished | DeliveryRefused | DeliveryConsumed
     | DeliveryBlocked | DeliveryResolved | DeliveryTimerStopped | DeliveryTimerRestarted | DeliveryDeadlineRestarted
-    | TimersSetBack
+    | DeliveryServed | DeliveryNeedsNoReply | TimersSetBack
 )  # fmt: skip
 
 
@@ -124,7 +141,10 @@ class Delivery(Aggregate, frozen=True):
     report: DeliveryReported | None = None
     last_check: DeliveryChecked | None = None
     checked_at: Instant = 0.0
-    turn: Outcome | None = None
+    turn_id: str | None = None
+    finish: TurnFinished | None = None
+    interrupted: bool = False
+    no_reply: bool = False
     resolved_by: str | None = None
     misdated: bool = False
 
@@ -135,6 +155,10 @@ class Delivery(Aggregate, frozen=True):
     @property
     def room(self) -> str:
         return self.claim.room
+
+    @property
+    def turn(self) -> TurnOutcome | None:
+        return self.finish.outcome if self.finish else None
 
     @property
     def in_flight(self) -> bool:
@@ -148,7 +172,7 @@ class Delivery(Aggregate, frozen=True):
     @property
     def bars_its_window(self) -> bool:
         """A host that swallowed one delivery would swallow the next. One whose turn failed is still listening."""
-        return self.state == "blocked" and self.reason != "turn_failed"
+        return self.state == "blocked" and self.reason not in _AFTER_A_TURN
 
     def evolve(self, event: DeliveryEvent, stamp: Stamp) -> Self:
         match event:
@@ -163,16 +187,21 @@ class Delivery(Aggregate, frozen=True):
                     due_at = max(due_at, min(stamp.at + self.claim.consume_within, self.at + LONGEST_BUSY))
                 return replace(self, last_check=event, checked_at=stamp.at, due_at=due_at)
             case TurnFinished():
-                return replace(self, turn=event.outcome)
+                return replace(self, finish=event, interrupted=False)
+            case DeliveryServed():
+                return replace(self, turn_id=event.turn)
+            case DeliveryNeedsNoReply():
+                return replace(self, no_reply=True)
             case DeliveryRefused():
                 return replace(self, state="refused", reason=None)
             case DeliveryConsumed():
                 return replace(self, state="consumed", reason=None)
             case DeliveryBlocked():
                 since = self.blocked_at if self.state == "blocked" else stamp.at
-                is_new = self.state != "blocked" or event.reason == "turn_failed"
+                is_new = self.state != "blocked" or event.reason in _AFTER_A_TURN
                 by = stamp.position if is_new else self.blocked_by
-                return replace(self, state="blocked", reason=event.reason, blocked_at=since, blocked_by=by)
+                delivery = replace(self, state="blocked", reason=event.reason, blocked_at=since, blocked_by=by)
+                return replace(delivery, interrupted=event.reason == "interrupted")
             case DeliveryResolved():
                 state = "resent" if event.action == "resend" else "dismissed"
                 return replace(self, state=state, reason=None, resolved_by=stamp.actor)

@@ -147,10 +147,16 @@ class Member(Aggregate, frozen=True):
                 assert_never(event)
 
     def entries(self) -> Iterator[Entry]:
-        if self.present and self.kind == "agent":
+        if self.present and self.kind == "person":
+            yield PEOPLE_IN_ROOM.entry(self.room, self.joined)
+            if self.can_approve:
+                yield APPROVERS_IN_ROOM.entry(self.room, self.joined)
+        elif self.present:
             yield AGENTS_IN_ROOM.entry(self.room, self.joined)
             yield ROOMS_OF_AGENT.entry(self.account, self.joined)
 
 
+PEOPLE_IN_ROOM: Lookup[Member] = Lookup("people_in")
+APPROVERS_IN_ROOM: Lookup[Member] = Lookup("approvers_in")
 AGENTS_IN_ROOM: Lookup[Member] = Lookup("agents_in")
 ROOMS_OF_AGENT: Lookup[Member] = Lookup("rooms_of")

@@ -12,7 +12,8 @@ PassedOver = Literal["sender_not_allowed", "stood_in", "lane_full"]
 
 class MessagePosted(Event, frozen=True, omit_defaults=True):
     """The room's `number`th message. `mentioned` are the members among `mentions`; `wakes` maps each agent woken to
-    its wake, and `passed_over` each agent that it was meant for, but did not wake, to the reason."""
+    its wake, and `passed_over` each agent that it was meant for, but did not wake, to the reason.
+    `author` is set when its owner posted an agent's text; otherwise the author is the actor."""
 
     TYPE = "message.posted"
     room: str
@@ -24,6 +25,7 @@ class MessagePosted(Event, frozen=True, omit_defaults=True):
     passed_over: dict[str, PassedOver] = {}  # noqa: RUF012
     silent: bool = False
     sent_at: Instant | None = None
+    author: str | None = None
 
 
 class MessageRetracted(Event, frozen=True):
@@ -50,7 +52,7 @@ class Message(Aggregate, frozen=True):
         match event:
             case MessagePosted():
                 at = stamp.at if event.sent_at is None else event.sent_at
-                return type(self)(self.id, event, stamp.actor or "", at, stamp.position)
+                return type(self)(self.id, event, event.author or stamp.actor or "", at, stamp.position)
             case MessageRetracted():
                 return replace(self, posted=replace(self.posted, text=""), retracted=True)
             case _:

@@ -11,11 +11,13 @@ from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp,
 from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.lanes import lane_id
 
-WithdrawCause = Literal["withdrawn", "window_ended", "agent_removed", "card_finished", "card_reassigned"]
+WithdrawCause = Literal[
+    "withdrawn", "window_ended", "agent_removed", "card_finished", "card_reassigned", "turn_stopped", "turn_ended"
+]
 
 
 class PermissionRequested(Event, frozen=True):
-    """An agent asked for a person's decision."""
+    """An agent asked for a person's decision. One with a `turn` is overdue after `overdue_after`."""
 
     TYPE = "permission.requested"
     agent: str
@@ -30,6 +32,9 @@ class PermissionRequested(Event, frozen=True):
     expires_in: float = 0.0
     takes_note: TakesNote = "always"
     terminal_only: bool = False
+    turn: str | None = None
+    subagent: str | None = None
+    overdue_after: float | None = None
 
 
 class PermissionDecided(Event, frozen=True):
@@ -40,6 +45,12 @@ class PermissionDecided(Event, frozen=True):
     message: str | None
     updated_input: dict[str, Any] | None
     answers: dict[str, Any] | None
+
+
+class PermissionOverdue(Event, frozen=True):
+    """A turn's request has been pending for `overdue_after`."""
+
+    TYPE = "permission.overdue"
 
 
 class PermissionExpired(Event, frozen=True):
@@ -71,7 +82,7 @@ class PermissionErased(Event, frozen=True):
 
 PermissionEvent = (
     PermissionRequested | PermissionDecided | PermissionExpired | PermissionWithdrawn | PermissionAnsweredAtTerminal
-    | PermissionErased | TimersSetBack
+    | PermissionOverdue | PermissionErased | TimersSetBack
 )  # fmt: skip
 
 
@@ -88,6 +99,8 @@ class Permission(Aggregate, frozen=True):
     settled_at: Instant | None = None
     erased: bool = False
     terminal_answer: TerminalAnswer | None = None
+    overdue: bool = False
+    withdrawn_because: WithdrawCause | None = None
 
     @property
     def agent(self) -> str:
@@ -110,7 +123,9 @@ class Permission(Aggregate, frozen=True):
             case PermissionExpired():
                 return replace(self, state="expired", settled_at=stamp.at)
             case PermissionWithdrawn():
-                return replace(self, state="withdrawn", settled_at=stamp.at)
+                return replace(self, state="withdrawn", settled_at=stamp.at, withdrawn_because=event.cause)
+            case PermissionOverdue():
+                return replace(self, overdue=True)
             case PermissionAnsweredAtTerminal():
                 return replace(self, terminal_answer=event.answer)
             case PermissionErased():
@@ -125,7 +140,12 @@ class Permission(Aggregate, frozen=True):
 
     def entries(self) -> Iterator[Entry]:
         if self.state == "pending":
-            yield deadline(self.expires_at)
+            overdue_after = None if self.overdue else self.request.overdue_after
+            yield deadline(min(self.expires_at, self.at + (overdue_after or self.request.expires_in)))
+            if self.request.turn:
+                yield PENDING_IN_TURN.entry(self.request.turn, self.position)
+                if self.overdue:
+                    yield OVERDUE_IN_TURN.entry(self.request.turn, self.position)
             yield PENDING_IN_LANE.entry(lane_id(self.agent, self.room), self.position)
             if self.request.window:
                 yield PENDING_AT_WINDOW.entry(self.request.window, self.position)
@@ -138,4 +158,6 @@ class Permission(Aggregate, frozen=True):
 HOLDING_INPUT: Lookup[Permission] = Lookup("settled_permissions")
 PENDING_IN_LANE: Lookup[Permission] = Lookup("lane_permissions")
 PENDING_AT_WINDOW: Lookup[Permission] = Lookup("window_permissions")
+PENDING_IN_TURN: Lookup[Permission] = Lookup("turn_permissions")
+OVERDUE_IN_TURN: Lookup[Permission] = Lookup("overdue_permissions")
 PENDING_ON_CARD: Lookup[Permission] = Lookup("card_permissions")

@@ -3,7 +3,7 @@
 from typing import Self
 
 from ledger.contract.agents import PermissionMode
-from ledger.domain.model import Aggregate, Event, Facts, Stamp
+from ledger.domain.model import Aggregate, Entry, Event, Facts, Lookup, Stamp
 
 
 class PolicySet(Event, frozen=True):
@@ -19,6 +19,8 @@ class PolicySet(Event, frozen=True):
     allowed_senders: tuple[str, ...] | None = None
     stand_in: str | None = None
     permission_mode: PermissionMode = "default"
+    quiet_after: float = 900.0
+    answer_within: float = 60.0
 
 
 DEFAULT_POLICY = PolicySet()
@@ -33,6 +35,12 @@ class Policy(Aggregate, frozen=True):
 
     def evolve(self, event: PolicySet, stamp: Stamp) -> Self:
         return type(self)(self.id, event)
+
+    def entries(self) -> list[Entry]:
+        return [STOOD_IN_FOR.entry(self.terms.stand_in, 0)] if self.terms.stand_in else []
+
+
+STOOD_IN_FOR: Lookup[Policy] = Lookup("stood_in_for")
 
 
 def policy_of(facts: Facts, agent: str) -> PolicySet:

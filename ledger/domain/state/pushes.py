@@ -148,12 +148,14 @@ class PushSent(PushOutcome, frozen=True):
 
 
 class PushFailed(PushOutcome, frozen=True):
-    """A try failed. `status` is the receiver's, if it gave one. Without `retry_in` there is no other try."""
+    """A try failed. `status` is the receiver's, if it gave one. Without `retry_in` there is no other try.
+    `asked_to_wait` says that the receiver sent Retry-After, which holds for its other pushes too."""
 
     TYPE = "push.failed"
     cause: FailureCause
     status: int | None = None
     retry_in: float | None = None
+    asked_to_wait: bool = False
 
 
 class PushDropped(PushOutcome, frozen=True):

@@ -19,7 +19,7 @@ CancelCause = Literal[
 
 class WakeQueued(Event, frozen=True, omit_defaults=True):
     """A wake was made. That of a message refers to it (the room's `message_number`th) and holds no text.
-    `card_term` counts the card's reassignments so far."""
+    `card_term` counts the card's reassignments so far. `agent_unavailable` says that its agent was, just then."""
 
     TYPE = "wake.queued"
     agent: str
@@ -34,6 +34,7 @@ class WakeQueued(Event, frozen=True, omit_defaults=True):
     card: str | None = None
     card_term: int = 0
     occasion: CardOccasion | None = None
+    agent_unavailable: bool = False
 
 
 class WakeClaimed(Event, frozen=True):
@@ -106,9 +107,16 @@ class WakeReleased(Event, frozen=True):
     TYPE = "wake.released"
 
 
+class WakeMoved(Event, frozen=True):
+    """The queued wake's agent cannot take it, so it went to the stand-in `agent`."""
+
+    TYPE = "wake.moved"
+    agent: str
+
+
 WakeEvent = (
     WakeQueued | WakeClaimed | WakeRequeued | WakeBlocked | WakeConsumed | WakeHeard | WakeCancelled | WakeDeferred
-    | WakeOverdue | WakeWithheld | WakeReleased | TimersSetBack
+    | WakeOverdue | WakeWithheld | WakeReleased | WakeMoved | TimersSetBack
 )  # fmt: skip
 
 
@@ -127,6 +135,8 @@ class Wake(Aggregate, frozen=True):
     cancel_cause: CancelCause | None = None
     cancelled_by: str | None = None
     withheld_by: str | None = None
+    moved: int = 0
+    """The position at which it last went to a stand-in."""
 
     @property
     def agent(self) -> str:
@@ -163,6 +173,8 @@ class Wake(Aggregate, frozen=True):
                 return replace(self, withheld_by=event.card)
             case WakeReleased():
                 return replace(self, withheld_by=None)
+            case WakeMoved():
+                return replace(self, made=replace(self.made, agent=event.agent), moved=stamp.position)
             case TimersSetBack() if self.state in ("consumed", "cancelled"):
                 return self
             case TimersSetBack():

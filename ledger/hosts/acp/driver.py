@@ -17,22 +17,26 @@ from pydantic import ValidationError
 
 from ledger.contract.usage import RecordUsage
 from ledger.hosts.asking import ask
+from ledger.hosts.causes import cause_of
 from ledger.hosts.drivers import Driver
-from ledger.hosts.drivers.programs import cannot_start, end_program, start_program, words_of
+from ledger.hosts.drivers.programs import OutputCopier, cannot_start, end_program, start_program, words_of
 from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
 from ledger.hosts.gatekeeper.handle import DeliveryHandle
 from ledger.hosts.grants import SessionGrants
+from ledger.hosts.turn_watch import LONGEST_REPLY
 
 log = logging.getLogger(__name__)
 
 _TIME_TO_START = 60.0
+_TIME_TO_STOP = 3.0
 _AT_WORK = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "plan")
 """The updates that only a turn produces."""
-_DESCRIBES_A_CALL = {"name", "kind", "title", "raw_input", "locations", "content"}
+_DESCRIBES_A_CALL = {"name", "kind", "title", "raw_input", "locations", "content", "status"}
+_NOT_INPUT = ("name", "kind", "status")
 _FAULTS = (acp.RequestError, ConnectionError, ValidationError)
 
 
-def _cause(error: Exception) -> str:
+def _in_words(error: Exception) -> str:
     if isinstance(error, acp.RequestError):
         return f"answered with error {error.code}: {error}"
     if isinstance(error, TimeoutError):
@@ -69,6 +73,7 @@ class _Session:
         self._grants = SessionGrants()
         self._asking: set[asyncio.Task[Any]] = set()
         self._aborted: str | None = None
+        self._last_text = ""
 
     async def open(self) -> None:
         """Takes up the room's earlier session, if the agent can."""
@@ -91,33 +96,54 @@ class _Session:
                 await self._agent.load_session(session_id=earlier, **setting)
                 self.id = earlier
         except acp.RequestError as error:
-            log.warning("Room %r gets a new session, since the agent %s", self._room, _cause(error))
+            log.warning("Room %r gets a new session, since the agent %s", self._room, _in_words(error))
         if not self.id:
             self.id = (await self._agent.new_session(**setting)).session_id
             note.write_text(self.id, "utf-8")
 
     async def take_turn(self, handle: DeliveryHandle) -> None:
-        self._handle, self._aborted = handle, None
+        self._handle, self._aborted, self._last_text = handle, None, ""
         text = schema.TextContentBlock(type="text", text=handle.prompt(self.id))
         handle.accepted(self.id)
+        handle.watch.is_at_work = self._runs_a_command
+        handle.begin_turn(str(Path.cwd()))
+        turn = asyncio.create_task(self._agent.prompt(session_id=self.id, prompt=[text]))
         try:
             with handle.busy("The agent has the prompt, and has said nothing yet."):
-                answer = await self._agent.prompt(session_id=self.id, prompt=[text])
+                if await handle.until_stopped(turn):
+                    await self._agent.cancel(session_id=self.id)
+                    await asyncio.wait([turn], timeout=_TIME_TO_STOP)
+                    await end_program(self.process)  # and with it whatever it left in the background
+                    handle.stopped()
+                    return
+                answer = await turn
         finally:
             self._handle = None
             self._calls.clear()
-            for asking in self._asking:
-                asking.cancel()
-        if answer.stop_reason == "end_turn" or self._aborted:
-            handle.done(self._aborted)
+            for task in (turn, *self._asking):
+                task.cancel()
+        if self._aborted:
+            handle.stopped(self._aborted)
+        elif answer.stop_reason == "end_turn":
+            handle.done(self._last_text)
         else:
             handle.failed(f"The agent stopped early: {answer.stop_reason}.")
 
+    async def _runs_a_command(self) -> bool:
+        unfinished = (call for call in self._calls.values() if call.get("status") not in ("completed", "failed"))
+        return any(call.get("kind") == "execute" for call in unfinished)
+
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
-        if self._handle and update.session_update in _AT_WORK:
-            self._handle.consumed(f"The agent began its turn with {update.session_update}.")
-        if self._handle and update.session_update in ("tool_call", "tool_call_update"):
-            self._describe(update)
+        if handle := self._handle:
+            handle.watch.alive()
+            if update.session_update in _AT_WORK:
+                handle.consumed(f"The agent began its turn with {update.session_update}.")
+            if update.session_update in ("tool_call", "tool_call_update"):
+                self._describe(update)
+            if update.session_update == "tool_call":
+                self._last_text = ""
+            elif update.session_update == "agent_message_chunk":
+                self._last_text = (self._last_text + getattr(update.content, "text", ""))[-LONGEST_REPLY:]
         if self._record_usage and update.session_update == "token_usage":
             self._record(update)
 
@@ -163,7 +189,7 @@ class _Session:
         if self._handle:
             self._handle.consumed("The agent asked for a permission in its turn.")
         tool, raw = call.get("name") or call.get("kind") or "tool", call.get("raw_input")
-        input = raw if isinstance(raw, dict) and raw else {k: v for k, v in call.items() if k not in ("name", "kind")}
+        input = raw if isinstance(raw, dict) and raw else {k: v for k, v in call.items() if k not in _NOT_INPUT}
         if call.get("title") and "title" not in input:
             input = input | {"title": call["title"]}
         if self._grants.cover(tool, input, None):
@@ -213,7 +239,7 @@ class AcpDriver(Driver):
         try:
             session = await self._session_for(handle.room)
         except (*_FAULTS, TimeoutError) as error:
-            handle.refused(f"Before it had the prompt, the agent {_cause(error)}.")
+            handle.refused(f"Before it had the prompt, the agent {_in_words(error)}.")
             await self._end(handle.room)
             return
         except OSError as error:
@@ -226,7 +252,8 @@ class AcpDriver(Driver):
         try:
             await session.take_turn(handle)
         except _FAULTS as error:
-            handle.failed(f"In mid-turn, the agent {_cause(error)}.")
+            cause = cause_of(f"{error} {getattr(error, 'data', '')}")
+            handle.failed(f"In mid-turn, the agent {_in_words(error)}.", cause, nothing_done=not handle.is_consumed)
             if not isinstance(error, acp.RequestError):
                 await self._end(handle.room)
         except asyncio.CancelledError:
@@ -239,7 +266,8 @@ class AcpDriver(Driver):
         await self._end(room)
         # In codex-acp's own default mode a model answers the requests, and its client is never asked.
         variables = {"ATTENTION_ROOM": room, "INITIAL_AGENT_MODE": os.environ.get("INITIAL_AGENT_MODE") or "read-only"}
-        process = await start_program(self._words, self.context, variables, PIPE, PIPE)
+        with OutputCopier(self.context).pipe as errors:
+            process = await start_program(self._words, self.context, variables, PIPE, PIPE, errors)
         session = self._sessions[room] = _Session(self.context, room, process, self._record_usage)
         async with asyncio.timeout(_TIME_TO_START):
             await session.open()

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 from claude_agent_sdk import (
-    AssistantMessage,
     ClaudeAgentOptions,
     ClaudeSDKClient,
     HookMatcher,
@@ -17,14 +16,17 @@ from claude_agent_sdk import (
     PermissionResultAllow,
     PermissionResultDeny,
     ResultMessage,
+    TaskStartedMessage,
     ToolPermissionContext,
 )
 
 from ledger.client import reads
 from ledger.contract.agents import PermissionMode
+from ledger.contract.values import MAX_LABEL
 from ledger.hosts.asking import ask
 from ledger.hosts.claude.confinement import Confinement
 from ledger.hosts.claude.decisions import approval_note, approved_input, kind_of, note_output
+from ledger.hosts.claude.progress import TurnProgress
 from ledger.hosts.claude.transcript import transcript_of
 from ledger.hosts.gatekeeper.context import GatekeeperContext
 from ledger.hosts.gatekeeper.handle import DeliveryHandle
@@ -34,6 +36,7 @@ log = logging.getLogger(__name__)
 
 SERVER = "attention"
 _TIME_TO_CONNECT = 30.0
+_TIME_TO_GO_ON = 120.0
 _NETWORK_GRANT = "For all commands of this session, on any port / 适用于本会话的所有命令和任意端口"
 
 
@@ -58,11 +61,11 @@ class Conversation:
         options = replace(options, hooks={"PostToolUse": after, "PostToolUseFailure": after}, **which)
         self._client = ClaudeSDKClient(replace(options, can_use_tool=self._ask, stderr=self._log))
         self._grants = SessionGrants()
+        self._subagent_types: dict[str, str] = {}
         self._notes: dict[str | None, str] = {}
         self._cwd = str(options.cwd)
-        self._connected, self._turn_ended = asyncio.Event(), asyncio.Event()
-        self._handle: DeliveryHandle | None = None
-        self._stopped_by_person: str | None = None
+        self._connected, self._heard = asyncio.Event(), asyncio.Event()
+        self._turn: TurnProgress | None = None
         self._asking, self._heard_at = 0, time.monotonic()
         self._running = asyncio.create_task(self._run())
 
@@ -72,7 +75,7 @@ class Conversation:
 
     @property
     def idle_for(self) -> float:
-        return 0 if self._handle or self._asking else time.monotonic() - self._heard_at
+        return 0 if self._turn or self._asking else time.monotonic() - self._heard_at
 
     async def _run(self) -> None:
         try:
@@ -132,40 +135,48 @@ class Conversation:
             message = {"role": "user", "content": handle.prompt(self.session)}
             yield {"type": "user", "uuid": handle.id, "message": message, "parent_tool_use_id": None}
 
-        self._handle, self._stopped_by_person = handle, None
-        self._turn_ended.clear()
+        turn = self._turn = TurnProgress(handle)
+        ending = asyncio.create_task(self._unless_it_ends(self._await_end(turn)))
         try:
             await self._client.query(prompt(), self.session)
             handle.accepted(self.session)
-            if not await self._unless_it_ends(self._turn_ended.wait()):
+            handle.begin_turn(self._cwd)
+            if await handle.until_stopped(ending):
+                await self._interrupt()
+                await self.close()  # which ends its subagents and background tasks too
+                handle.stopped()
+            elif not ending.result():
                 handle.failed(f"Claude Code ended in mid-turn: {self.cause_of_end}")
         except asyncio.CancelledError:
             handle.failed("The gatekeeper stopped, and ended Claude Code in mid-turn.")
-            await asyncio.wait([asyncio.create_task(self._unless_it_ends(self._client.interrupt()))], timeout=2)
+            await self._interrupt()
             raise
         finally:
-            self._handle = None
+            ending.cancel()
+            self._turn = None
+
+    async def _interrupt(self) -> None:
+        await asyncio.wait([asyncio.create_task(self._unless_it_ends(self._client.interrupt()))], timeout=2)
+
+    async def _await_end(self, turn: TurnProgress) -> None:
+        while turn.handle.turn is None:
+            self._heard.clear()
+            # A subagent's end usually starts another reply, but not when it was killed.
+            only_waits = turn.result is not None and not turn.has_subagents
+            try:
+                await asyncio.wait_for(self._heard.wait(), _TIME_TO_GO_ON if only_waits else None)
+            except TimeoutError:
+                turn.finish()
 
     async def _hear(self, message: Message) -> None:
         self._heard_at = time.monotonic()
-        if not isinstance(message, AssistantMessage | ResultMessage):
-            return
-        handle = self._handle
-        if handle is None or handle.id not in (message.user_message_uuids or ()):
-            if isinstance(message, ResultMessage):
-                await self._on_own_turn()
-            elif handle:
-                handle.not_yet("Claude Code is in a turn of its own.", busy=True)
-        elif isinstance(message, AssistantMessage):
-            if not message.error:
-                handle.consumed(f"The model's reply {message.message_id} names its uuid.")
-        else:
-            if message.is_error and not self._stopped_by_person:
-                cause = message.result or "; ".join(message.errors or ()) or message.subtype
-                handle.failed(f"Claude Code's turn failed: {cause}")
-            else:
-                handle.done(self._stopped_by_person)
-            self._turn_ended.set()
+        if isinstance(message, TaskStartedMessage) and (kind := message.data.get("subagent_type")):
+            self._subagent_types[message.task_id] = str(kind)[:MAX_LABEL]
+        if self._turn:
+            self._turn.hear(message)
+            self._heard.set()
+        if isinstance(message, ResultMessage) and not (self._turn and self._turn.is_ours(message)):
+            await self._on_own_turn()
 
     async def _held_card(self) -> str | None:
         cards = await self._context.ledger.read(
@@ -197,13 +208,14 @@ class Conversation:
                 card=await self._held_card(),
                 window=context.window,
                 epoch=context.epoch,
+                subagent=self._subagent_types.get(call.agent_id, call.agent_id) if call.agent_id else None,
                 takes_note="never" if is_for_network else "always",
             )
         finally:
             self._asking -= 1
             self._heard_at = time.monotonic()
-        if answer.outcome == "abort":
-            self._stopped_by_person = "A person stopped the turn."
+        if answer.outcome == "abort" and self._turn:
+            self._turn.aborted = "A person stopped the turn."
         if not answer.allows:
             return PermissionResultDeny(message=answer.message, interrupt=answer.outcome == "abort")
         if kind_of(tool) == "tool":

@@ -23,8 +23,12 @@ _LONGEST_TIMER = 2_000_000
 """Seconds. Claude Code ends even a background hook at its timeout, and its timers hold 2**31 milliseconds."""
 _REPORTED = (
     "UserPromptSubmit",
+    "PreToolUse",
     "PostToolUse",
     "PostToolUseFailure",
+    "Elicitation",
+    "ElicitationResult",
+    "Notification",
     "SubagentStop",
     "Stop",
     "StopFailure",
@@ -52,17 +56,25 @@ class Added(Model):
     containers: list[list[str]] = []  # noqa: RUF012
 
 
-def hooks_for(program: str, token_file: Path, room: str, window: str | None) -> dict[str, list[Settings]]:
+def hooks_for(
+    program: str, token_file: Path, room: str, window: str | None, *, reply: bool, send_text: bool
+) -> dict[str, list[Settings]]:
     def hook(*arguments: str, **settings: object) -> Settings:
         command = [program, "hook", f"--token-file={token_file}", f"--room={room}", *arguments]
         return {"type": "command", "command": shlex.join(command), **settings}
 
     hooks = {"PermissionRequest": [hook(f"--timeout={_A_DAY}", "--notes", timeout=_A_DAY)]} | {
-        name: [hook()] for name in _REPORTED
+        name: [hook(*["--send-text"] * send_text)] for name in _REPORTED
     }
     for name in _START_THE_BELL if window else ():
         hooks.setdefault(name, []).append(
-            hook("--bell", f"--window={window}", asyncRewake=True, timeout=_LONGEST_TIMER)
+            hook(
+                "--bell",
+                f"--window={window}",
+                *["--reply-if-private"] * reply,
+                asyncRewake=True,
+                timeout=_LONGEST_TIMER,
+            )
         )
     return hooks
 

@@ -4,13 +4,14 @@ import json
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ledger.hosts.claude.owner_settings import config_folder
 
 Progress = Literal["unanswered", "begun", "done", "failed"]
 
-_WRITE_DELAY = 0.5
+WRITE_DELAY = 0.5
+"""Claude Code writes a turn's last rows a moment after the turn ends."""
 
 
 def transcript_of(session: str) -> Path | None:
@@ -41,10 +42,32 @@ def progress_of(transcript: Path, message: str) -> Progress:
 
 
 def written_out(session: str, message: str | None) -> Path | None:
-    """The transcript once it has a turn's last rows, which Claude Code writes a moment after the turn ends."""
-    give_up = time.monotonic() + _WRITE_DELAY
+    """The transcript once it has a turn's last rows."""
+    give_up = time.monotonic() + WRITE_DELAY
     while time.monotonic() < give_up:
         if message and (transcript := transcript_of(session)) and progress_of(transcript, message) == "done":
             break
-        time.sleep(_WRITE_DELAY / 10)
+        time.sleep(WRITE_DELAY / 10)
     return transcript_of(session)
+
+
+class LastFailure(NamedTuple):
+    resets_at: float = 0.0
+    nothing_done: bool = False
+
+
+def last_failure(transcript: Path, marker: str | None) -> LastFailure:
+    """When the limit that ended the last turn resets, and whether the model has surely not replied since `marker`."""
+    found, unanswered = LastFailure(), False
+    with suppress(OSError), transcript.open("rb") as lines:
+        for line in lines:
+            with suppress(ValueError, AttributeError):
+                has_marker = marker is not None and marker.encode() in line
+                row = json.loads(line) if has_marker or b'"assistant"' in line else {}
+                if row.get("isApiErrorMessage"):
+                    found = LastFailure((row.get("quotaLimits") or {}).get("resetsAt") or 0.0, unanswered)
+                elif row.get("type") == "assistant":
+                    found, unanswered, marker = LastFailure(), False, None if unanswered else marker
+                elif has_marker:
+                    unanswered = True
+    return found

@@ -45,6 +45,7 @@ class Job(_Answer):
     tempo: str | None = None
     alive: bool = False
     intent: str | None = None
+    detail: str | None = None
     idle_since: float | None = None
 
     @property
@@ -121,16 +122,15 @@ class Gateway:
     async def desktop_is_busy(self) -> bool:
         return bool((await self._call(dict[str, Any], "GET", "/status")).get("busy"))
 
-    async def user_chunks(self, conversation: str) -> list[dict[str, Any]]:
-        """What the conversation has taken in as its user's words. One that is only starting has none."""
+    async def updates(self, conversation: str) -> list[dict[str, Any]]:
+        """All that has been said and done in a conversation. One that is only starting has nothing."""
         try:
             events = await self._call(list[dict[str, Any]], "GET", "/sessions/{}/replay", conversation, key="events")
         except GatewayError as error:
             if error.status == 404:
                 return []
             raise
-        updates = (event.get("update") or {} for event in events)
-        return [update for update in updates if update.get("sessionUpdate") == "user_message_chunk"]
+        return [event.get("update") or {} for event in events]
 
     async def reply_live(self, conversation: str, text: str) -> Replied:
         return await self._call(Replied, "POST", "/sessions/{}/reply", conversation, json={"text": text})

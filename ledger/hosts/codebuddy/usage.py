@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from ledger.contract.usage import MAX_LABEL, ModelCall
-from ledger.contract.values import as_time
+from ledger.contract.usage import ModelCall
+from ledger.contract.values import MAX_LABEL, as_time
 from ledger.hosts.transcripts.calls import call_id
 
 

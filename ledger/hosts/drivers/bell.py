@@ -9,7 +9,7 @@ from ledger.hosts.gatekeeper.handle import DeliveryHandle
 
 
 class BellDriver(Driver):
-    """Printing proves nothing. The window's own hook confirms consumption when it sees the marker."""
+    """Printing proves nothing. The window's own hook sees the marker, and follows the turn."""
 
     route = "bell"
     kind = "attended"
@@ -19,13 +19,14 @@ class BellDriver(Driver):
         self._session = host_session
 
     async def deliver(self, handle: DeliveryHandle) -> None:
-        command = f"{shlex.quote(sys.argv[0])} send post_message room=ROOM_ID text=TEXT"
-        prompt = f"{handle.prompt(self._session)}If you have no such tool, run: {command}\n"
+        send = f"{shlex.quote(sys.argv[0])} send"
+        commands = f"{send} post_message room=ROOM_ID text=TEXT, or {send} no_reply delivery=ID"
+        prompt = f"{handle.prompt(self._session)}If you have no such tools, run: {commands}\n"
         try:
             sys.stdout.buffer.write(prompt.encode())
             sys.stdout.buffer.flush()
         except BrokenPipeError:
-            handle.refused("Nobody listens to the bell any more.")
+            handle.refused("Standard output was closed, so the bell cannot ring.")
         else:
             handle.accepted(self._session)
 

@@ -1,5 +1,7 @@
 """Copies a program's output to the log that its argument names: the start as it comes, and at the end the rest's tail.
 
+A second argument names a file that gets the latest output as it comes, for as long as that file exists.
+
 It is a process of its own, so that a program that outlives a killed gatekeeper can still print.
 """
 
@@ -16,9 +18,20 @@ def _append(log: str, data: bytes) -> None:
         file.write(data)
 
 
-def copy_to(log: str) -> None:
+def _keep_latest(latest: str, data: bytes) -> None:
+    with suppress(OSError), open(latest, "r+b") as file:  # noqa: PTH123 - pathlib is slow to import
+        if file.seek(0, os.SEEK_END) > 2 * _KEPT:
+            file.seek(-_KEPT, os.SEEK_END)
+            data = file.read() + data
+            file.truncate(file.seek(0))
+        file.write(data)
+
+
+def copy_to(log: str, latest: str = "") -> None:
     room, tail, left_out = _KEPT, bytearray(), 0
     while data := os.read(0, _KEPT):
+        if latest:
+            _keep_latest(latest, data)
         if head := data[:room]:
             _append(log, head)
             room -= len(head)
@@ -30,4 +43,4 @@ def copy_to(log: str) -> None:
 
 
 if __name__ == "__main__":
-    copy_to(sys.argv[1])
+    copy_to(*sys.argv[1:])

@@ -9,12 +9,14 @@ import sys
 import threading
 from asyncio.subprocess import Process
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from ledger.hosts.drivers import CannotWatch, output
 from ledger.hosts.gatekeeper.context import GatekeeperContext
 
 _TIME_TO_END = 3.0
+_TIME_TO_COPY = 1.0
 _LONGEST_LINE = 50 * 1024 * 1024
 
 
@@ -28,34 +30,37 @@ def words_of(command: str) -> list[str]:
     return words
 
 
-def _pipe_to_log(context: GatekeeperContext) -> IO[bytes]:
-    command = [sys.executable, "-I", "-S", output.__file__, str(context.log)]
-    quiet = subprocess.DEVNULL
-    copier = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
-    threading.Thread(target=copier.wait, daemon=True).start()
-    assert copier.stdin
-    return copier.stdin
+class OutputCopier:
+    """Takes one stream of a program to the log. Close `pipe` once the program has it."""
+
+    def __init__(self, context: GatekeeperContext, *latest: Path) -> None:
+        command: list[str | Path] = [sys.executable, "-I", "-S", output.__file__, context.log, *latest]
+        quiet = subprocess.DEVNULL
+        copier = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+        assert copier.stdin
+        self.pipe = copier.stdin
+        self._waiting = threading.Thread(target=copier.wait, daemon=True)
+        self._waiting.start()
+
+    async def catch_up(self) -> None:
+        """A program's children can keep its output open after it has ended."""
+        await asyncio.to_thread(self._waiting.join, _TIME_TO_COPY)
 
 
 async def start_program(
-    words: list[str],
-    context: GatekeeperContext,
-    variables: dict[str, str],
-    stdin: IO[bytes] | int,
-    stdout: int | None = None,
+    words: list[str], context: GatekeeperContext, variables: dict[str, str], *streams: IO[bytes] | int
 ) -> Process:
-    """Its output goes to the log, unless `stdout` says otherwise."""
-    with _pipe_to_log(context) as log:
-        return await asyncio.create_subprocess_exec(
-            *words,
-            stdin=stdin,
-            stdout=log if stdout is None else stdout,
-            stderr=log,
-            limit=_LONGEST_LINE,
-            env=context.environment(**variables),
-            # A group of its own: Ctrl-C reaches only the gatekeeper, which can then end the program's children too.
-            start_new_session=True,
-        )
+    stdin, stdout, stderr = streams
+    return await asyncio.create_subprocess_exec(
+        *words,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        limit=_LONGEST_LINE,
+        env=context.environment(**variables),
+        # A group of its own: Ctrl-C reaches only the gatekeeper, which can then end the program's children too.
+        start_new_session=True,
+    )
 
 
 def cannot_start(words: list[str], error: OSError) -> str:

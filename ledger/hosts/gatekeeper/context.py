@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledger.client import AsyncClient, local
+from ledger.contract.wakes import ReplyMode
 
 _is_withheld = re.compile("ATTENTION_(?!HOME$|CARD$)|CODEBUDDY_GATEWAY_PASSWORD$").match
 
@@ -32,6 +33,7 @@ class GatekeeperContext:
     folder: Path
     log: Path
     consume_within: float
+    post_reply: ReplyMode = "never"
     agent: str = ""
     epoch: int = 0
 

@@ -64,9 +64,9 @@ class Journal:
     def note(self, report: Report) -> None:
         # Failing to note a report must not stop it from being sent.
         with suppress(OSError):
-            if (file := self._file(report.delivery, "rung")).exists():
+            if (file := self._file(report.delivery or "", "rung")).exists():
                 with file.open("a", encoding="utf-8") as lines:
-                    lines.write(f"\n{report.NAME} {report.model_dump_json(exclude_unset=True)}")
+                    lines.write(f"\n{report.NAME} {report.model_dump_json(exclude_unset=True, exclude={'reply'})}")
 
     def reports(self, delivery: str) -> list[Report]:
         found: list[Report] = []

@@ -13,6 +13,7 @@ import tenacity
 from ledger.client import Refusal, reads
 from ledger.client.retries import IF_NOT_OUR_FAULT
 from ledger.contract.base import Query
+from ledger.contract.wakes import ReplyMode
 from ledger.contract.windows import CloseWindow, OpenWindow, RenewWindow
 from ledger.hosts.drivers import CannotWatch, Driver
 from ledger.hosts.gatekeeper.cards import keep_cards_alive, tree_is_finished, wait_for_tree
@@ -38,6 +39,7 @@ class WatchOptions:
     once: bool = False
     until_done: str | None = None
     grace: float = 10.0
+    post_reply: ReplyMode = "never"
 
 
 async def _first(*work: Coroutine[Any, Any, T]) -> T:

@@ -51,7 +51,9 @@ def watch(location: local.Location, driver: Driver, options: WatchOptions, log: 
 
     async def run() -> Ending:
         async with AsyncClient(location.url, location.token, patience=math.inf) as ledger:
-            context = GatekeeperContext(ledger, location.token, window, folder, log, options.opening.consume_within)
+            context = GatekeeperContext(
+                ledger, location.token, window, folder, log, options.opening.consume_within, options.post_reply
+            )
             gatekeeper, loop = Gatekeeper(context, driver, options), asyncio.get_running_loop()
             for number in (getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)):
                 # Under nohup, a hang-up stays ignored.

@@ -37,7 +37,8 @@ class Turns:
         """Claims the room's wakes and starts their turn, without waiting for it."""
         id = self._unanswered_claim = str(uuid.uuid4())
         self._journal.hold(id)
-        claim = ClaimWakes(id=id, window=self._context.window, epoch=self._context.epoch, room=room)
+        context = self._context
+        claim = ClaimWakes(id=id, window=context.window, epoch=context.epoch, room=room, post_reply=context.post_reply)
         try:
             delivery = (await self._context.ledger.send(claim)).delivery
         except Refusal:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ledger.contract.usage import MAX_LABEL, MAX_TOKENS
+from ledger.contract.usage import MAX_TOKENS
+from ledger.contract.values import MAX_LABEL
 
 Tokens = Annotated[int, Meta(ge=0, le=MAX_TOKENS)]
 Label = Annotated[str, Meta(max_length=MAX_LABEL)]

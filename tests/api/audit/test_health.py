@@ -43,9 +43,11 @@ def test_it_counts_what_came_of_wakes_and_deliveries(ledger):
         "median_seconds": 10.5,
         "p95_seconds": 19,
         "failures": {"refused": 1, "not_consumed": 1},
+        **dict.fromkeys(("asked", "answered", "unanswered"), 0),
+        **dict.fromkeys(("answered_share", "median_answer_seconds", "p95_answer_seconds")),
         "turns": 22,
         "alarm_clock_turns": 12,
-        "turns_saved": -10,
+        "turns_saved": 0,
     }
 
 

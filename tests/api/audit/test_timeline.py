@@ -200,7 +200,26 @@ def test_wakes_are_found_by_a_rough_time_the_unsettled_first(ledger):
 
 
 def test_every_event_that_a_timeline_can_hold_has_words():
-    never_shown = {"window.renewed", "window.reprieved", "permission.erased", "push.queued", "push.tried"}
-    families = ("wake.", "delivery.", "window.", "policy.", "switch.", "permission.", "push.", "timers.")
+    never_shown = {
+        "window.renewed",
+        "window.reprieved",
+        "permission.erased",
+        "push.queued",
+        "push.tried",
+        "delivery.served",
+    }
+    never_shown |= {f"turn.{name}" for name in ("joined", "unwatched", "followed", "session_ended", "erased")}
+    families = (
+        "wake.",
+        "delivery.",
+        "window.",
+        "policy.",
+        "switch.",
+        "permission.",
+        "push.",
+        "timers.",
+        "turn.",
+        "availability.",
+    )
     shown = {name for name in EVENTS if name.startswith(families)} - never_shown
     assert shown == {key.partition("/")[0] for key in STEPS}

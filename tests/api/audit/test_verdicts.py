@@ -5,9 +5,10 @@ from typing import get_args
 
 import pytest
 
-from api.locale.verdicts import LABELS
+from api.locale.verdicts import LABELS, UNWOKEN
 from ledger.contract.audit import Unwoken, Verdict
 from tests.api.audit.scenes import ask, claim, consume, in_flight, join, open_window, policy, report, wake, why
+from tests.support.steps import finish, given_a_turn
 
 SCENES = {}
 CHINESE = re.compile("[\u4e00-\u9fff]")
@@ -164,16 +165,73 @@ def the_turn_failed(ledger):
     ledger.do("finish_turn", "nova", delivery="d1", outcome="failed")
 
 
+def in_a_turn(ledger):
+    """The wake is a message's, and so has an id of the ledger's making."""
+    ledger.wake = given_a_turn(ledger)
+
+
+@scene("consumed", "working")
+def its_turn_runs(ledger):
+    in_a_turn(ledger)
+
+
+@scene("consumed", "waiting_on_permission")
+def its_turn_asks(ledger):
+    in_a_turn(ledger)
+    ledger.do("request_permission", "nova", id="p1", room="ops", tool="Bash", input={}, turn="t1")
+    ledger.advance(301)
+
+
+@scene("consumed", "silent")
+def its_turn_hangs(ledger):
+    in_a_turn(ledger)
+    ledger.advance(901)
+
+
+@scene("consumed", "at_host_prompt")
+def its_host_shows_a_prompt(ledger):
+    in_a_turn(ledger)
+    ledger.do("report_turn", "nova", turn="t1", at_host_prompt="Which region?")
+
+
+@scene("consumed", "stop_unconfirmed")
+def its_host_does_not_stop(ledger):
+    in_a_turn(ledger)
+    ledger.do("stop_turn", "ben", turn="t1")
+    ledger.advance(31)
+
+
+@scene("consumed", "unanswered")
+def its_turn_posted_nothing(ledger):
+    in_a_turn(ledger)
+    finish(ledger)
+    ledger.advance(61)
+
+
+@scene("blocked", "interrupted")
+def its_window_went_in_mid_turn(ledger):
+    in_a_turn(ledger)
+    ledger.do("close_window", "nova", window="w", epoch=1)
+
+
+@scene("queued", "agent_unavailable")
+def the_limit_is_reached(ledger):
+    in_a_turn(ledger)
+    finish(ledger, "failed", cause="usage_limit", nothing_done=True)
+
+
 def test_every_verdict_has_a_scene_and_a_label():
     assert {verdict for _, _, verdict in SCENES.values()} == set(get_args(Verdict))
-    assert set(LABELS) >= {*get_args(Verdict), *get_args(Unwoken)}
+    assert set(LABELS) >= set(get_args(Verdict))
+    assert set(UNWOKEN) == set(get_args(Unwoken))
 
 
 @pytest.mark.parametrize("name", SCENES)
 def test_a_wake_gets_its_verdict_in_both_languages(ledger, name):
     given, state, verdict = SCENES[name]
     given(ledger)
-    english, chinese = why(ledger), why(ledger, language="zh")
+    path = f"/v1/wakes/{getattr(ledger, 'wake', 'w1')}/why"
+    english, chinese = ledger.get(path, "ana"), ledger.get(path, "ana", language="zh")
     assert (english["state"], english["verdict"], chinese["verdict"]) == (state, verdict, verdict)
     for answer, is_chinese in ((english, False), (chinese, True)):
         for text in (answer["summary"], answer["next_step"], *(step["detail"] for step in answer["timeline"])):

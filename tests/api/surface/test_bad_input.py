@@ -26,7 +26,20 @@ ROWS = {
     "/healthz": Row({}, SERVICE),
 }
 # Made-up values of these would only be refused as not found, or make the test wait.
-LEFT_OUT = {"actor", "room", "agent", "card", "parent", "delivery", "window", "epoch", "assignee", "cursor", "wait"}
+LEFT_OUT = {
+    "actor",
+    "room",
+    "agent",
+    "card",
+    "parent",
+    "delivery",
+    "turn",
+    "window",
+    "epoch",
+    "assignee",
+    "cursor",
+    "wait",
+}
 
 
 @cache

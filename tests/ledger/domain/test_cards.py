@@ -173,12 +173,3 @@ def test_an_agent_is_woken_when_someone_else_ends_its_last_sub_card(ledger, last
     ledger.do("cancel_card", last_ended_by, card="last")
 
     assert [each["sender"] for each in wakes_for(ledger, "c1")] == senders
-
-
-def test_the_end_of_a_sub_card_wakes_nobody_for_a_parent_that_is_not_started(ledger):
-    make_card(ledger, creator="nova")
-    make_card(ledger, "child", parent="c1", assignee="ana")
-
-    ledger.do("cancel_card", "ana", card="child")
-
-    assert wakes_for(ledger, "c1") == []

@@ -1,15 +1,8 @@
 import pytest
 
-from tests.support.steps import open_window, say, set_policy
+from tests.support.steps import given_a_stand_in, open_window, say, set_policy
 
 HELLO = {"id": "m1", "room": "ops", "text": "hello"}
-
-
-def given_a_stand_in(story):
-    story.do("set_account", account="spare", kind="agent", owner="ana")
-    story.do("set_member", room="ops", account="spare")
-    set_policy(story, stand_in="spare")
-    open_window(story, "night", "spare")
 
 
 def test_a_person_wakes_a_room_s_only_agent_unless_it_takes_only_mentions(story):

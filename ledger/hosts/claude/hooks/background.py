@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING
 
 from ledger.hosts.claude.hooks.options import Options
 
@@ -11,42 +11,35 @@ if TYPE_CHECKING:
     from ledger.contract.permissions import TerminalAnswer
 
 
-class BackgroundJob(TypedDict, total=False):
-    withdraw: str
-    terminal_answer: "TerminalAnswer"
-    consumed: list[str]
-    evidence: str
-    ended: list[str]
-    failure: str | None
-    transcript: str
-
-
-def prepare_job(options: Options, **job: Unpack[BackgroundJob]) -> "subprocess.Popen[bytes]":
-    """It sets out when its standard input closes, which the system sees to however this process ends."""
+def detached(module: str, given: object) -> "subprocess.Popen[bytes]":
+    """Calls the module's `run` once its standard input closes, which the system sees to however this process ends."""
     # It gets this search path, since the working folder or PYTHONPATH may have a package named `ledger` too.
-    runner = subprocess.Popen(
-        [sys.executable, "-P", "-c", _RUNNER, *sys.path],
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-c", _RUNNER.format(module), *sys.path],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
-    assert runner.stdin
-    runner.stdin.write(json.dumps([options, job]).encode())
-    runner.stdin.flush()
-    return runner
+    assert process.stdin
+    process.stdin.write(json.dumps(given).encode())
+    process.stdin.flush()
+    return process
 
 
-def start_job(options: Options, **job: Unpack[BackgroundJob]) -> None:
-    if any(job.values()):
-        runner = prepare_job(options, **job)
-        assert runner.stdin
-        runner.stdin.close()
+def start(module: str, given: object) -> None:
+    stdin = detached(module, given).stdin
+    assert stdin
+    stdin.close()
+
+
+def withdraw(options: Options, request: str, answer: "TerminalAnswer") -> None:
+    start("runner", [options, request, answer])
 
 
 _RUNNER = """
-import sys
-sys.path[:], given = sys.argv[1:], sys.stdin.read()
-from ledger.hosts.claude.hooks.runner import run
-run(given)
+import json, sys
+sys.path[:], given = sys.argv[1:], json.load(sys.stdin)
+from ledger.hosts.claude.hooks.{} import run
+run(*given)
 """

@@ -72,6 +72,7 @@ def _listen(options: Options, host: Host, window: str, session: str) -> bytes:
     if not (ledger := _await_ledger(options, host)):
         return b""
     watch = [sys.argv[0], "watch", "--bell", f"--window={window}", f"--host-session={session}"]
+    watch += ["--reply-if-private"] if options.reply_if_private else []
     env = os.environ | {"ATTENTION_URL": ledger.url, "ATTENTION_TOKEN": ledger.token, "ATTENTION_TOKEN_FILE": ""}
     with subprocess.Popen(watch, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as gatekeeper:
         signal.signal(signal.SIGTERM, lambda *_: gatekeeper.terminate())

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ledger.hosts.claude.decisions import approval_note, approved_input, kind_of, note_output
-from ledger.hosts.claude.hooks.background import start_job
+from ledger.hosts.claude.hooks.background import withdraw
 from ledger.hosts.claude.hooks.event import Event, digest
 from ledger.hosts.claude.hooks.options import Options
 
@@ -75,7 +75,7 @@ class Call:
             if note.stem.endswith("approved"):
                 return note_output(event.name, text) if text else None
             is_question = kind_of(self.tool) == "question"
-            start_job(options, withdraw=request, terminal_answer="answered" if is_question else "allowed")
+            withdraw(options, request, "answered" if is_question else "allowed")
         return None
 
     def _newest_note(self) -> Path | None:

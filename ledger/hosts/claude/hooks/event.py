@@ -39,11 +39,6 @@ class Event:
         """The topic of the requests that this agent or sub-agent waits for."""
         return f"asking-{digest(self.text('agent_id'))}"
 
-    @property
-    def turn(self) -> str:
-        """The topic of the deliveries that this turn has taken in."""
-        return f"turn-{digest(self.text('prompt_id'))}"
-
     def path(self, name: str) -> Path:
         for folder in (local.data_folder(), self.folder.parent, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

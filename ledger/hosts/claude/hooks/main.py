@@ -7,9 +7,9 @@ from typing import Any
 
 from ledger.client.local import NoLedger
 from ledger.hosts.claude.decisions import gate_output
-from ledger.hosts.claude.hooks.background import start_job
 from ledger.hosts.claude.hooks.calls import Call
 from ledger.hosts.claude.hooks.event import Event
+from ledger.hosts.claude.hooks.newsbox import Newsbox
 from ledger.hosts.claude.hooks.options import BadHook, Options, parse
 from ledger.hosts.gatekeeper.marker import marked_deliveries
 
@@ -56,30 +56,41 @@ def _respond(options: Options, event: Event) -> Output:
             from ledger.hosts.claude.hooks.deciding import gate
 
             return gate(options, event)
-        case "UserPromptSubmit":
-            _confirm(options, event, event.text("prompt"))
+        case "PreToolUse":
+            return _before_a_tool(options, event)
         case "PostToolUse" | "PostToolUseFailure":
-            if event.text("tool_name") in _READS_TASK_OUTPUT:
-                _confirm(options, event, json.dumps(event.fields.get("tool_response")))
+            Newsbox.of(options, event).note_activity()
+            reads_output = event.text("tool_name") in _READS_TASK_OUTPUT
+            if reads_output and (deliveries := marked_deliveries(json.dumps(event.fields.get("tool_response")))):
+                _tell(options, event, deliveries)
             return Call(event).end(options)
         case "SubagentStop":
             event.take_notes(event.asking)
         case "Stop" | "StopFailure":
             event.take_notes(event.asking)
-            failure = f"Claude Code's turn failed: {event.text('error')}" if event.name == "StopFailure" else None
-            ended = event.take_notes(event.turn)
-            start_job(options, ended=ended, failure=failure, transcript=event.text("transcript_path"))
+            _tell(options, event, [])
         case "SessionEnd":
             import shutil
 
             shutil.rmtree(event.folder, ignore_errors=True)
-            start_job(options, transcript=event.text("transcript_path"))
+            _tell(options, event, [])
+        case "UserPromptSubmit" | "Elicitation" | "ElicitationResult" | "Notification":
+            _tell(options, event, marked_deliveries(event.text("prompt")))
     return None
 
 
-def _confirm(options: Options, event: Event, text: str) -> None:
-    if deliveries := marked_deliveries(text):
-        evidence = f"Its marker was in {event.name} of host session {event.session}."
-        start_job(options, consumed=deliveries, evidence=evidence)
-        for delivery in deliveries:
-            event.note(event.turn, delivery)
+def _before_a_tool(options: Options, event: Event) -> Output:
+    box = Newsbox.of(options, event)
+    box.note_activity()
+    if (reason := box.stop_reason) is None or not box.has_follower:
+        return None
+    if not event.text("agent_id"):
+        _tell(options, event, [], halted=True)
+    return gate_output("deny", reason) | {"continue": False, "stopReason": reason}
+
+
+def _tell(options: Options, event: Event, deliveries: list[str], *, halted: bool = False) -> None:
+    # Imported late, since most tool calls have no news.
+    from ledger.hosts.claude.hooks import news
+
+    news.tell(options, event, deliveries, news.HALTED if halted else "")

@@ -14,6 +14,7 @@ _FROM_ENVIRONMENT = {
     "actor": "With the service token, the agent to act as, if the room has several.",
     "window": "The window that --bell keeps, or with --epoch the one that requests belong to.",
     "epoch": "That window's epoch.",
+    "delivery": "The delivery whose turn a gatekeeper follows already, if it started this host.",
     "card": "The card that requests and usage belong to.",
 }
 
@@ -28,12 +29,15 @@ class Options(NamedTuple):
     actor: str | None
     window: str | None
     epoch: str | None
+    delivery: str | None
     card: str | None
     token_file: str | None
     timeout: float
     gate: bool
     bell: bool
     notes: bool
+    send_text: bool
+    reply_if_private: bool
 
     def locate(self) -> local.Location:
         try:
@@ -53,7 +57,7 @@ def parse(arguments: list[str]) -> Options:
         "attention hook",
         allow_abbrev=False,
         description="A Claude Code command hook. It reads the hook's JSON on standard input, sends permission requests"
-        " to the inbox, confirms deliveries and records usage. `attention init` installs it.",
+        " to the inbox, follows each turn, and records usage. `attention init` installs it.",
     )
     for name, purpose in _FROM_ENVIRONMENT.items():
         variable = f"ATTENTION_{name.upper()}"
@@ -68,6 +72,10 @@ def parse(arguments: list[str]) -> Options:
         action="store_true",
         help="Offer a note with Approve. PostToolUse and PostToolUseFailure must run the hook too.",
     )
+    parser.add_argument(
+        "--send-text", action="store_true", help="Send a typed turn's title and last text to another machine's ledger."
+    )
+    parser.add_argument("--reply-if-private", action="store_true", help="With --bell: as for `attention watch`.")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
         "--gate", action="store_true", help="As PreToolUse: ask about each tool, and deny on any failure."

@@ -10,12 +10,14 @@ from uuid import uuid4
 
 from ledger.client import AsyncClient, Refusal, reads
 from ledger.client.local import Location
+from ledger.contract.values import MAX_LABEL
 from ledger.hosts.asking import Answer, Question, ask, not_asked
 from ledger.hosts.claude.decisions import kind_of
-from ledger.hosts.claude.hooks.background import prepare_job, start_job
+from ledger.hosts.claude.hooks.background import detached, withdraw
 from ledger.hosts.claude.hooks.calls import START_UP, Call
 from ledger.hosts.claude.hooks.event import Event
 from ledger.hosts.claude.hooks.host import Host
+from ledger.hosts.claude.hooks.newsbox import Newsbox
 from ledger.hosts.claude.hooks.options import BadHook, Options
 
 _PATIENCE = 1.5
@@ -60,6 +62,8 @@ def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only
         expires_in=options.timeout - margin,
         takes_note="always" if options.notes else "with_denial",
         terminal_only=terminal_only,
+        turn=Newsbox.of(options, event).present_turn(),
+        subagent=(event.text("agent_type") or event.text("agent_id"))[:MAX_LABEL] or None,
     )
     if options.epoch:
         question["window"], question["epoch"] = options.window, int(options.epoch)
@@ -67,7 +71,7 @@ def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only
     give_up = time.monotonic() - time.process_time() + options.timeout - margin / 2
     wanted = call.begin(question["id"])
     # For a hook that is killed outright, or runs out of time.
-    withdrawal = prepare_job(options, withdraw=question["id"])
+    withdrawal = detached("runner", [options, question["id"], None])
     try:
         answer, ended = asyncio.run(_wait(options, question, host, wanted, give_up))
         if not options.gate and wanted.exists():
@@ -84,18 +88,18 @@ def _record_ending(options: Options, host: Host, call: Call, wanted: Path, reque
     """Tells the ledger what is known already of an answer at the terminal, and leaves the rest to the call's end."""
     command = call.input.get("command")
     if not (answer and answer.allows) and isinstance(command, str) and host.has_started(command):
-        start_job(options, withdraw=request, terminal_answer="allowed")
+        withdraw(options, request, "allowed")
     elif answer:
         call.note_answer(request, answer)
     elif host.stopped_waiting():
-        start_job(options, withdraw=request, terminal_answer="answered")
+        withdraw(options, request, "answered")
         closed = call.note("closed", request)
         wanted.unlink(missing_ok=True)
         # On a busy machine, a sandboxed command starts a while after its prompt has closed.
         end = time.monotonic() + START_UP
         while isinstance(command, str) and closed.exists() and time.monotonic() < end:
             if host.has_started(command):
-                start_job(options, withdraw=request, terminal_answer="allowed")
+                withdraw(options, request, "allowed")
                 break
             time.sleep(_LOOK_EVERY)
 

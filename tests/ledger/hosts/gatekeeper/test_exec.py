@@ -2,8 +2,10 @@ import shlex
 import sys
 
 import psutil
+import pytest
 
 from ledger.hosts.gatekeeper.marker import marked_deliveries
+from tests.support.gatekeeper import is_running
 from tests.support.process import eventually
 
 
@@ -88,3 +90,41 @@ def test_the_longest_text_arrives_whole(scene):
     scene.wake_is(scene.mention(text), "consumed")
 
     assert text in scene.turns()[0]["prompt"]
+
+
+def test_a_command_that_hangs_is_one_item_and_can_be_stopped(scene):
+    scene.server.do("set_agent_policy", agent="nova", quiet_after=1)
+    scene.hold()
+    scene.watch_agent()
+    scene.mention(sender="ben")
+
+    item = scene.shows("stalled_turn", "silent")
+    assert scene.server.attention("stop", item["ref"], "--as=ben").returncode == 0
+
+    scene.turn_is("stopped")
+    assert (is_running(scene.turns(1)[0]["pid"]), scene.troubles("ana")) == (False, [])
+
+
+@pytest.mark.parametrize("work", ["print(flush=True); time.sleep(0.1)", "pass"], ids=["prints", "computes"])
+def test_a_long_command_is_no_trouble_and_with_reply_its_output_is_posted(scene, work):
+    scene.server.do("set_agent_policy", agent="nova", quiet_after=2, answer_within=0)
+    program = f"import sys, time\nend = time.time() + 3\nwhile time.time() < end: {work}\nprint('好了'); print('noise', file=sys.stderr)"
+    scene.watch("--reply", "--exec", shlex.join([sys.executable, "-S", "-c", program]))
+
+    scene.turn_ended(scene.mention())
+
+    assert scene.server.get("/v1/rooms/ops/messages")["items"][0]["text"] == "好了"
+    assert scene.events("turn.silent") == []
+
+
+@pytest.mark.parametrize(
+    ("printed", "kind", "reason"),
+    [
+        ("Claude usage limit reached.", "agent_unavailable", "usage_limit"),
+        ("testing that the usage limit reached is shown\n3 tests failed", "blocked_delivery", "turn_failed"),
+    ],
+)
+def test_only_its_last_line_can_make_the_agent_unavailable(scene, printed, kind, reason):
+    scene.watch("--exec", shlex.join([sys.executable, "-S", "-c", f"print({printed!r}); exit(1)"]))
+    scene.mention(sender="ben")
+    scene.shows(kind, reason)
