@@ -1,4 +1,4 @@
-"""Random commands, repeats, restarts, clock jumps, throwing deadlines and a greedy account, under eight invariants.
+"""Random commands, repeats, restarts, clock jumps, throwing deadlines and a greedy account, under nine invariants.
 
 By default it makes a few runs, the same each time. For a long search with fresh seeds, which also shrinks a failure:
 
@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, Phase, note, settings, strategies
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from ledger.domain.kinds import stalled_card
-from ledger.domain.rules import cascades, deliveries, permissions, rights, wakes
+from ledger.domain.rules import answers, cascades, deliveries, permissions, rights, wakes
 from ledger.domain.state.wakes import WakeCancelled
 from ledger.store import clock as ledger_clock
 from ledger.store import jobs, writer
@@ -105,6 +105,10 @@ def drop_a_refused_wake(patch):
     patch(deliveries, "_requeue", lambda world, wake, _: wakes.settle(world, wake, WakeCancelled("cancelled")))
 
 
+def stop_at_consumed(patch):
+    patch(answers, "questions_in", lambda *_: ())
+
+
 def retry_by_itself(patch):
     patch(deliveries, "_block", lambda world, delivery, _: deliveries._refuse(world, delivery))
 
@@ -143,6 +147,7 @@ def wait_for_the_latest_time(patch):
     ("fault", "invariant"),
     [
         (drop_a_refused_wake, witness.NO_WAKE_LOST),
+        (stop_at_consumed, witness.ANSWERED),
         (retry_by_itself, witness.NEVER_TWICE),
         (let_any_member_decide, witness.ENTITLED),
         (hide_blocked_deliveries, witness.STALLS_SHOWN),

@@ -150,6 +150,7 @@ def test_at_the_terminal_each_thing_that_needs_the_owner_is_one_item(scene, proj
     project.model.will(use("mcp__cloud__ask"))
     terminal.type("deploy")
     assert scene.shows("stalled_turn", "at_host_prompt", ["ana"])["preview"] == "cloud: Which region?"
+    terminal.wait_for("Which region?")
     terminal.press("Escape")
     scene.shows("finished_turn", to=["ana"])
 

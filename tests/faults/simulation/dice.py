@@ -154,9 +154,53 @@ class Dice:
         states = ["claimed", "accepted", "blocked", "refused", "resent"]
         return self.on_delivery(states, consumed=self.sometimes(0.5), busy=self.sometimes(0.5))
 
-    @weight(5)
+    def on_turn(self, *states, **fields):
+        turn = self.one_of("turns", *states)
+        return turn and {"actor": turn["agent"], "turn": turn["id"], **fields}
+
+    @weight(14)
+    def start_turn(self):
+        start = {"id": self.new_id(), "session": self.pick([None, *"abcdef"])}
+        if self.sometimes(0.15):
+            return start | {"actor": self.agent(), "room": self.pick(ROOMS), "lease": self.pick([None, 60])}
+        delivery = self.one_of("deliveries", "claimed", "accepted")
+        window = delivery and self.sometimes(0.7) and {name: delivery[name] for name in ("window", "epoch")}
+        served = delivery and {"actor": delivery["agent"], "room": delivery["room"], "delivery": delivery["id"]}
+        return served and start | served | (window or {})
+
+    @weight(3)
+    def report_turn(self):
+        joining = self.sometimes(0.4) and self.on_delivery(["claimed", "accepted"])
+        return self.on_turn("running", at_host_prompt=self.pick([None, None, "Which?"]), **joining or {})
+
+    @weight(12)
     def finish_turn(self):
-        return self.on_delivery(["accepted", "consumed"], outcome=self.pick(["done", "failed"]))
+        limit = {"outcome": "failed", "cause": "usage_limit", "nothing_done": self.sometimes(0.5)}
+        done = {"outcome": "done", "reply": "in plain text", "no_reply": self.sometimes(0.2)}
+        end = self.pick([*[done] * 6, *[{"outcome": "failed"}] * 3, {"outcome": "stopped"}, limit])
+        if self.sometimes(0.6):
+            return self.on_turn("running", "stopping", "interrupted", **end)
+        return self.on_delivery(["accepted", "consumed"], **end)
+
+    @weight(1)
+    def stop_turn(self):
+        return self.on_turn("running", actor=self.pick(PEOPLE))
+
+    @weight(1)
+    def dismiss_turn(self):
+        return self.on_turn("running", "done", actor=self.pick(["ana", "ben"]))
+
+    @weight(1)
+    def post_reply(self):
+        return self.on_turn("done", actor="ana")
+
+    @weight(1)
+    def no_reply(self):
+        return self.on_delivery(["accepted", "consumed"])
+
+    @weight(3)
+    def resume_agent(self):
+        return {"agent": self.agent()}
 
     @weight(8)
     def resolve_delivery(self):

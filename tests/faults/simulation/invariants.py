@@ -7,6 +7,7 @@ from ledger.store.upkeep import Damage
 from ledger.store.verify import verify
 from projections.catalog import VIEWS
 from tests.faults.simulation.witness import (
+    ANSWERED,
     ENTITLED,
     NO_WAKE_LOST,
     NOTHING_LEAKS,
@@ -15,7 +16,7 @@ from tests.faults.simulation.witness import (
     require,
 )
 
-WORK = ("wakes", "deliveries", "permissions", "cards")
+WORK = ("wakes", "deliveries", "permissions", "cards", "turns")
 FINAL = ("done", "failed", "cancelled")
 
 
@@ -61,6 +62,15 @@ def _shows(scene, witness, who, item):
     return snoozed or any(each["id"] == item for each in scene["inboxes"][who]["items"])
 
 
+def _stands_for(scene, item, agent):
+    """The items that have the same cause, and so may be shown in its place."""
+    kind, _, id = item.partition("/")
+    if kind == "queued_input":
+        turns = each_in(scene, "turns", "running", "stopping")
+        return [f"stalled_turn/{each['id']}" for each in turns if f"{each['agent']}/{each['room']}" == id]
+    return [f"agent_unavailable/{agent}"] if kind == "blocked_delivery" else []
+
+
 def check_stalls(scene, witness):
     """Whatever is an agent's is shown to its owner. A card over budget may be nobody's, and someone is shown it."""
     stalls = [(f"pending_permission/{each['id']}", each["agent"]) for each in each_in(scene, "permissions", "pending")]
@@ -78,13 +88,46 @@ def check_stalls(scene, witness):
             item = f"stalled_card/{card['id']}"
             require(any(_shows(scene, witness, who, item) for who in scene["inboxes"]), STALLS_SHOWN, item)
     for item, agent in stalls:
-        require(_shows(scene, witness, witness.owners[agent], item), STALLS_SHOWN, item)
+        shown = (
+            _shows(scene, witness, witness.owners[agent], each) for each in [item, *_stands_for(scene, item, agent)]
+        )
+        require(any(shown), STALLS_SHOWN, item)
+
+
+def check_replies(scene, witness):
+    """After a long silence. Wakes that are not consumed are `check_stalls`' matter, and a stop is a cancellation."""
+    for wake in each_in(scene, "wakes", "consumed"):
+        delivery = scene["deliveries"][wake["delivery"]]
+        turn = scene["turns"].get(witness.turn_of.get(delivery["id"]))
+        if turn and wake["message"] and wake["sender"] not in witness.owners:
+            posted_for_it = turn["answer"] and turn["answer"] not in witness.posts
+            ends_well = (
+                witness.has_answered(delivery)
+                or posted_for_it
+                or witness.let_be & {delivery["id"], turn["id"]}
+                or wake["message"] in witness.retracted
+                or turn["state"] == "stopped"
+                or _shows(scene, witness, witness.owners[wake["agent"]], f"stalled_turn/{turn['id']}")
+            )
+            require(ends_well, ANSWERED, (wake, turn))
+
+
+def _is_accounted_for(scene, witness, turn):
+    blocked = [scene["deliveries"][id]["state"] in ("blocked", "resent", "dismissed") for id in turn["deliveries"]]
+    return turn["stalled"] or turn["id"] in witness.let_be or (blocked and all(blocked))
 
 
 def check_rest(scene, witness):
     """After a long silence nothing may still seem to be under way: it has ended, or it counts toward a badge."""
     under_way = each_in(scene, "deliveries", "claimed", "accepted") + each_in(scene, "permissions", "pending")
     under_way += [wake for wake in each_in(scene, "wakes", "queued") if not wake["overdue"]]
+    stalled = {
+        (each["agent"], each["room"]) for each in each_in(scene, "turns", "running", "stopping") if each["stalled"]
+    }
+    under_way = [each for each in under_way if (each["agent"], each["room"]) not in stalled]
+    under_way += [
+        each for each in each_in(scene, "turns", "running", "stopping") if not _is_accounted_for(scene, witness, each)
+    ]
     awaited = {wake["card"] for wake in each_in(scene, "wakes", "queued", "blocked")}
     for card in each_in(scene, "cards", "queued", "working"):
         children = [scene["cards"][id] for id in card["children"]]
@@ -96,10 +139,17 @@ def check_rest(scene, witness):
             under_way += [] if card["state"] == "queued" and excused else [card]
     require(not under_way, STALLS_SHOWN, under_way)
     for inbox in scene["inboxes"].values():
-        require(inbox["badge"] == len(inbox["items"]), STALLS_SHOWN, inbox)
+        quiet = [each for each in inbox["items"] if each["kind"] == "queued_input" and not each["overdue"]]
+        require(inbox["badge"] == len(inbox["items"]) - len(quiet), STALLS_SHOWN, inbox)
+        for each in quiet:
+            has_other_item = (each["agent"], each["room"]) in stalled or scene["agents"][each["agent"]]["unavailable"]
+            require(has_other_item, STALLS_SHOWN, each)
 
 
 def _may_read(witness, who, kind, thing):
+    if kind == "turns":
+        in_room = thing["deliveries"] and witness.is_member(who, thing["room"])
+        return who in (thing["agent"], witness.owners[thing["agent"]]) or in_room
     if kind == "permissions":
         return who == thing["agent"] or witness.may_decide(who, thing["agent"], thing["room"])
     return witness.sees_work(who, thing["assignee" if kind == "cards" else "agent"], thing["room"])
@@ -113,6 +163,16 @@ def _is_for(scene, witness, who, item):
             return witness.may_decide(who, item["agent"], item["room"])
         case "blocked_delivery":
             return owns or (person and any(each["sender"] == who for each in scene["deliveries"][item["ref"]]["wakes"]))
+        case "stalled_turn":
+            served = (scene["deliveries"][id] for id in scene["turns"][item["ref"]]["deliveries"])
+            return owns or (person and any(wake["sender"] == who for each in served for wake in each["wakes"]))
+        case "finished_turn":
+            return owns
+        case "agent_unavailable":
+            waiting = each_in(scene, "wakes", "queued", "blocked")
+            return owns or (person and any((each["agent"], each["sender"]) == (item["agent"], who) for each in waiting))
+        case "assigned_card":
+            return person and scene["cards"][item["ref"]]["assignee"] == who
         case "stalled_card":
             budgeted = item["reason"] == "over_budget" and (item["ref"], who) in witness.budgeted
             return owns or (person and (budgeted or scene["cards"][item["ref"]]["creator"] == who))

@@ -13,7 +13,7 @@ from tests.faults.simulation.dice import ACCOUNTS, AGENTS, PEOPLE, ROOMS, Dice
 from tests.faults.simulation.witness import BYSTANDER_SERVED, NO_WAKE_LOST, TIMERS_RUN, Witness, require
 
 _RESTART_TIMERS = ("open_window", "snooze_item")
-_TIMED = ("wake", "delivery", "window", "card", "permission")
+_TIMED = ("wake", "delivery", "window", "card", "permission", "turn", "availability")
 _REQUEST = {"command": "request_permission", "actor": "mouse", "room": "nook", "tool": "Bash", "input": {}}
 _OWNERS = {"nova": "ana", "owl": "ana", "orbit": "ben"}
 _MEMBERS = {"ops": ["ana", "ben", "vic", "nova", "owl"], "dev": ["ben", "nova", "orbit"]}
@@ -184,6 +184,7 @@ class Run:
         self.look()
         require(self.ledger.http.get("/healthz").json()["status"] == "ok", TIMERS_RUN, "a deadline is still parked")
         invariants.check_rest(self.scene, self.witness)
+        invariants.check_replies(self.scene, self.witness)
         for who in ACCOUNTS:
             invariants.check_reader(self.ledger, self.scene, self.witness, who, Random(0))
         self.drain()
@@ -196,6 +197,10 @@ class Run:
         self.verify()
 
     def drain(self):
+        active = invariants.each_in(self.scene, "turns", "running", "stopping")
+        ends = [{"command": "finish_turn", "actor": t["agent"], "turn": t["id"], "outcome": "done"} for t in active]
+        self.send([*ends, *({"command": "resume_agent", "agent": agent} for agent in AGENTS)])
+        self.look()
         blocked = invariants.each_in(self.scene, "deliveries", "blocked")
         resend = [{"command": "resolve_delivery", "delivery": each["id"], "action": "resend"} for each in blocked]
         budgeted = [id for id, card in self.scene["cards"].items() if card["budget_usd"]]

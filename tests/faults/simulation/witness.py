@@ -8,6 +8,7 @@ def require(holds, invariant, about):
 
 
 NO_WAKE_LOST = "no wake is lost"
+ANSWERED = "a person's message is answered, deliberately not, cancelled, or in an inbox"
 NEVER_TWICE = "no wake is handed over twice without a person's resend"
 ENTITLED = "only someone entitled approves"
 STALLS_SHOWN = "every stall is in some person's inbox"
@@ -28,6 +29,9 @@ class Witness:
         self.may_have_arrived = defaultdict(set)
         """For each wake, the deliveries through which it may have reached the agent since a person last resent it."""
         self.requests, self.answers = {}, {}
+        self.turn_of, self.claimed_at, self.posts = {}, {}, {}
+        self.let_be = set()
+        """The turns and deliveries of which the agent or a person has said that they need no answer, or posted one."""
         self.handed_over, self.dismissed_cards = {}, set()
         self.snoozed, self.budgeted = {}, set()
 
@@ -58,10 +62,23 @@ class Witness:
                 self.wakes.add(id)
             case {"command": "cancel_wake", "wake": id}:
                 self.cancelled_wakes.add(id)
+            case {"command": "post_message", "id": id, "room": room}:
+                self.posts.setdefault(id, (actor, room, result["position"]))
             case {"command": "claim_wakes"} if result["delivery"] and command["id"] not in self.deliveries:
+                self.claimed_at[command["id"]] = result["position"]
                 self._claimed(result["delivery"])
-            case {"command": "report_delivery" | "finish_turn", "delivery": id, "outcome": outcome}:
-                self._heard(id, "consumed" if outcome == "done" else outcome)
+            case {"command": "report_delivery", "delivery": id, "outcome": outcome}:
+                self._heard(id, outcome)
+            case {"command": "start_turn", "id": turn, "delivery": id} | {
+                "command": "report_turn",
+                "turn": turn,
+                "delivery": id,
+            }:
+                self.turn_of[id] = turn
+            case {"command": "finish_turn"}:
+                self._finished(command)
+            case {"command": "no_reply", "delivery": id} | {"command": "dismiss_turn" | "post_reply", "turn": id}:
+                self.let_be.add(id)
             case {"command": "check_consumption", "delivery": id, "consumed": True}:
                 self._heard(id, "consumed")
             case {"command": "resolve_delivery", "delivery": id, "action": action}:
@@ -90,16 +107,30 @@ class Witness:
             require(not earlier, NEVER_TWICE, f"{delivery['id']} holds {wake}, which {earlier} may have brought")
             earlier.add(delivery["id"])
 
+    def _finished(self, command):
+        turn = command.get("turn") or self.turn_of.get(command["delivery"])
+        for id in [id for id, its in self.turn_of.items() if its == turn] if turn else [command["delivery"]]:
+            self._heard(id, "failed" if command["outcome"] == "failed" else "consumed")
+            if command.get("no_reply"):
+                self.let_be.add(id)
+            for wake in self.deliveries[id] if command.get("nothing_done") else ():
+                self.may_have_arrived[wake].discard(id)
+
+    def has_answered(self, delivery):
+        lane, since = (delivery["agent"], delivery["room"]), self.claimed_at[delivery["id"]]
+        return any((author, room) == lane and position > since for author, room, position in self.posts.values())
+
     def _heard(self, id, news):
-        said = self.said[id]
-        if news in said:
+        # A turn is interrupted by no command, after which it can be resent again, and evidence no longer counts.
+        said, has_turn = self.said[id], id in self.turn_of
+        if news in said and not (has_turn and news == "resend"):
             return
         for wake in self.deliveries[id]:
             if news == "resend":
                 self.may_have_arrived[wake].clear()
             elif news == "refused" and not said & {"consumed", "failed"}:
                 self.may_have_arrived[wake].discard(id)
-            elif news == "consumed" and "failed" not in said:
+            elif news == "consumed" and "failed" not in said and not (has_turn and "resend" in said):
                 self.may_have_arrived[wake].add(id)
         said.add(news)
         # A delivery that was resent, then proved consumed, can fail and be resolved once more.

@@ -108,7 +108,8 @@ def test_a_command_that_hangs_is_one_item_and_can_be_stopped(scene):
 @pytest.mark.parametrize("work", ["print(flush=True); time.sleep(0.1)", "pass"], ids=["prints", "computes"])
 def test_a_long_command_is_no_trouble_and_with_reply_its_output_is_posted(scene, work):
     scene.server.do("set_agent_policy", agent="nova", quiet_after=2, answer_within=0)
-    program = f"import sys, time\nend = time.time() + 3\nwhile time.time() < end: {work}\nprint('好了'); print('noise', file=sys.stderr)"
+    program = f"import sys, time\nend = time.time() + 3\nwhile time.time() < end: {work}\n"
+    program += "print('好了'); print('noise', file=sys.stderr)"
     scene.watch("--reply", "--exec", shlex.join([sys.executable, "-S", "-c", program]))
 
     scene.turn_ended(scene.mention())
