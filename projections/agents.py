@@ -1,13 +1,10 @@
 """An agent's policy, windows and lanes, and which lanes are due for a window."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import asdict
 
 from ledger.contract.agents import AgentView, GetAgent, LaneView, PolicyView, Unavailability
-from ledger.contract.directory import AccountPage, AccountView, ListAgents
 from ledger.contract.errors import not_found
 from ledger.contract.values import as_time
 from ledger.contract.windows import AssignmentView, WindowView
@@ -20,8 +17,6 @@ from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.windows import ASSIGNMENTS, OFFLINE_WINDOWS, ONLINE_WINDOWS, Window
 from ledger.store.sql import Session
 from projections.lanes import agent_lanes
-from projections.lists import agent_page
-from projections.pages import fitted_page
 from projections.queries import Reading, answers
 
 _OFFLINE_WINDOWS_SHOWN = 20
@@ -42,14 +37,6 @@ def _window_view(window: Window) -> WindowView:
         consume_within=window.consume_within,
         opened_at=as_time(window.opened_at),
     )
-
-
-@answers
-def list_agents(facts: Reading, query: ListAgents) -> AccountPage:
-    def show(found: Sequence[Account]) -> list[AccountView]:
-        return [AccountView(id=each.id, kind=each.kind, name=each.display_name, owner=each.owner) for each in found]
-
-    return fitted_page(facts, query, partial(agent_page, facts, facts.actor), show)
 
 
 def own_agent(facts: Reading, id: str) -> Account:

@@ -1,6 +1,6 @@
 """Every view, and every module that answers a query."""
 
-from projections import agents, answers, directory, lanes, lists, rooms, turns, unread, work
+from projections import accounts, agents, answers, directory, lanes, lists, rooms, turns, unread, work
 from projections.audit import feed, health
 from projections.audit import views as audit
 from projections.inbox import items
@@ -10,5 +10,5 @@ from projections.usage import views as usage
 VIEWS = (directory.VIEW, lists.VIEW, unread.VIEW, lanes.VIEW, items.VIEW, answers.VIEW, *audit.VIEWS, *usage.VIEWS)
 """In the order in which they are folded. A fold may read the tables of those before it."""
 
-ANSWERING = (rooms, agents, work, turns, feed, health, report)
+ANSWERING = (accounts, rooms, agents, work, turns, feed, health, report)
 """Importing them fills `queries.ANSWERS`."""

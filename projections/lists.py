@@ -15,7 +15,7 @@ from ledger.domain.previews import preview
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
-from ledger.domain.state.directory import Account, Room
+from ledger.domain.state.directory import Room
 from ledger.domain.state.messages import Message
 from ledger.domain.state.permissions import Permission
 from ledger.domain.state.turns import Turn
@@ -103,7 +103,7 @@ def _newest_through(table: str, where: str, column: str, source: str) -> str:
     """
 
 
-def _page(
+def page(
     facts: StoredFacts, kind: type[A], sql: str, query: Paged[Any], **params: Any
 ) -> tuple[Sequence[A], str | None]:
     """`sql` selects a number that falls with age, and an id, from what lies below `:before`."""
@@ -142,27 +142,20 @@ def work_page(
         sql = f"SELECT position, id FROM {table} WHERE {where('room' if query.room else 'agent')}"
     else:
         sources = [_newest_through(table, where(None), column, source) for column, source in _sources(kind)]
-        return _page(facts, kind, " UNION ".join(sources), query, **params)
+        return page(facts, kind, " UNION ".join(sources), query, **params)
     if reader:
         seen = " OR ".join(f"{column} || '' IN ({source})" for column, source in _sources(kind))
         sql += f" AND ({seen})"
-    return _page(facts, kind, sql, query, **params)
+    return page(facts, kind, sql, query, **params)
 
 
 def room_page(facts: StoredFacts, reader: Actor, query: Paged[Any]) -> tuple[Sequence[Room], str | None]:
     if reader is None:
-        return _page(facts, Room, "SELECT position, id FROM rooms WHERE position < :before", query)
+        return page(facts, Room, "SELECT position, id FROM rooms WHERE position < :before", query)
     sql = f"SELECT position, r.id FROM ({MY_ROOMS}) mine CROSS JOIN rooms r WHERE r.id = mine.id AND position < :before"
-    return _page(facts, Room, sql, query, me=reader.id)
-
-
-def agent_page(facts: StoredFacts, reader: Actor, query: Paged[Any]) -> tuple[Sequence[Account], str | None]:
-    sql = "SELECT position, id FROM accounts WHERE owner IS NOT NULL AND position < :before"
-    if reader is None:
-        return _page(facts, Account, sql, query)
-    return _page(facts, Account, f"{sql} AND {'id' if reader.is_agent else 'owner'} = :me", query, me=reader.id)
+    return page(facts, Room, sql, query, me=reader.id)
 
 
 def message_page(facts: StoredFacts, room: str, query: Paged[Any]) -> tuple[Sequence[Message], str | None]:
     sql = "SELECT number, id FROM messages WHERE room = :room AND number < :before"
-    return _page(facts, Message, sql, query, room=room)
+    return page(facts, Message, sql, query, room=room)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 from ledger.contract.base import Model, Query
-from ledger.domain.rules.rule import Actor
+from ledger.domain.rules.rule import SERVICE, Actor, Caller
 from ledger.store.read_facts import ReadFacts
 
 
@@ -13,7 +13,7 @@ class Reading(ReadFacts):
     """All that is so at one moment, and who is asking."""
 
     actor: Actor = None
-    read_only = False
+    caller: Caller = SERVICE
     price_file: Path | None = None
 
 

@@ -48,6 +48,11 @@ def room(id: str) -> str:
     return f"room/{id}"
 
 
+def owners_in(room: str) -> str:
+    """What concerns the owners of a room's agents, who may not be in it."""
+    return f"owners/{room}"
+
+
 def approvers(room: str) -> str:
     return f"approvers/{room}"
 
@@ -77,7 +82,7 @@ def _concerns(aggregate: Aggregate) -> Iterable[str]:
         case Account():
             return account(aggregate.id), account(aggregate.owner or ""), f"name/{aggregate.id}"
         case Room():
-            return (room(aggregate.id),)
+            return room(aggregate.id), *([owners_in(aggregate.id)] if aggregate.last_archived else [])
         case _:
             return (aggregate.stream(aggregate.id),)
 
@@ -121,6 +126,8 @@ _READERS = BulkStatement(
         UNION SELECT s.sender FROM given CROSS JOIN lane_shares s WHERE given.kind = 'waiting' AND s.agent = given.id
         UNION SELECT substr(i.audience, 9) FROM given CROSS JOIN inbox_items i
         WHERE given.kind = 'waiting' AND i.agent = given.id AND i.waits_for_agent AND i.audience < 'account0'
+        UNION SELECT a.owner FROM given CROSS JOIN members m CROSS JOIN accounts a
+        WHERE given.kind = 'owners' AND m.room = given.id AND a.id = m.account
         UNION SELECT m.account FROM given CROSS JOIN members m
         WHERE m.room = given.id AND (given.kind = 'room' OR (given.kind = 'approvers' AND m.can_approve)))
     SELECT a.id FROM reached CROSS JOIN accounts a WHERE a.id = reached.id AND a.kind = 'person'""",

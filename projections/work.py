@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ledger.contract.cards import CardGate, CardPage, CardView, GetCard, GetCardGate, ListCards
+from ledger.contract.cards import CardGate, CardPage, CardView, GateReason, GetCard, GetCardGate, ListCards
 from ledger.contract.permissions import ListPermissions, PermissionPage
 from ledger.contract.wakes import (
     DeliveryPage,
@@ -14,11 +14,14 @@ from ledger.contract.wakes import (
     WakePage,
     WakeView,
 )
-from ledger.domain.rules.rights import visible
+from ledger.domain.rules.budgets import with_ancestors
+from ledger.domain.rules.rights import existing, visible
 from ledger.domain.rules.serializers import card_view, delivery_views, permission_view, wake_views
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
+from ledger.domain.state.directory import Room
 from ledger.domain.state.permissions import Permission
+from ledger.domain.state.policies import all_paused, policy_of
 from ledger.domain.state.wakes import Wake
 from projections.lists import work_page
 from projections.pages import fitted_page
@@ -62,7 +65,19 @@ def get_card(facts: Reading, query: GetCard) -> CardView:
     return card_view(facts, facts.actor, visible(facts, facts.actor, Card, query.id))
 
 
+def _closed_because(facts: Reading, card: Card) -> GateReason | None:
+    if facts.actor is None or card.assignee != facts.actor.id:
+        return "not_assignee"
+    if card.state != "working":
+        return "not_working"
+    if existing(facts, Room, card.room).terms.archived:
+        return "room_archived"
+    if all_paused(facts) or policy_of(facts, facts.actor.id).paused:
+        return "paused"
+    return "card_budget" if any(each.over_budget for each in with_ancestors(facts, card.id)) else None
+
+
 @answers
 def get_card_gate(facts: Reading, query: GetCardGate) -> CardGate:
-    card = visible(facts, facts.actor, Card, query.id)
-    return CardGate(open=facts.actor is not None and card.state == "working" and card.assignee == facts.actor.id)
+    reason = _closed_because(facts, visible(facts, facts.actor, Card, query.id))
+    return CardGate(open=reason is None, reason=reason)

@@ -22,7 +22,7 @@ from ledger.contract.errors import Refusal
 from ledger.contract.values import as_time
 from ledger.domain.previews import preview
 from ledger.domain.rules.rights import existing, known_agent, visible, visible_message
-from ledger.domain.rules.serializers import wake_texts
+from ledger.domain.rules.serializers import wake_text
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.messages import Message
 from ledger.domain.state.wakes import Wake
@@ -61,7 +61,7 @@ def _outcome(today: StoredFacts, facts: StoredFacts, finding: Finding, language:
         "sender": sender.id,
         "sender_name": sender.display_name,
         "message": wake.made.message,
-        "text": preview(wake_texts(today, [wake])[0]),
+        "text": preview(wake_text(today, wake)),
         "made_at": as_time(wake.at),
         "state": wake.state,
         "verdict": finding.verdict,

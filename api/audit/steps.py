@@ -46,6 +46,9 @@ CANCEL_CAUSES: dict[CancelCause, Words] = {
     "dismissed": Words("its blocked delivery was dismissed"),
     "message_retracted": Words("its message was retracted"),
     "agent_removed": Words("the agent was removed from the room"),
+    "mention_removed": Words("its message was edited, and no longer mentions the agent"),
+    "room_archived": Words("its room was archived"),
+    "erased": Words("its text was erased"),
     "card_finished": Words("its card was finished"),
     "card_reassigned": Words("its card was reassigned"),
 }

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -26,6 +26,7 @@ _STAGES = {
 _REBUILT = Words("Rebuilt every view from {events:,} events.")
 _VERIFIED = Words("Verified {events:,} events: every stream is unbroken, and the views equal a fresh fold.")
 _EXPORTED = Words("Exported {events:,} events.")
+_NEXT = Words("To add to it later: attention export --after {position} FILE")
 _PIPE = Path("-")
 
 
@@ -84,22 +85,24 @@ def verify(database: Database) -> None:
 def export(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write, or - for standard output.")],
     database: Database,
+    after: Annotated[int, typer.Option(min=0, metavar="POSITION", help="Write only the events after this one.")] = 0,
 ) -> None:
     """Back up the log as JSON Lines. Safe beside a running server."""
     from ledger.store import archive
 
     try:
-        with _working() as progress, _whole_file(file) as output:
-            events = archive.export(database, output.write, progress)
+        with _working() as progress, _whole_file(file, after) as output:
+            last = archive.export(database, output.write, progress, after)
     except OSError as error:
         raise Failure(
             "Cannot write {file}: {strerror}. The export was not completed.", file=file, strerror=error.strerror
         ) from None
-    typer.echo(_EXPORTED.say(language(), events=events), err=file == _PIPE)
+    typer.echo(_EXPORTED.say(language(), events=last - after), err=file == _PIPE)
+    typer.echo(_NEXT.say(language(), position=last), err=True)
 
 
 @contextmanager
-def _whole_file(path: Path) -> Iterator[IO[bytes]]:
+def _whole_file(path: Path, after: int) -> Iterator[IO[bytes]]:
     """Only the user can read it, and it takes the place of an earlier export only once it is complete and on disk."""
     import tempfile
 
@@ -108,8 +111,8 @@ def _whole_file(path: Path) -> Iterator[IO[bytes]]:
         sys.stdout.buffer.flush()
         return
     path = path.resolve()
-    if path.exists() and not _is_replaceable(path):
-        raise Failure("{path} exists and is not an export. Name a new file, or - for standard output.", path=path)
+    if path.exists():
+        _check_replaceable(path, after)
     descriptor, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as output:
@@ -122,19 +125,24 @@ def _whole_file(path: Path) -> Iterator[IO[bytes]]:
             Path(partial).unlink()
 
 
-def _is_replaceable(path: Path) -> bool:
-    from ledger.store.archive import is_heading
+def _check_replaceable(path: Path, after: int) -> None:
+    from ledger.store.archive import heading_in
 
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        first = file.readline(1000)
-    return not first or is_heading(first)
+    first = b"?"
+    if path.is_file():
+        with path.open("rb") as file:
+            first = file.readline(1000)
+    if first and (heading := heading_in(first)) is None:
+        raise Failure("{path} exists and is not an export. Name a new file, or - for standard output.", path=path)
+    if first and heading and heading.after < after:
+        raise Failure("{path} holds events that this increment would not. Name a new file.", path=path)
 
 
 @app.command()
 def restore(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="An export, or - for standard input.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="An export and its increments, or - for standard input.")
+    ],
     database: Database,
 ) -> None:
     """Fill a new, empty ledger from an export. It starts paused."""
@@ -142,8 +150,12 @@ def restore(
     from ledger.store.restore import restore
     from projections.catalog import VIEWS
 
-    source, name = (sys.stdin.fileno(), "standard input") if file == _PIPE else (file, str(file))
-    # Bytes that are not UTF-8 go on to fail their line's checksum, which names the line.
-    with open(source, encoding="utf-8-sig", errors="replace") as lines, _working() as progress:  # noqa: PTH123
-        restored = restore(database, VIEWS, lines, name, progress)
+    with ExitStack() as stack:
+        sources = [(sys.stdin.fileno(), "standard input") if file == _PIPE else (file, str(file)) for file in files]
+        # Bytes that are not UTF-8 go on to fail their line's checksum, which names the line.
+        opened = [
+            (stack.enter_context(open(source, encoding="utf-8-sig", errors="replace")), name)  # noqa: PTH123
+            for source, name in sources
+        ]
+        restored = restore(database, VIEWS, opened, stack.enter_context(_working()))
     typer.echo(describe(restored, language()))

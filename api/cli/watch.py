@@ -20,6 +20,7 @@ FENCED_OUT = 3
 _DRIVERS = "Drivers (choose one)"
 _CLAUDE = "Claude Code"
 _OTHERS = "CodeBuddy and ACP"
+_OUTSIDE = "Work outside the ledger"
 
 
 @app.command()
@@ -93,6 +94,30 @@ def watch(
     reply_if_private: Annotated[
         bool, typer.Option("--reply-if-private", help="The same, in rooms that hold only the agent and its owner.")
     ] = False,
+    when: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMAND",
+            help="Run this now and then, and wake the agent when its output is new.",
+            rich_help_panel=_OUTSIDE,
+        ),
+    ] = None,
+    every: Annotated[
+        float | None,
+        typer.Option(
+            min=0.1,
+            metavar="SECONDS",
+            help="With --when, the pause between looks.",
+            show_default="60",
+            rich_help_panel=_OUTSIDE,
+        ),
+    ] = None,
+    room: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help="With --when, the room.", show_default="the agent's only one", rich_help_panel=_OUTSIDE
+        ),
+    ] = None,
     once: Annotated[bool, typer.Option("--once", help="Exit after one ring, when its turn has ended.")] = False,
     until_done: Annotated[
         str | None, typer.Option(metavar="CARD", help="Exit when this card and all its sub-cards are finished.")
@@ -112,7 +137,9 @@ def watch(
     """Wait silently, and ring an agent only when there is work. It needs the agent's token."""
     from ledger.contract.windows import OpenWindow
     from ledger.hosts.drivers import CannotWatch
+    from ledger.hosts.drivers.programs import words_of
     from ledger.hosts.gatekeeper import process
+    from ledger.hosts.gatekeeper.lookout import When
     from ledger.hosts.gatekeeper.loop import WatchOptions
 
     drivers: list[tuple[str, object, Callable[[], Driver], object]] = [
@@ -135,14 +162,16 @@ def watch(
     chosen = [make for _, wanted, make, _ in drivers if wanted]
     if len(chosen) != 1:
         raise Failure("Choose one driver: {drivers}.", drivers=", ".join((flag for flag, *_ in drivers)))
-    if stray := [flag for flag, wanted, _, its_options in drivers if its_options and not wanted]:
+    stray = [flag for flag, wanted, _, its_options in drivers if its_options and not wanted]
+    if stray := stray + (["--when"] if when is None and (every or room) else []):
         raise Failure("One of these options works only with {stray}. See `attention watch --help`.", stray=stray[0])
     try:
         driver = chosen[0]()
         opening = OpenWindow(id=window, kind=kind or driver.kind, lease=lease, consume_within=consume_within)
         location = local.locate(token=local.read_token(token_file) if token_file else None)
         mode: ReplyMode = "always" if reply else "if_private" if reply_if_private else "never"
-        ending = process.watch(location, driver, WatchOptions(opening, once, until_done, grace, mode), log)
+        looking = None if when is None else When(words_of(when), every or 60.0, room)
+        ending = process.watch(location, driver, WatchOptions(opening, once, until_done, grace, mode, looking), log)
     except CannotWatch as error:
         raise Failure(str(error)) from None
     if ending == "fenced":

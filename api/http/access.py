@@ -1,13 +1,16 @@
 """Who is calling, as dependencies for routes."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
 from fastapi.security import HTTPBearer
+from starlette.datastructures import QueryParams
 from starlette.types import Scope
 
 from api.server.service import Ledger, Reader
-from ledger.contract.values import Id
+from ledger.contract.errors import Refusal
+from ledger.contract.values import Id, clean_text
 from ledger.domain.rules.rule import Caller
 from ledger.domain.rules.sign_in import SESSION_PREFIX
 from ledger.domain.rules.tokens import unauthenticated
@@ -25,6 +28,13 @@ def bearer_secret(scope: Scope) -> str:
     if scheme.lower() != "bearer" or secret.startswith(SESSION_PREFIX):
         raise unauthenticated()
     return secret
+
+
+def refuse_unknown_parameters(scope: Scope, known: Collection[str]) -> None:
+    """A mistyped filter or actor would otherwise give a wrong answer that looks right."""
+    for name in QueryParams(scope["query_string"]):
+        if name not in known:
+            raise Refusal("invalid", "{name}: unknown query parameter; leave it out.", name=clean_text(name[:100]))
 
 
 class _Bearer(HTTPBearer):

@@ -20,14 +20,16 @@ from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
 from api.http import problems
-from api.http.access import bearer, bearer_secret
+from api.http.access import bearer, bearer_secret, refuse_unknown_parameters
 from api.http.bodies import LARGE, SMALL, Body, read_body
 from api.server.service import Ledger
 from ledger.contract.base import Command, Done, Model
 from ledger.contract.errors import Problem, Refusal
-from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES, clean_text
+from ledger.contract.sources import Number, Repeated
+from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES, Id, clean_text
 from ledger.domain.rules.registry import RULES
 from ledger.domain.rules.rule import Caller
+from ledger.domain.rules.sources import is_final
 from ledger.phrase import Phrase
 
 T = TypeVar("T")
@@ -98,16 +100,29 @@ def _parse_batched(entry: object) -> Command[Any] | Refusal:
 def _batch_result(outcome: Done | Refusal) -> bytes:
     if isinstance(outcome, Refusal):
         return msgspec.json.encode(outcome.problem())
+    if isinstance(outcome, Repeated):
+        return b'{"status":200,"repeated":true}'
     return b'{"status":200,' + outcome.__pydantic_serializer__.to_json(outcome)[1:]
 
 
-def _entries(posted: Body) -> deque[object]:
+class _Numbers(Model, extra="forbid"):
+    source: Id | None = None
+    first: Number | None = None
+
+
+def _entries(posted: Body) -> tuple[deque[object], _Numbers]:
     body = posted.parse()
-    if not (isinstance(body, dict) and body.keys() == {"commands"} and isinstance(body["commands"], list)):
-        raise Refusal("invalid", 'A batch is {"commands": [...]}, with no other field.')
-    if len(body["commands"]) > MAX_BATCH:
+    if not (isinstance(body, dict) and len(body) <= 3 and isinstance(commands := body.pop("commands", None), list)):
+        raise Refusal("invalid", 'A batch is {"commands": [...]}, with no other field but source and first.')
+    if len(commands) > MAX_BATCH:
         raise Refusal("too_large", "A batch holds at most {max_batch} commands. Split it.", max_batch=MAX_BATCH)
-    return deque(body["commands"])
+    try:
+        numbers = _Numbers.model_validate(body)
+    except ValidationError as error:
+        raise Refusal.from_validation(error.errors(include_input=False)) from None
+    if (numbers.source is None) != (numbers.first is None):
+        raise Refusal("invalid", "first: give source and first together, or neither.")
+    return deque(commands), numbers
 
 
 def _next_part(entries: deque[object], most: int) -> list[Command[Any] | Refusal]:
@@ -121,28 +136,30 @@ def _next_part(entries: deque[object], most: int) -> list[Command[Any] | Refusal
     return part
 
 
-async def _run_part(posted: _Posted, entries: deque[object]) -> list[bytes]:
+async def _run_part(posted: _Posted, entries: deque[object], numbered: tuple[str, int] | None) -> list[bytes]:
     ledger, caller = posted.ledger, posted.caller
     parsed = await posted.work(partial(_next_part, entries, _ACCOUNT_COMMANDS_A_PART if caller.account else MAX_BATCH))
-    outcomes = await ledger.run_counted(caller, [each for each in parsed if not isinstance(each, Refusal)])
-    for outcome in outcomes:
-        if isinstance(outcome, Refusal) and outcome.code in ("unavailable", "unauthenticated"):
-            raise outcome
-    decided = iter(outcomes)
+    outcomes = await ledger.run_counted(caller, parsed, numbered)
+    for refusal in (each for each in outcomes if isinstance(each, Refusal)):
+        if refusal.code in ("unavailable", "unauthenticated", "out_of_order") or (numbered and not is_final(refusal)):
+            raise refusal
 
     def results() -> list[bytes]:
-        return [_batch_result(each if isinstance(each, Refusal) else next(decided)) for each in parsed]
+        return [_batch_result(each) for each in outcomes]
 
     # Even a short command can have a long result.
     return await ledger.off_the_loop(caller, results) if caller.account and len(parsed) > _FEW else results()
 
 
 async def _run_batch(posted: _Posted) -> bytes:
-    entries = await posted.work(partial(_entries, posted.body))
+    entries, numbers = await posted.work(partial(_entries, posted.body))
+    if numbers.source and posted.caller.read_only:
+        numbers = _Numbers()  # it can run nothing, and must leave no event
     results: list[bytes] = []
     with posted.ledger.limits.holding(posted.caller, "commands waiting", len(entries)):
         while entries and sum(map(len, results)) <= MAX_BODY_BYTES:
-            results += await _run_part(posted, entries)
+            numbered = (numbers.source, numbers.first + len(results)) if numbers.source and numbers.first else None
+            results += await _run_part(posted, entries, numbered)
     detail = Phrase(
         "Not run, since the results before it are over {max_body_bytes} bytes. Send it in another batch.",
         max_body_bytes=MAX_BODY_BYTES,
@@ -182,6 +199,8 @@ class _LeanRoute(APIRoute):
         headers = dict(scope["headers"])
         try:
             caller = await ledger.authenticate(bearer_secret(scope))
+            if scope["query_string"]:
+                refuse_unknown_parameters(scope, ())
             body = await self._answer(ledger, caller, receive, int(headers.get(b"content-length", 0)))
         except Refusal as refusal:
             return await problems.response(refusal, scope)(scope, receive, send)
@@ -212,9 +231,11 @@ def _batch_route() -> APIRoute:
     kinds = [rule.command for rule in RULES.values()]
     entries = [_model(f"Batched{kind.__name__}", kind.__doc__, kind, command=Literal[kind.NAME]) for kind in kinds]
     commands = GenericAlias(list, Annotated[reduce(or_, entries), Field(discriminator="command")])
-    about = "Run commands in order, each on its own."
-    batch = _model("Batch", about, Model, commands=(commands, Field(max_length=MAX_BATCH)))
-    answers: list[type[Model]] = [Problem, *(kind.RESULT for kind in kinds)]
+    about = (
+        "Run commands in order, each on its own. With `source`, and `first` as the first one's number, each runs once."
+    )
+    batch = _model("Batch", about, _Numbers, commands=(commands, Field(max_length=MAX_BATCH)))
+    answers: list[type[Model]] = [Problem, Repeated, *(kind.RESULT for kind in kinds)]
     fields = {
         name: (or_(field.annotation, None), None) for each in answers for name, field in each.model_fields.items()
     }

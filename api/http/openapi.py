@@ -1,12 +1,23 @@
 """The last touches to the OpenAPI document, for those who generate a client from it."""
 
 import warnings
-from typing import Any
+from datetime import datetime
+from functools import cache
+from typing import Annotated, Any, get_type_hints
 
+import msgspec
 from fastapi import FastAPI
+from pydantic.alias_generators import to_pascal
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from ledger.contract.errors import Problem
+from ledger.contract.webhooks import AttentionNeeded, BadgeFell
+from ledger.domain.model import Aggregate, Event
+from ledger.domain.rules.registry import AGGREGATES
+from projections.audit.feed import id_names, public_fields
+
+_RETRIED: dict[int | str, dict[str, Any]] = {"default": {"description": "Any status but 2XX is tried again."}}
+_TIME: Any = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 def _widen_numbers(node: object) -> None:
@@ -20,14 +31,48 @@ def _widen_numbers(node: object) -> None:
             _widen_numbers(child)
 
 
+def _data_type(kind: type[Aggregate], event: type[Event]) -> type[msgspec.Struct]:
+    """An event's `data` in the feed."""
+    hints = get_type_hints(event)
+    fields: dict[str, Any] = dict.fromkeys(id_names(kind), str | None if kind.ID_PARTS else str)
+    for name in public_fields(event):
+        fields[name] = hints[name]
+        if name.endswith("_at"):
+            fields[name] = _TIME if hints[name] is float else _TIME | None
+    name = f"{to_pascal(event.TYPE.replace('.', '_'))}Data"
+    return msgspec.defstruct(name, list(fields.items()), namespace={"__doc__": event.__doc__})
+
+
+def _event_schemas() -> dict[str, Any]:
+    by_type = {event.TYPE: _data_type(kind, event) for kind in AGGREGATES.values() for event in kind.event_types()}
+    # These two name a part of the ledger's own bookkeeping, or happen to any kind of thing.
+    by_type |= dict.fromkeys(("cascade.advanced", "timers.set_back"), dict[str, Any])  # type: ignore[arg-type]
+    refs, schemas = msgspec.json.schema_components(by_type.values(), ref_template="#/components/schemas/{name}")
+    about = "The shape of an event's `data`, under the name of its `type`."
+    return schemas | {
+        "EventData": {"type": "object", "description": about, "properties": dict(zip(by_type, refs, strict=True))}
+    }
+
+
+def _describe_webhooks(app: FastAPI) -> None:
+    @app.webhooks.post("attention.needed", description=AttentionNeeded.__doc__, responses=_RETRIED)
+    def attention_needed(body: AttentionNeeded) -> None: ...
+
+    @app.webhooks.post("attention.badge", description=BadgeFell.__doc__, responses=_RETRIED)
+    def badge_fell(body: BadgeFell) -> None: ...
+
+
 def install(app: FastAPI) -> None:
     describe = app.openapi
 
+    @cache
     def openapi() -> dict[str, Any]:
+        _describe_webhooks(app)
         # FastAPI silences this warning about its own field, but not for a model whose build was deferred.
         with warnings.catch_warnings(action="ignore", category=UnsupportedFieldAttributeWarning):
             document = describe()
         document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        document["components"]["schemas"] |= _event_schemas()
         _widen_numbers(document)
         return document
 

@@ -9,7 +9,7 @@ import fastapi
 from fastapi import Depends, FastAPI, Header, Request, Response
 
 from api.http import problems
-from api.http.access import Asking, ledger_of
+from api.http.access import Asking, ledger_of, refuse_unknown_parameters
 from api.http.sse import described, event_stream
 from api.locale import chosen_language
 from api.server.queries import all_queries, ask, follow
@@ -18,14 +18,17 @@ from ledger.contract.base import Query
 from ledger.contract.values import MAX_COUNT
 
 
-def parameters(kind: type[Query[Any]]) -> Any:
-    """A dependency that makes a query from a request's path and parameters."""
+def parameters(kind: type[Query[Any]], *others: str) -> Any:
+    """A dependency that makes a query from a request's path and parameters. The route itself reads the `others`."""
+    known = {"actor", *others, *(field.name for field in fields(kind))} - {kind.IN_PATH or ""}
 
-    async def make(**given: Any) -> Query[Any]:
+    async def make(request: Request, **given: Any) -> Query[Any]:
+        refuse_unknown_parameters(request.scope, known)
         return kind(**given)
 
     make.__signature__ = Signature(  # type: ignore[attr-defined]
-        [
+        [Parameter("request", Parameter.KEYWORD_ONLY, annotation=Request)]
+        + [
             Parameter(
                 field.name,
                 Parameter.KEYWORD_ONLY,

@@ -31,7 +31,7 @@ def as_response(found: WeeklyReport, format: Format, language: Language) -> Resp
 async def get_weekly_report(
     request: Request,
     reader: Asking,
-    query: Annotated[GetWeeklyReport, parameters(GetWeeklyReport)],
+    query: Annotated[GetWeeklyReport, parameters(GetWeeklyReport, "format", "lang")],
     format: Format = "json",
     lang: Annotated[str | None, Query(description="For Markdown. By default, from Accept-Language.")] = None,
 ) -> Response:

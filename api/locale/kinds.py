@@ -81,6 +81,7 @@ KINDS = {
             "lapsed": Words("Lease ran out"),
             "not_started": Words("Not started"),
             "failed": Words("Failed"),
+            "reported": Words("Stalled on its board"),
             "over_budget": Words("Over budget"),
         },
         {

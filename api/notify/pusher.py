@@ -6,15 +6,18 @@ Every server runs one. What it holds is only when to look: all that must happen 
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from api.notify.sender import THE_SERVER, PushSender
 from api.server.push_settings import PushSettings
 from api.server.service import Ledger
+from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
+from ledger.contract.values import MAX_BATCH
 from ledger.domain.model import Instant
-from ledger.domain.rules.pushes import GiveNotice, plan
+from ledger.domain.rules.pushes import GiveNotice, TellBadge, plan
 from ledger.domain.rules.rule import SERVICE, Actor
 from ledger.domain.state.pushes import WAITING_PUSHES, Channel, Push
 from ledger.store.facts import StoredFacts
@@ -22,6 +25,7 @@ from ledger.store.sql import Session
 from ledger.store.views import Changes
 from projections import topics
 from projections.pushes import query
+from projections.pushes.falls import Fall, falls_in, people_with_fall
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +51,9 @@ class Pusher:
         """Topics since the last step. None means that anything may have changed."""
         self._with_channels: set[str] = set()
         self._look_at: dict[str, Instant] = {}
+        self._falls: dict[Fall, int] = {}
+        """Each with the position at which it last happened."""
+        self._falls_at: Instant | None = None
         self._send_at: Instant | None = None
         self._sending: dict[str, dict[str, asyncio.Task[None]]] = {route: {} for route in _SENDING_AT_ONCE}
 
@@ -62,6 +69,13 @@ class Pusher:
             heard.add(_PUSHES)
         if heard:
             self._loop.call_soon_threadsafe(self._hear, heard)
+        if self._terms.webhook and (falls := dict.fromkeys(falls_in(changes), changes.all[-1].record.position)):
+            self._loop.call_soon_threadsafe(self._hear_falls, falls)
+
+    def _hear_falls(self, falls: dict[Fall, int]) -> None:
+        self._falls |= falls
+        self._falls_at = self._falls_at or self._ledger.now() + self._settings.push_merge
+        self._signalled.set()
 
     def _hear(self, heard: set[str] | None) -> None:
         if heard is None:
@@ -79,7 +93,7 @@ class Pusher:
             await asyncio.sleep(max(_PAUSE, min(time.monotonic() - began, 1), 1 if self._heard is None else 0))
 
     async def _sleep(self) -> None:
-        due = [*self._look_at.values(), *([] if self._send_at is None else [self._send_at])]
+        due = [*self._look_at.values(), *(at for at in (self._send_at, self._falls_at) if at is not None)]
         with suppress(TimeoutError):
             async with asyncio.timeout(min(min(due) - self._ledger.now(), _LONGEST_SLEEP) if due else None):
                 await self._signalled.wait()
@@ -92,6 +106,7 @@ class Pusher:
             try:
                 await self._schedule(heard)
                 await self._give_notices()
+                await self._tell_badges()
                 if heard is None or _PUSHES in heard or (self._send_at or float("inf")) <= self._ledger.now():
                     await self._dispatch()
             except Exception as error:
@@ -133,6 +148,23 @@ class Pusher:
         commands, again_at = await self._ledger.read(THE_SERVER, partial(self._look, people))
         for person, at in again_at.items():
             self._look_by(person, at)
+        await self._run(commands)
+
+    async def _tell_badges(self) -> None:
+        if self._falls_at is None or self._falls_at > self._ledger.now():
+            return
+        falls = sorted(self._falls.items(), key=lambda each: each[1])
+
+        def fallen(session: Session, now: Instant) -> dict[str, int]:
+            return {person: at for fall, at in falls for person in people_with_fall(session, now, fall)}
+
+        commands = [TellBadge(account=id, fell=at) for id, at in (await self._ledger.query(SERVICE, fallen)).items()]
+        for start in range(0, len(commands), MAX_BATCH):
+            await self._run(commands[start : start + MAX_BATCH])
+        self._falls = dict(self._falls.items() - falls)
+        self._falls_at = self._ledger.now() + self._settings.push_merge if self._falls else None
+
+    async def _run(self, commands: Sequence[Command[Done]]) -> None:
         for outcome in await self._ledger.run_all(SERVICE, commands) if commands else ():
             if isinstance(outcome, Refusal):
                 raise outcome

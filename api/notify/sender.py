@@ -19,7 +19,7 @@ from api.server.service import Ledger, Reader
 from ledger.client.retries import IF_UNAVAILABLE
 from ledger.contract.base import Command, R_co
 from ledger.contract.errors import Refusal
-from ledger.contract.inbox import Item
+from ledger.contract.inbox import Badge, Item
 from ledger.domain.rules.pushes import ReportPush, SendResult, TryPush
 from ledger.domain.rules.rule import SERVICE, Actor
 from ledger.domain.state.pushes import REPORT_WITHIN, Channel, Push
@@ -41,7 +41,7 @@ class _Prepared(NamedTuple):
     push: Push
     channel: Channel | None
     items: list[Item]
-    badge: int
+    badge: Badge
 
     @property
     def reminder(self) -> bool:
@@ -120,7 +120,7 @@ class PushSender:
 
     def _send(self, prepared: _Prepared) -> SendResult:
         push, channel, items, badge = prepared
-        if not items and not push.is_trial:
+        if push.items and not items:
             return SendResult("settled")
         if channel and not channel.removed:
             return self._send_to_channel(channel, prepared)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import httpx2
-from pydantic_core import to_json
 from standardwebhooks import Webhook
 
 from api.address import item_url
@@ -12,30 +11,31 @@ from api.locale import LANGUAGES
 from api.notify.retry_after import seconds_in
 from api.notify.wording import compose
 from ledger.client.local import is_local
-from ledger.contract.inbox import Item
+from ledger.contract.inbox import Badge, Item
 from ledger.contract.values import as_time
+from ledger.contract.webhooks import AttentionNeeded, BadgeFell, Needed, PushedItem, PushText
 from ledger.domain.rules.pushes import SendResult
 from ledger.domain.state.pushes import Push
 
 _ITEMS_LISTED = 100
-_FIELDS = {"id", "kind", "ref", "reason", "room", "room_name", "agent", "agent_name", "since"}
 
 
-def payload(push: Push, items: Sequence[Item], badge: int, base_url: str | None, *, reminder: bool) -> str:
+def payload(push: Push, items: Sequence[Item], badge: Badge, base_url: str | None, *, reminder: bool) -> str:
+    if not items:
+        return BadgeFell(timestamp=as_time(push.at), data=badge).model_dump_json()
     messages = {language: compose(items, language, base_url, reminder=reminder) for language in LANGUAGES}
-    data = {
-        "account": push.queued.account,
-        "badge": badge,
-        "reminder": reminder,
-        "url": messages["en"].link,
-        "text": {language: {"title": each.title, "body": each.body} for language, each in messages.items()},
-        "count": len(items),
-        "items": [
-            item.model_dump(mode="json", include=_FIELDS) | {"url": base_url and item_url(base_url, item.id)}
+    needed = Needed(
+        **dict(badge),
+        reminder=reminder,
+        url=messages["en"].link,
+        text={language: PushText(title=each.title, body=each.body) for language, each in messages.items()},
+        count=len(items),
+        items=[
+            PushedItem(**dict(item) | {"url": base_url and item_url(base_url, item.id), "platform_url": item.url})
             for item in items[:_ITEMS_LISTED]
         ],
-    }
-    return to_json({"type": "attention.needed", "timestamp": as_time(push.at), "data": data}).decode()
+    )
+    return AttentionNeeded(timestamp=as_time(push.at), data=needed).model_dump_json()
 
 
 class Platform:

@@ -1,4 +1,4 @@
-"""Erasing the inputs of permissions that were settled long ago."""
+"""Erasing the texts that have been kept long enough."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,25 +6,31 @@ from contextlib import asynccontextmanager, suppress
 
 from api.server.service import Ledger
 from ledger.contract.errors import Refusal
-from ledger.contract.permissions import ErasePermissionInputs
+from ledger.domain.rules.retention import EraseOldTexts, ErasePermissionInputs
 from ledger.domain.rules.rule import SERVICE
 
 _EVERY = 60.0
 
 
-async def erase_old_inputs(ledger: Ledger, days: float) -> None:
-    command = ErasePermissionInputs(older_than=days * 86400)
-    while (await ledger.run(SERVICE, command)).more:
+async def erase_old(ledger: Ledger, kind: type[ErasePermissionInputs | EraseOldTexts], days: float) -> None:
+    while (await ledger.run(SERVICE, kind(older_than=days * 86400))).more:
         pass
 
 
 @asynccontextmanager
-async def running(ledger: Ledger, keep_inputs_days: float) -> AsyncIterator[None]:
+async def running(ledger: Ledger) -> AsyncIterator[None]:
+    kept: dict[type[ErasePermissionInputs | EraseOldTexts], float] = {
+        ErasePermissionInputs: ledger.settings.keep_inputs_days
+    }
+    if ledger.settings.keep_text_days:
+        kept[EraseOldTexts] = ledger.settings.keep_text_days
+
     async def repeat() -> None:
         while True:
-            with suppress(Refusal):  # the writer has logged the cause, and the next round tries again
-                await erase_old_inputs(ledger, keep_inputs_days)
-            await asyncio.sleep(min(_EVERY, max(1.0, keep_inputs_days * 86400)))
+            for kind, days in kept.items():
+                with suppress(Refusal):  # the writer has logged the cause, and the next round tries again
+                    await erase_old(ledger, kind, days)
+            await asyncio.sleep(min(_EVERY, max(1.0, min(kept.values()) * 86400)))
 
     task = asyncio.create_task(repeat())
     try:

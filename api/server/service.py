@@ -17,9 +17,9 @@ from api.server.workers import Workers
 from ledger.contract.base import Command, R_co
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Instant
-from ledger.domain.rules.rights import existing
+from ledger.domain.rules.rights import active_account
 from ledger.domain.rules.rule import SERVICE, Actor, Caller
-from ledger.domain.state.directory import Account
+from ledger.domain.rules.sources import Unusable
 from ledger.domain.state.tokens import Token, digest_of
 from ledger.store.jobs import Outcome
 from ledger.store.log import Log
@@ -131,17 +131,28 @@ class Ledger:
         with self.limits.holding(caller, "commands waiting", len(commands)):
             return await self.run_counted(caller, commands)
 
-    async def run_counted(self, caller: Caller, commands: Sequence[Command[Any]]) -> list[Outcome]:
-        """The same, for commands that the caller already holds as "commands waiting"."""
+    async def run_counted(
+        self, caller: Caller, commands: Sequence[Command[Any] | Refusal], numbered: tuple[str, int] | None = None
+    ) -> list[Outcome]:
+        """The same, for commands that the caller already holds as "commands waiting", or that were refused already.
+
+        `numbered` is their source, and the number of the first.
+        """
         checked = [
             await self.off_the_loop(caller, partial(self._check, caller, command))
-            if command.NAME in self.checks
+            if not isinstance(command, Refusal) and command.NAME in self.checks
             else command
             for command in commands
         ]
         if (request := current_request.get()) and request.trace:
             caller = caller._replace(trace=request.trace)
-        requests = [(caller, each) for each in checked if not isinstance(each, Refusal)]
+        if numbered:
+            checked = [Unusable(refusal=each) if isinstance(each, Refusal) else each for each in checked]
+        requests = [
+            (caller._replace(numbered=(numbered[0], numbered[1] + n)) if numbered else caller, each)
+            for n, each in enumerate(checked)
+            if not isinstance(each, Refusal)
+        ]
         answer: asyncio.Future[list[Outcome]] = self._loop.create_future()
         self.writer_thread.submit(
             requests, lambda outcomes: self._loop.call_soon_threadsafe(_resolve, answer, outcomes)
@@ -189,8 +200,8 @@ class Ledger:
     def with_facts(self, reader: Reader, ask: Callable[[Reading, Actor], T]) -> Callable[[Session, Instant], T]:
         def in_session(session: Session, now: Instant) -> T:
             facts = Reading(self.log, session, self.log.head(session), now)
-            facts.actor = None if reader.account is None else existing(facts, Account, reader.account)
-            facts.read_only, facts.price_file = reader.caller.read_only, self.settings.prices
+            facts.actor = None if reader.account is None else active_account(facts, reader.account)
+            facts.caller, facts.price_file = reader.caller, self.settings.prices
             return ask(facts, facts.actor)
 
         return in_session

@@ -23,6 +23,8 @@ class Settings(BaseSettings, PushSettings):
     """Requests a second for each account token."""
     keep_inputs_days: Annotated[float, Field(gt=0, le=10_000)] = 90
     """How long a settled permission keeps its input."""
+    keep_text_days: Annotated[float, Field(gt=0, le=10_000)] | None = None
+    """How long settled messages and wakes keep their text. By default, for good."""
     prices: Path | None = None
     public_url: str | None = None
     """It has no final slash, and may have a path if a proxy strips that."""

@@ -143,7 +143,9 @@ class _Badges:
 
     async def _read(self, people: list[str]) -> list[InboxReading]:
         counts_only = GetInbox(limit=0)
-        return await self._ledger.query(SERVICE, lambda s, now: [read_inbox(s, me, now, counts_only) for me in people])
+        return await self._ledger.query(
+            SERVICE, lambda s, now: [read_inbox(s, me, now, counts_only, even_if_gone=True) for me in people]
+        )
 
 
 @serves

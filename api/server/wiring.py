@@ -40,7 +40,7 @@ def create_app(settings: Settings) -> FastAPI:
         ledger = app.state.ledger = Ledger(app.state.log, app.state.settings)
         try:
             async with (
-                housekeeping.running(ledger, ledger.settings.keep_inputs_days),
+                housekeeping.running(ledger),
                 mcp.running(app),
                 notify.running(app),
             ):

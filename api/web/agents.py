@@ -9,7 +9,8 @@ from ledger.contract.directory import ListAgents
 from ledger.contract.turns import ListSessions
 from ledger.contract.values import Id
 from ledger.domain.state.directory import Account
-from projections.agents import get_agent, list_agents
+from projections.accounts import list_agents
+from projections.agents import get_agent
 from projections.queries import Reading
 from projections.turns import list_sessions
 

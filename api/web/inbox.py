@@ -21,7 +21,7 @@ from projections.personal import rooms_called
 from projections.queries import Reading
 
 router = APIRouter()
-InboxAsked = Annotated[GetInbox, parameters(GetInbox)]
+InboxAsked = Annotated[GetInbox, parameters(GetInbox, "item", "name", "rows", "looking")]
 
 _ROOMS_OFFERED = 30
 _PAUSE = 0.2

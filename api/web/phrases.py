@@ -40,6 +40,7 @@ MEANINGS = {
     "lapsed": Words("{agent} stopped working on this card, which is queued again."),
     "not_started": Words("{agent} was given this card and has not started it."),
     "failed": Words("{agent} could not finish this card."),
+    "reported": Words("The platform's board says that this card has stalled."),
     "due": Words("Nothing holds this back."),
     "paused": Words("{agent} is paused. This waits until it is resumed."),
     "card_budget": Words("Its card has cost more than its budget. This waits until someone raises it."),

@@ -1,6 +1,7 @@
 """A call to the ledger, apart from how it is sent: its request, and how to read its answer."""
 
 import json
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,6 +10,7 @@ from urllib.parse import quote
 
 from ledger.contract.base import Command, Done, Query, R_co, T_co
 from ledger.contract.errors import Refusal
+from ledger.contract.sources import Repeated
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,25 @@ def post(command: Command[R_co], actor: str | None) -> Call[R_co]:
     return Call(f"/v1/commands/{command.NAME}", parse, body=_fields(command, actor))
 
 
-def post_batch(commands: Sequence[Command[Any]], actor: str | None) -> Call[list[Done | Refusal]]:
-    def parse(answer: bytes) -> list[Done | Refusal]:
-        return [
-            command.RESULT.model_validate(result) if result["status"] == 200 else Refusal.from_problem(result)
-            for command, result in zip(commands, json.loads(answer)["results"], strict=True)
-        ]
+def post_batch(
+    commands: Sequence[Command[Any]], actor: str | None, source: str | None = None, first: int = 1
+) -> Call[list[Done | Refusal]]:
+    """Without a source it is the whole of a new one, so that a repeat cannot undo what came after its first try."""
 
-    return Call("/v1/batch", parse, body={"commands": [{"command": c.NAME} | _fields(c, actor) for c in commands]})
+    def outcome(command: Command[Any], result: dict[str, Any]) -> Done | Refusal:
+        if result["status"] != 200:
+            return Refusal.from_problem(result)
+        return Repeated(position=0) if result.get("repeated") else command.RESULT.model_validate(result)
+
+    def parse(answer: bytes) -> list[Done | Refusal]:
+        return [outcome(*each) for each in zip(commands, json.loads(answer)["results"], strict=True)]
+
+    body: dict[str, Any] = {"commands": [{"command": each.NAME} | _fields(each, actor) for each in commands]}
+    if source or len(commands) > 1:
+        body |= {"source": source or f"client-{secrets.token_hex(12)}", "first": first}
+    return Call("/v1/batch", parse, body=body)
+
+
+def lost_results(commands: Sequence[Command[Any]], outcomes: Sequence[Done | Refusal]) -> list[int]:
+    """The places of the repeated commands that can be asked for their results."""
+    return [n for n, each in enumerate(outcomes) if isinstance(each, Repeated) and commands[n].CAN_BE_ASKED_AGAIN]

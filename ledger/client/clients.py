@@ -5,14 +5,14 @@ import os
 import ssl
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from typing import Any, Self, TypeVar
 
 import httpx2
 import tenacity
 
-from ledger.client.calls import Call, get, post, post_batch
+from ledger.client.calls import Call, get, lost_results, post, post_batch
 from ledger.client.local import LocalToken, is_local
 from ledger.client.retries import IF_UNAVAILABLE
 from ledger.contract.base import Command, Done, Query, R_co
@@ -141,9 +141,18 @@ class Client(_Base):
     def send(self, command: Command[R_co]) -> R_co:
         return self.read(post(command, self.actor))
 
-    def send_all(self, commands: Sequence[Command[Any]]) -> list[Done | Refusal]:
-        """One batch. A refused command is returned, not raised."""
-        return self.read(post_batch(commands, self.actor))
+    def send_all(
+        self, commands: Sequence[Command[Any]], *, source: str | None = None, first: int = 1
+    ) -> list[Done | Refusal]:
+        """One batch, in which each command runs once however often it is tried. A refusal is returned, not raised.
+
+        An outbox names its `source`, and the number of the `first` command.
+        """
+        outcomes = self.read(post_batch(commands, self.actor, source, first))
+        for n in () if source else lost_results(commands, outcomes):
+            with suppress(Refusal):
+                outcomes[n] = self.send(commands[n])
+        return outcomes
 
     def read(self, query: Query[T] | Call[T]) -> T:
         call = get(query)
@@ -192,8 +201,14 @@ class AsyncClient(_Base):
     async def send(self, command: Command[R_co]) -> R_co:
         return await self.read(post(command, self.actor))
 
-    async def send_all(self, commands: Sequence[Command[Any]]) -> list[Done | Refusal]:
-        return await self.read(post_batch(commands, self.actor))
+    async def send_all(
+        self, commands: Sequence[Command[Any]], *, source: str | None = None, first: int = 1
+    ) -> list[Done | Refusal]:
+        outcomes = await self.read(post_batch(commands, self.actor, source, first))
+        for n in () if source else lost_results(commands, outcomes):
+            with suppress(Refusal):
+                outcomes[n] = await self.send(commands[n])
+        return outcomes
 
     async def read(self, query: Query[T] | Call[T]) -> T:
         call = get(query)

@@ -2,10 +2,11 @@
 
 from ledger.contract.agents import GetAgent
 from ledger.contract.cards import GetCard, GetCardGate, ListCards
-from ledger.contract.directory import GetMe, GetRoom, ListAgents, ListRooms
-from ledger.contract.inbox import GetInbox, StreamBadges, StreamInbox
+from ledger.contract.directory import GetMe, GetRoom, ListAccounts, ListAgents, ListRooms, ListTokens
+from ledger.contract.inbox import GetInbox, ListSnoozes, StreamBadges, StreamInbox
 from ledger.contract.messages import ListMessages
 from ledger.contract.permissions import GetPermission, ListPermissions
+from ledger.contract.sources import GetSource
 from ledger.contract.turns import GetTurn, ListSessions, ListTurns
 from ledger.contract.wakes import GetDelivery, GetWake, ListDeliveries, ListWakes
 from ledger.contract.windows import WaitForDue
@@ -32,3 +33,7 @@ card_gate = GetCardGate
 turns = ListTurns
 turn = GetTurn
 sessions = ListSessions
+accounts = ListAccounts
+tokens = ListTokens
+snoozes = ListSnoozes
+source = GetSource

@@ -130,7 +130,7 @@ class WakeHealth(Model):
 
 
 class EventView(Model):
-    """An event of the log. `data` holds its fields, and the ids in the name of its `stream`.
+    """An event of the log. `data` holds its fields, and the ids in the name of its `stream`, as `EventData` shows.
 
     `cause` is the position of the event that it follows from, and `trace` the id that its request came with.
     """

@@ -49,6 +49,8 @@ class Command(Model, Generic[R_co]):
     model_config = ConfigDict(extra="forbid")
     NAME: ClassVar[str]
     RESULT: ClassVar[type[Done]]
+    CAN_BE_ASKED_AGAIN: ClassVar[bool] = False
+    """Whether a repeat, however late, changes nothing and gives the result."""
 
     actor: Id | None = None
 

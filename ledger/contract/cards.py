@@ -10,11 +10,16 @@ from ledger.contract.wakes import Outcome
 from ledger.contract.windows import Epoch
 
 CardState = Literal["queued", "working", "done", "failed", "cancelled"]
-Stall = Literal["lost", "lapsed", "not_started", "failed", "over_budget"]
+Stall = Literal["lost", "lapsed", "not_started", "failed", "reported", "over_budget"]
+GateReason = Literal["not_assignee", "not_working", "room_archived", "paused", "card_budget"]
 
 
-class RecordCard(Command[Done]):
-    """Report a transition on the platform's own board. An older `at` than the last only joins the history."""
+class RecordCard(Command[Woken]):
+    """Report a transition on the platform's own board. An older `at` than the last only joins the history.
+
+    With `wake`, a new agent assignee is woken in the name of `by`, or else of its owner. `stalled` says why the card
+    needs a person.
+    """
 
     card: Id
     room: Id
@@ -24,10 +29,15 @@ class RecordCard(Command[Done]):
     parent: Id | None = None
     holder: Text | None = None
     at: Time | None = None
+    wake: Flag = False
+    by: Id | None = None
+    stalled: Text | None = None
 
 
 class CreateCard(Command[Woken]):
     """Make a card. An agent assigned by someone else is woken."""
+
+    CAN_BE_ASKED_AGAIN = True
 
     id: Id
     room: Id
@@ -113,9 +123,10 @@ class CardView(Model):
 
 
 class CardGate(Model):
-    """`open` is true only for the assignee of a working card."""
+    """`open` is true only for the assignee of a working card that no pause or budget holds."""
 
     open: bool
+    reason: GateReason | None = None
 
 
 class CardPage(Page[CardView]):

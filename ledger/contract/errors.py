@@ -12,7 +12,8 @@ Code = Literal[
     "unauthenticated", "forbidden", "not_found", "method_not_allowed", "too_large", "invalid", "rate_limited",
     "internal", "unavailable", "id_conflict", "kind_fixed", "stale_epoch", "stale_revision", "not_queued",
     "already_reported", "not_blocked", "already_settled", "card_mirrored", "card_held", "card_finished",
-    "open_children", "not_running", "nothing_to_post",
+    "open_children", "not_running", "nothing_to_post", "out_of_order", "room_archived", "message_retracted",
+    "still_in_use",
 ]  # fmt: skip
 
 # Every other code is a conflict with the present state.
@@ -33,7 +34,8 @@ _IN_EVERY_PROBLEM = ("type", "title", "status", "code", "detail")
 
 class Problem(Model):
     """Why a request was refused. `revision` comes with `stale_revision`; `state` and `decided_by` with
-    `already_settled`. `message` is `detail` in the language that Accept-Language asks for, if that is not English."""
+    `already_settled`; `next` with `out_of_order`; `reply_with` with a post to a mirrored room. `message` is `detail` in
+    the language that Accept-Language asks for, if that is not English."""
 
     type: str = "about:blank"
     title: str
@@ -44,6 +46,8 @@ class Problem(Model):
     revision: int | None = None
     state: str | None = None
     decided_by: str | None = None
+    next: int | None = None
+    reply_with: str | None = None
 
 
 class Refusal(Exception):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AwareDatetime, Field
 
-from ledger.contract.base import Command, Done, Model, Paged, Query
+from ledger.contract.base import Command, Done, Model, Page, Paged, Query
 from ledger.contract.values import Id, Position, Seconds, Text
 
 ItemKind = Literal[
@@ -24,6 +24,8 @@ class SnoozeItem(Command[Done]):
 
 
 class Item(Model):
+    """`url` leads to the platform. With `preview_cut`, fetch the whole thing before anyone acts on it."""
+
     id: str
     kind: ItemKind
     ref: str
@@ -39,6 +41,8 @@ class Item(Model):
     overdue: bool
     reason: str | None
     preview: str
+    preview_cut: bool = False
+    url: str | None = None
     actions: list[str]
 
 
@@ -68,6 +72,19 @@ class Badge(Model):
     account: str
     badge: int
     position: Position
+
+
+class SnoozeView(Model):
+    item: str
+    until: AwareDatetime
+
+
+class SnoozePage(Page[SnoozeView]):
+    pass
+
+
+class ListSnoozes(Paged[SnoozePage], path="/v1/snoozes"):
+    """One account's snoozes that have time left."""
 
 
 class GetInbox(Paged[Inbox], path="/v1/inbox"):

@@ -7,20 +7,37 @@ from pydantic import AwareDatetime, Field
 from ledger.contract.base import Command, Done, Model, Page, Paged, Woken
 from ledger.contract.values import Flag, Id, Text, Time
 
+Mentions = Annotated[tuple[Id, ...], Field(max_length=10_000)]
+
 
 class PostMessage(Command[Woken]):
-    """Post in a room, waking the agents that the message mentions. `silent` and `at` load a platform's history."""
+    """Post in a room, waking the agents that the message mentions. `silent` and `at` load a platform's history.
+
+    `everyone` mentions each person who has not muted the room, and no agent. Answer in the `thread` that asked.
+    """
+
+    CAN_BE_ASKED_AGAIN = True
 
     id: Id
     room: Id
     text: Text
-    mentions: Annotated[tuple[Id, ...], Field(max_length=10_000)] = ()
+    mentions: Mentions = ()
+    thread: Id | None = None
+    everyone: Flag = False
     silent: Flag = False
     at: Time | None = None
 
     @property
     def needs_service_token(self) -> bool:
         return self.silent or self.at is not None
+
+
+class EditMessage(Command[Woken]):
+    """Change your message's text and, if given, its mentions. An agent that is newly mentioned is woken."""
+
+    message: Id
+    text: Text
+    mentions: Mentions | None = None
 
 
 class RetractMessage(Command[Done]):
@@ -34,6 +51,12 @@ class MarkRead(Command[Done]):
 
     room: Id
     message: Id | None = None
+
+
+class MarkUnread(Command[Done]):
+    """Show a room in your inbox until you next mark it read."""
+
+    room: Id
 
 
 class MuteRoom(Command[Done]):
@@ -52,6 +75,10 @@ class MessageView(Model):
     at: AwareDatetime
     silent: bool
     retracted: bool
+    thread: str | None = None
+    everyone: bool = False
+    edited_at: AwareDatetime | None = None
+    erased: bool = False
 
 
 class MessagePage(Page[MessageView]):
@@ -59,6 +86,6 @@ class MessagePage(Page[MessageView]):
 
 
 class ListMessages(Paged[MessagePage], path="/v1/rooms/{id}/messages"):
-    """A room's messages. A retracted one has no text."""
+    """A room's messages. A retracted or erased one has no text."""
 
     room: Id

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime
 
 from ledger.contract.base import Command, Done, Model, Page, Query, Wait, WorkList
 from ledger.contract.scopes import SessionScope
-from ledger.contract.values import Flag, Id, JsonObject, Label, Period, Seconds, Text
+from ledger.contract.values import Flag, Id, JsonObject, Label, Period, Text
 from ledger.contract.windows import AtWindow
 
 PermissionKind = Literal["tool", "question", "plan"]
@@ -57,16 +57,6 @@ class WithdrawPermission(Command[Done]):
 
     permission: Id
     terminal_answer: TerminalAnswer | None = None
-
-
-class Erased(Done):
-    more: bool
-
-
-class ErasePermissionInputs(Command[Erased]):
-    """Erase the texts of some requests and turns that ended over `older_than` seconds ago. It has no route."""
-
-    older_than: Seconds
 
 
 class PermissionView(Model):

@@ -2,11 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, AwareDatetime, Field
-from pydantic_core import PydanticCustomError
+from pydantic import AwareDatetime, Field
 
 from ledger.contract.base import Command, Done, Model, Page, Query
-from ledger.contract.values import Id, Text
+from ledger.contract.values import Id, Text, at_most
 
 MAX_CHANNELS = 10
 
@@ -14,21 +13,12 @@ PushState = Literal["waiting", "sending", "sent", "failed", "dropped"]
 FailureCause = Literal["refused", "unreachable", "not_allowed", "interrupted", "key_missing"]
 
 
-def _at_most(characters: int) -> AfterValidator:
-    def check(text: str) -> str:
-        if len(text) > characters:
-            raise PydanticCustomError("too_large", f"over the limit of {characters} characters; send less")
-        return text.strip()
-
-    return AfterValidator(check)
-
-
 class AddChannel(Command[Done]):
     """Have yourself told at an Apprise URL when you are needed. The URL is a secret, and is never shown again."""
 
     id: Id
-    url: Annotated[Text, _at_most(2000), Field(repr=False)]
-    label: Annotated[Text, _at_most(100)] = ""
+    url: Annotated[Text, at_most(2000), Field(repr=False)]
+    label: Annotated[Text, at_most(100)] = ""
     language: str = "en"
 
 

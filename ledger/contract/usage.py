@@ -47,6 +47,8 @@ class CallsRecorded(Done):
 class RecordCalls(Command[CallsRecorded]):
     """Record many model calls, each as `record_usage` would, and several times as fast as a batch of those."""
 
+    CAN_BE_ASKED_AGAIN = True
+
     calls: Annotated[list[ModelCall], Field(max_length=MAX_BATCH)]
 
 

@@ -102,6 +102,15 @@ def _dollars(value: object) -> str:
     raise PydanticCustomError("dollars", "an amount of dollars is a decimal such as 12.50, with at most 6 places")
 
 
+def at_most(characters: int) -> AfterValidator:
+    def check(text: str) -> str:
+        if len(text) > characters:
+            raise PydanticCustomError("too_large", f"over the limit of {characters} characters; send less")
+        return text.strip()
+
+    return AfterValidator(check)
+
+
 def as_time(seconds: float) -> datetime:
     """The public form of an instant, which inside the ledger is seconds since 1970."""
     return datetime.fromtimestamp(seconds, UTC)

@@ -23,7 +23,7 @@ Resolution = Literal["resend", "dismiss"]
 
 
 class WakeView(Model):
-    """One reason to wake an agent. `text` is empty once its message is retracted."""
+    """One reason to wake an agent. `text` is as it was handed over, and empty once it is retracted or erased."""
 
     id: str
     agent: str
@@ -40,6 +40,7 @@ class WakeView(Model):
     delivery: str | None
     overdue: bool
     at: AwareDatetime
+    thread: str | None = None
 
 
 class DeliveryView(Model):
@@ -57,6 +58,8 @@ class DeliveryView(Model):
     turn: TurnOutcome | None
     turn_id: str | None = None
     posts_reply: bool = False
+    mirrored: bool = False
+    reply_with: str | None = None
     route: str | None
     host_session: str | None
     at: AwareDatetime
@@ -64,13 +67,14 @@ class DeliveryView(Model):
 
 
 class RequestWake(Command[Done]):
-    """Wake an agent in a room, without posting a message."""
+    """Wake an agent in a room, without posting a message. While one with the same `key` is queued, it adds none."""
 
     id: Id
     room: Id
     agent: Id
     text: Text
     card: Id | None = None
+    key: Id | None = None
 
 
 class CancelWake(Command[Done]):
@@ -89,6 +93,8 @@ class ClaimWakes(Command[Claimed]):
     With `post_reply`, the last text of its turn is posted if the agent posts nothing. `if_private` does so only while
     the room holds nobody but the agent and its owner.
     """
+
+    CAN_BE_ASKED_AGAIN = True
 
     id: Id
     window: Id

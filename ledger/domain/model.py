@@ -43,6 +43,8 @@ class Aggregate(Struct, frozen=True, gc=False):
     """The union of its event types."""
     ID_PARTS: ClassVar[tuple[str, ...]] = ()
     """For an id that joins several ids with '/', their names."""
+    SNAPSHOTS: ClassVar[bool] = True
+    """False for one that can be large, and whose stream is short."""
 
     id: str
 
@@ -140,6 +142,8 @@ class World(Facts, Protocol):
     """What the commit has cost so far: one for each event, each 2 KB read or recorded, and every few things read."""
     cause: int | None
     """The position of the event that the next ones follow from. It is the decision's first, unless a rule sets it."""
+    by_service: bool
+    """Whether the command in hand came with the service token, whoever acts."""
     cascades: list[str]
     """The cascades that the command in hand has left unfinished. It is answered once they end."""
 
@@ -150,6 +154,8 @@ class World(Facts, Protocol):
 
         This lasts until an event changes that deadline. A rebuild or a restore forgets it.
         """
+
+    def aggregate(self, stream: str) -> Any: ...
 
     def prefetch(self, streams: Iterable[str]) -> None:
         """Loads those that are small in one go. A large one is loaded when it is asked for."""
@@ -165,6 +171,9 @@ class World(Facts, Protocol):
 
     def history(self, upto: int, limit: int) -> Iterator[tuple[int, Instant, str]]:
         """The position, time and stream of the last few events up to a position, newest first."""
+
+    def search(self, after: int, upto: int, naming: str | None = None) -> tuple[list[tuple[int, Instant, str]], int]:
+        """The same of the next few events, oldest first, or of those that hold an id. And how far it looked."""
 
     def new_id(self, kind: type[A]) -> str:
         """An id that no aggregate of this type has, and that no caller can guess."""

@@ -1,6 +1,7 @@
-"""One line that says what an inbox item is about."""
+"""One line that says what an inbox item is about, and the link to the rest."""
 
 import json
+from urllib.parse import quote
 
 from ledger.contract.inbox import MAX_PREVIEW
 from ledger.domain.state.permissions import PermissionRequested
@@ -10,6 +11,14 @@ _TELLING_FIELDS = ("command", "file_path", "notebook_path", "url", "query", "pla
 
 def preview(text: str) -> str:
     return text if len(text) <= MAX_PREVIEW else f"{text[: MAX_PREVIEW - 1]}…"
+
+
+def was_cut(shown: str) -> bool:
+    return len(shown) == MAX_PREVIEW and shown.endswith("…")
+
+
+def link_to(room_url: str, message: str | None) -> str:
+    return room_url.replace("{message}", quote(message or "", safe=""))
 
 
 def permission_preview(request: PermissionRequested) -> str:

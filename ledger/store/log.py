@@ -1,5 +1,6 @@
 """The event log: an `eventsourcing` application on either database."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +11,12 @@ from eventsourcing.utils import Environment, EnvType
 from msgspec.structs import replace
 
 from ledger.domain.model import Aggregate, Instant
-from ledger.domain.rules.registry import AGGREGATES
 from ledger.store.database import CannotOpen, Database
 from ledger.store.records import Record, RecordMapper, decode, encode, weight
 from ledger.store.sql import HEAD, BulkStatement, Session
 
 SNAPSHOT_EVERY = 16
 """A stream's events lie far apart in a long log, so a cold load reads a page for each."""
-
-# These get no snapshots, which would be copies that erasure has to find. Their streams are a few events long.
-_ERASABLE = tuple(kind for kind in AGGREGATES.values() if any(event.ERASES for event in kind.event_types()))
 
 Versioned = tuple[int, Aggregate | None]
 ABSENT: Versioned = (0, None)
@@ -71,6 +68,13 @@ _SIZES = BulkStatement(
     """,
 )
 _EVENTS_OF = BulkStatement("stream TEXT", "SELECT e.* FROM given CROSS JOIN log e WHERE e.stream = given.stream")
+_ERASED_AT_ONCE = 20
+_DROP_SNAPSHOTS = BulkStatement(
+    "stream TEXT, version BIGINT",
+    """DELETE FROM snapshots WHERE (originator_id, originator_version) IN (
+        SELECT s.originator_id, s.originator_version FROM given CROSS JOIN snapshots s
+        WHERE s.originator_id = given.stream AND s.originator_version < given.version)""",
+)
 REWRITE = BulkStatement(
     "stream TEXT, version BIGINT, state BLOB",
     "UPDATE stored_events SET state = given.state FROM given"
@@ -150,21 +154,40 @@ class Log(Application[str]):
     def append(self, session: Session, records: Sequence[Record]) -> None:
         events: Sequence[Any] = records
         self.events.put(events, session=session, positions=[record.position for record in records])
-        for record in records:
-            if record.event.ERASES:
-                self._erase(session, record.stream, record.event.ERASES)
+        self.erase(session, [record for record in records if record.event.ERASES])
 
-    def keep_snapshots(self, snapshots: Sequence[Any]) -> None:
-        if (kept := [each for each in snapshots if not isinstance(each.event, _ERASABLE)]) and self.snapshots:
-            self.snapshots.put(kept)
+    def keep_snapshots(self, session: Session, changes: Sequence[tuple[Record, Any, Aggregate]]) -> None:
+        """An erasure ends its stream's earlier snapshots, which are copies."""
+        erased = {
+            record.stream: record.version for record, _, after in changes if record.event.ERASES and after.SNAPSHOTS
+        }
+        session.write(_DROP_SNAPSHOTS, list(erased.items()))
+        due: list[Any] = [
+            replace(record, event=after)
+            for record, _, after in changes
+            if record.version % SNAPSHOT_EVERY == 0
+            and after.SNAPSHOTS
+            and record.version >= erased.get(record.stream, 0)
+        ]
+        if due and self.snapshots:
+            self.snapshots.put(due)
 
-    def _erase(self, session: Session, stream: str, blanks: dict[str, Any]) -> None:
-        rows = []
-        for record in self.read_streams(session, [stream]):
-            if held := {name: blanks[name] for name in record.event.__struct_fields__ if name in blanks}:
-                rows.append((stream, record.version, encode(replace(record, event=replace(record.event, **held)))))
-        session.write(REWRITE, rows)
-        self._erased = True
+    def erase(self, session: Session, erasures: Sequence[Record]) -> None:
+        """Blanks what these events erase in the earlier ones of their streams."""
+        by_stream: dict[str, list[Record]] = defaultdict(list)
+        for erasure in erasures:
+            by_stream[erasure.stream].append(erasure)
+        streams = list(by_stream)
+        for start in range(0, len(streams), _ERASED_AT_ONCE):
+            rows = []
+            for record in self.read_streams(session, streams[start : start + _ERASED_AT_ONCE]):
+                later = (each.event.ERASES for each in by_stream[record.stream] if each.version > record.version)
+                fields = record.event.__struct_fields__
+                if held := {name: blank for blanks in later for name, blank in blanks.items() if name in fields}:
+                    blanked = replace(record, event=replace(record.event, **held))
+                    rows.append((record.stream, record.version, encode(blanked)))
+            session.write(REWRITE, rows)
+            self._erased = True
 
     def clear_erased(self) -> None:
         """When idle, and outside a session: drops old copies of erased text, and a long reader's journal."""

@@ -27,9 +27,9 @@ class Restored(NamedTuple):
     without_key: int
 
 
-def restore(where: str, views: Sequence[View], file: IO[str], name: str, progress: Progress) -> Restored:
-    """Fills an empty ledger from an export, wholly or not at all."""
-    with loaded(where, views, file, name, progress) as (log, session):
+def restore(where: str, views: Sequence[View], files: Sequence[tuple[IO[str], str]], progress: Progress) -> Restored:
+    """Fills an empty ledger from an export and its increments, each with its name, wholly or not at all."""
+    with loaded(where, views, files, progress) as (log, session):
         events, last_event_at = log.head(session), log.last_time(session)
         world = StoredWorld(log, session, events, max(round(time.time(), 6), last_event_at))
         hold_after_restore(world, world.index.branches(session, OPEN_SIGN_INS.name))

@@ -36,8 +36,7 @@ def first_unreadable(session: Session) -> int | None:
     return after + 1
 
 
-def whole_log(session: Session, upto: int) -> Iterator[list[Row]]:
-    after = 0
+def whole_log(session: Session, upto: int, after: int = 0) -> Iterator[list[Row]]:
     while rows := stretch(session, after, upto, _EVENTS_AT_ONCE):
         yield rows
         after = rows[-1][0]

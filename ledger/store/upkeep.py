@@ -85,10 +85,10 @@ def check_streams(session: Session, rows: Sequence[Row]) -> None:
         )
 
 
-def sound_log(session: Session, head: int, progress: Progress) -> Iterator[list[Row]]:
+def sound_log(session: Session, head: int, progress: Progress, after: int = 0) -> Iterator[list[Row]]:
     """The whole log in parts, each checked for gaps, unreadable events and broken streams."""
-    last = 0
-    for rows in whole_log(session, head):
+    last = after
+    for rows in whole_log(session, head, after):
         for row in rows:
             last += 1
             if row[0] != last:

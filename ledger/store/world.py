@@ -7,20 +7,20 @@ from math import inf
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from ledger.contract.errors import Refusal
 from ledger.domain.model import DEADLINE, A, Aggregate, Event, Instant, Lookup, Place
 from ledger.store.deadlines import PutOff
 from ledger.store.facts import StoredFacts
-from ledger.store.log import ABSENT, SNAPSHOT_EVERY, Log
-from ledger.store.records import Record, time_in
+from ledger.store.log import ABSENT, Log
+from ledger.store.records import Record, encode, time_in
 from ledger.store.scan import stretch
 from ledger.store.sql import Session
 from ledger.store.views import Change, Changes, View
 
 _BYTES_PER_WORK = 2000
 _STREAMS_PER_WORK = 5
+_SEARCHED_AT_ONCE, _SEARCHED_PER_WORK = 1000, 10
 _PREFETCHED_BYTES = 1_000_000
 _LARGE = 32_000
 """An aggregate of more bytes is loaded only when needed, and not kept: parsed, JSON can take 25 times its size."""
@@ -36,6 +36,7 @@ class StoredWorld(StoredFacts):
         self.cause: int | None = None
         """Of the events to come. When there is none, the next event starts a decision, and causes the rest of it."""
         self.trace: str | None = None
+        self.by_service = True
         self.changes: list[Change[Any]] = []
         self.cascades: list[str] = []
         self.deadlines = self.index.deadlines
@@ -85,6 +86,16 @@ class StoredWorld(StoredFacts):
     def history(self, upto: int, limit: int) -> Iterator[tuple[int, Instant, str]]:
         for position, stream, _, _, state in stretch(self.session, 0, upto, limit, backward=True):
             yield position, time_in(state), stream
+
+    def search(self, after: int, upto: int, naming: str | None = None) -> tuple[list[tuple[int, Instant, str]], int]:
+        saved = self.changes[0].record.position - 1 if self.changes else self.position
+        rows = stretch(self.session, after, min(upto, saved), _SEARCHED_AT_ONCE)
+        self.work += 1 + len(rows) // _SEARCHED_PER_WORK
+        if not rows:
+            unsaved = [record for record, _, _ in self.changes if after < record.position <= upto]
+            rows = [(each.position, each.stream, 0, "", encode(each)) for each in unsaved]
+        id = _encode(naming) if naming else b""
+        return [(row[0], time_in(row[4]), row[1]) for row in rows if id in row[4]], rows[-1][0] if rows else upto
 
     def postpone(self, aggregate: Aggregate, until: Instant) -> None:
         for name, due in aggregate.entries():
@@ -149,8 +160,7 @@ class StoredWorld(StoredFacts):
         if changes.all:
             for view in views:
                 view.fold(self.session, changes)
-            due = [change for change in changes.all if change.record.version % SNAPSHOT_EVERY == 0]
-            self.log.keep_snapshots([replace(record, event=after) for record, _, after in due])
+            self.log.keep_snapshots(self.session, changes.all)
         return changes
 
     def take_changes(self) -> Changes:

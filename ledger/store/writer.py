@@ -7,15 +7,18 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from math import inf
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from ledger.contract.base import Command
 from ledger.contract.errors import Refusal
 from ledger.domain.model import DEADLINE, Instant
 from ledger.domain.rules import registry
 from ledger.domain.rules.cascades import ContinueCascades
 from ledger.domain.rules.clock import set_back
 from ledger.domain.rules.rule import Caller
+from ledger.domain.rules.sources import Numbering
 from ledger.domain.state.clock import ClockSetBack
 from ledger.store.allowance import DailyAllowance
 from ledger.store.clock import LedgerClock
@@ -42,6 +45,8 @@ _TURN_SECONDS = 0.025
 """For deciding. Work stands for the saving that follows, which cannot be cut short."""
 _COMMAND_WORK = 8000
 """For an account's token: about 16 MB, or 40,000 small things."""
+_BYTES_PER_NUMBER = 1000
+"""A numbered command leaves an event even if it is refused."""
 _PARKED_FOR = 60.0
 
 
@@ -214,17 +219,29 @@ class Writer:
         with self._turn(answers=True) as world:
             if deadlines_first and self.next_deadline <= world.now:
                 return None
-            for request in _within_turn(world, _prefetched(world, requests)):
-                outcomes.append(self._decide(world, request))
-                if isinstance(outcomes[-1], Unfinished):
+            numbering = Numbering(world)
+            for caller, command in _within_turn(world, _prefetched(world, requests)):
+                world.cascades = []
+                if caller.numbered:
+                    outcome = numbering.once(caller, *caller.numbered, partial(self._decide, world, caller, command))
+                else:
+                    outcome = self._decide(world, caller, command)
+                if world.cascades and not isinstance(outcome, Refusal):
+                    rest = ContinueCascades(actor=world.actor, cascades=tuple(world.cascades))
+                    outcomes.append(Unfinished(outcome, (Caller(trace=caller.trace), rest)))
                     break  # its caller's next command must wait for the rest
+                outcomes.append(outcome)
+            world.begin()
+            numbering.record()
         return outcomes
 
-    def _decide(self, world: StoredWorld, request: Request) -> Outcome | Unfinished:
-        caller, command = request
-        mark, recorded, world.cascades = world.mark(), world.bytes_recorded, []
+    def _decide(self, world: StoredWorld, caller: Caller, command: Command[Any]) -> Outcome:
+        mark, recorded = world.mark(), world.bytes_recorded
+        world.begin()
         world.most_work = world.work + _COMMAND_WORK if caller.account else inf
         try:
+            if caller.account and caller.numbered:
+                self._allowance.spend(caller.account, _BYTES_PER_NUMBER, world.now)
             actor = registry.admit(world, caller, command)
             world.begin(actor.id if actor else None, caller.trace)
             result = registry.decide(world, actor, command)
@@ -241,11 +258,6 @@ class Writer:
             return internal()
         finally:
             world.most_work = inf
-        if world.cascades:
-            return Unfinished(
-                result,
-                (Caller(trace=caller.trace), ContinueCascades(actor=world.actor, cascades=tuple(world.cascades))),
-            )
         return result
 
 

@@ -80,11 +80,11 @@ def _judge_queued(facts: Facts, wake: Wake) -> Finding:
 
 def judge_message(facts: StoredFacts, message: Message) -> dict[str, Finding | Unwoken]:
     """For each agent that was a member when it was posted, or was mentioned."""
-    posted = message.posted
+    posted = next((edit.before for edit in message.edits if edit.position > facts.position), message.posted)
     members = [each.account for each in back_to(facts, message.position, facts.now).find(AGENTS_IN_ROOM, posted.room)]
     mentioned = [account.id for account in facts.get_all(Account, posted.mentions) if account.is_agent]
     # Its wakes follow it in the same commit, so nobody ever saw the message without them.
-    last_made = message.position + len(posted.wakes)
+    last_made = message.position + len(message.original.wakes)
     facts = facts if facts.position >= last_made else back_to(facts, last_made, facts.now)
     wakes = {wake.agent: wake for wake in facts.get_all(Wake, posted.wakes.values())}
     return {

@@ -8,9 +8,9 @@ from ledger.domain.rules.gates import Routing
 from ledger.domain.rules.rights import existing
 from ledger.domain.state.availability import AgentAvailable, Availability
 from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused
-from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission, PermissionErased
+from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission
 from ledger.domain.state.policies import EVERYTHING, Policy, Switch
-from ledger.domain.state.turn_events import TurnErased, TurnFollowed, TurnJoined, TurnSessionEnded, TurnUnwatched
+from ledger.domain.state.turn_events import TurnFollowed, TurnJoined, TurnSessionEnded, TurnUnwatched
 from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import (
     Wake,
@@ -18,6 +18,7 @@ from ledger.domain.state.wakes import (
     WakeClaimed,
     WakeConsumed,
     WakeDeferred,
+    WakeOutlived,
     WakeOverdue,
     WakeQueued,
     WakeRequeued,
@@ -37,7 +38,7 @@ _ATTEMPTS = 20
 _REQUESTS = 20
 _MOST_BYTES = 8 * 1024 * 1024
 _CHANGES_OF_STATE = (WakeQueued, WakeRequeued, WakeClaimed, WakeConsumed, WakeCancelled)
-_NO_BEARING = (PermissionErased, TurnErased, TurnFollowed, TurnSessionEnded, TurnUnwatched, TurnJoined)
+_NO_BEARING = (TurnFollowed, TurnSessionEnded, TurnUnwatched, TurnJoined, WakeOutlived)
 _POLICY_HOLDS = ("paused", "agent_loop", "over_budget", "backoff", "debounce")
 
 _OF_STREAM = """
@@ -76,7 +77,11 @@ class Timeline:
             self._add_delivery(delivery)
         if self._wake.state == "queued" and finding.delivery and finding.delivery.in_flight:
             self._add_requests(finding.delivery.claim.window, self._wake.position, facts.position)
-        self.records = [each for _, each in sorted(self._found.items()) if not isinstance(each.event, _NO_BEARING)]
+        self.records = [
+            each
+            for _, each in sorted(self._found.items())
+            if not (isinstance(each.event, _NO_BEARING) or each.event.ERASES)
+        ]
 
     def _newest(self, items: Sequence[T], limit: int) -> Sequence[T]:
         self.truncated |= len(items) > limit

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ledger.contract.errors import not_found
-from ledger.contract.inbox import ITEM_KINDS, MAX_PREVIEW, GetInbox, Inbox, Item, ItemKind
+from ledger.contract.inbox import ITEM_KINDS, MAX_PREVIEW, Counts, GetInbox, Inbox, Item, ItemKind
 from ledger.contract.values import as_time
 from ledger.domain.model import Instant
+from ledger.domain.previews import link_to, was_cut
 from ledger.domain.rules.rights import Relation, Who, who_cancels_wake
 from ledger.store.sql import Session
 from projections.cursors import Ordinal, from_cursor, to_cursor
@@ -33,7 +34,7 @@ _ACTIONS = msgspec.json.Decoder(dict[str, Who])
 
 def _actions(kind: ItemKind, row: ResultRow, me: str) -> list[str]:
     if kind == "unread":
-        return ["mark_read", "mute_room"]
+        return ["mark_read", "mute_room", "snooze_item"]
     if row.actions is not None:
         offered = _ACTIONS.decode(row.actions)
     else:
@@ -41,10 +42,15 @@ def _actions(kind: ItemKind, row: ResultRow, me: str) -> list[str]:
             {"cancel_wake": who_cancels_wake(row.agent, row.room, row.sender)} if row.wake_state == "queued" else {}
         )
     relation = Relation(me, bool(row.owns_agent), row.role, bool(row.can_approve))
-    return [name for name, who in offered.items() if who.includes(relation)]
+    if row.mirrored:
+        offered.pop("post_reply", None)
+    return [*(name for name, who in offered.items() if who.includes(relation)), "snooze_item"]
 
 
-def read_inbox(session: Session, me: str, now: Instant, query: GetInbox, *, read_only: bool = False) -> InboxReading:
+def read_inbox(
+    session: Session, me: str, now: Instant, query: GetInbox, *, read_only: bool = False, even_if_gone: bool = False
+) -> InboxReading:
+    """With `even_if_gone`, a deactivated account has an empty one."""
     band, sort, ordinal = from_cursor(query.cursor, _SORT_KEY) if query.cursor else (-1, 0.0, 0)
     params = {"me": me, "now": now, "band": band, "sort": sort, "ordinal": ordinal}
     params |= {"room": query.room or "", "rank": RANK[query.kind] if query.kind else -1}
@@ -54,7 +60,11 @@ def read_inbox(session: Session, me: str, now: Instant, query: GetInbox, *, read
     for each in rows:
         if each[0] in tagged:
             tagged[each[0]].append(ResultRow._make(each))
-    if not tagged["head"]:
+    if not (tagged["head"] and tagged["head"][0].size):
+        if tagged["head"] and even_if_gone:
+            return InboxReading(
+                Inbox(position=tagged["head"][0].ordinal, badge=0, next=None, counts=Counts(), items=[]), None, {}
+            )
         raise not_found("account", me)
     (head,), counts, found = tagged["head"], tagged["count"], sorted(tagged["item"], key=_sort_key)
     changes_at = [] if head.sort is None else [head.sort]
@@ -87,6 +97,8 @@ def read_inbox(session: Session, me: str, now: Instant, query: GetInbox, *, read
                 "overdue": row.overdue > 0,
                 "reason": reason,
                 "preview": row.preview,
+                "preview_cut": was_cut(row.preview),
+                "url": row.url and link_to(row.url, row.message),
                 "actions": [] if read_only else _actions(kind, row, me),
             }
         )

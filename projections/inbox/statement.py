@@ -7,6 +7,7 @@ An item's `band` is twice its kind's rank, plus one for an unread room with no m
 from typing import NamedTuple
 
 from ledger.contract.directory import Role
+from projections.directory import ROOM_NAME
 from projections.inbox.items import RANK
 from projections.lanes import GATE_ROWS, QUEUE_PRIORITY
 from projections.lists import WAITING
@@ -44,6 +45,9 @@ class ResultRow(NamedTuple):
     owns_agent: int
     priority: int | None
     pushed: bool | None
+    url: str | None
+    mirrored: bool | None
+    message: str | None
 
 
 def _select(defaults: dict[str, str], columns: dict[str, object]) -> str:
@@ -107,26 +111,35 @@ _UNREAD = "FROM messages x WHERE x.room = r.room AND x.number > r.number AND x.a
 _NEWEST_UNREAD = f"""CASE WHEN h.author <> :me AND h.last_retracted < h.number THEN h.{{0}} ELSE (
     SELECT x.{{0}} {_UNREAD} AND x.number <= CASE WHEN h.author = :me THEN h.other ELSE h.number END
     ORDER BY x.number DESC LIMIT 1) END"""
+_OF_ALL = "FROM mentions_of_all e WHERE e.room = r.room AND e.number > r.number AND e.author <> :me AND r.hears_all"
+_MENTIONS = f"""r.mentions + CASE WHEN h.last_to_all > r.number THEN (
+    SELECT count(*) {_OF_ALL} AND (
+        SELECT 1 FROM unread_mentions u WHERE u.account = :me AND u.room = e.room AND u.number = e.number) IS NULL
+) ELSE 0 END"""
 _ROOMS = _found(
     rank=ROOM,
-    band=f"CASE WHEN r.mentions > 0 THEN {2 * ROOM} ELSE {2 * ROOM + 1} END",
-    sort=f"-{_NEWEST_UNREAD.format('at')}",
+    band=f"CASE WHEN {_MENTIONS} > 0 THEN {2 * ROOM} ELSE {2 * ROOM + 1} END",
+    sort=f"-coalesce({_NEWEST_UNREAD.format('at')}, r.marked_at)",
     ordinal="-h.position",
     item="'unread/' || r.room",
     room="r.room",
     size="h.number - r.number - r.own",
-    mentions="r.mentions",
-    extra=_NEWEST_UNREAD.format("number"),
+    mentions=_MENTIONS,
+    extra=f"coalesce({_NEWEST_UNREAD.format('number')}, CASE WHEN r.marked IS NOT NULL THEN h.number END)",
     retracted_after="CASE WHEN h.last_retracted > r.number THEN r.number END",
 )
-# Asked only of a snoozed room. A later mention ends the snooze, and so does a later message once all was read.
-_ROOM_BEGAN = f"""coalesce((
-    SELECT x.position FROM unread_mentions u CROSS JOIN messages x
-    WHERE u.account = :me AND u.room = found.room AND x.room = u.room AND x.number = u.number
-    ORDER BY u.number DESC LIMIT 1
-), (
-    SELECT (SELECT x.position {_UNREAD} ORDER BY x.number LIMIT 1)
-    FROM read_marks r WHERE r.account = :me AND r.room = found.room))"""
+# Asked only of a snoozed room. A later mention or mark ends the snooze, and so does a later message once all was read.
+_ROOM_BEGAN = f"""(SELECT (SELECT max(position) FROM (
+    SELECT (
+        SELECT x.position FROM unread_mentions u CROSS JOIN messages x
+        WHERE u.account = :me AND u.room = r.room AND x.room = u.room AND x.number = u.number
+        ORDER BY u.number DESC LIMIT 1) AS position
+    UNION ALL SELECT (SELECT e.position {_OF_ALL} ORDER BY e.number DESC LIMIT 1)
+    UNION ALL SELECT (SELECT x.position {_UNREAD} ORDER BY x.number LIMIT 1)
+    UNION ALL SELECT r.marked) causes
+) FROM read_marks r WHERE r.account = :me AND r.room = found.room)"""
+_NOT_ARCHIVED = f"""(rank IN ({ROOM}, {RANK["agent_unavailable"]})
+    OR NOT (SELECT archived FROM rooms WHERE id = found.room))"""
 
 _ITEMS = f"""
 my_agents AS MATERIALIZED ({MY_AGENTS_AND_ME}),
@@ -154,11 +167,12 @@ found AS (
     GROUP BY s.agent, s.room HAVING {_LANE_STANDS_ALONE}
     UNION ALL
     {_ROOMS} FROM read_marks r CROSS JOIN room_heads h
-    WHERE r.account = :me AND h.room = r.room AND h.number > r.number + r.own AND (r.mentions > 0 OR NOT r.muted)
+    WHERE r.account = :me AND h.room = r.room AND NOT h.archived
+      AND (r.marked IS NOT NULL OR (h.number > r.number + r.own AND (r.mentions > 0 OR NOT r.muted)))
 ),
 items AS MATERIALIZED (
     SELECT * FROM found
-    WHERE extra IS NOT NULL AND (
+    WHERE extra IS NOT NULL AND {_NOT_ARCHIVED} AND (
         item NOT IN (SELECT item FROM snoozes WHERE account = :me AND until > :now)
         OR coalesce(began, {_ROOM_BEGAN})
             > (SELECT position FROM snoozes z WHERE z.account = :me AND z.item = found.item))
@@ -178,10 +192,13 @@ _PAGE = _result(
         SELECT count(*) FROM retractions t WHERE t.room = p.room AND t.number > p.retracted_after AND t.author <> :me
     ) END""",
     queued="p.extra",
-    ref="coalesce(i.ref, w.id, x.id)",
+    ref="coalesce(i.ref, w.id, x.id, p.room)",
     reason="i.reason",
     preview=f"coalesce(CASE WHEN {_OWNS_AGENT} THEN i.owner_preview END, i.preview, x.preview, w.preview, '')",
-    room_name="(SELECT name FROM rooms WHERE id = p.room)",
+    room_name=ROOM_NAME.format("here"),
+    url="here.url",
+    mirrored="here.mirrored",
+    message="x.id",
     agent_name=_NAME.format("p.agent"),
     sender=_SENDER,
     sender_name=_NAME.format(_SENDER),
@@ -198,9 +215,10 @@ _PAGE = _result(
 _COUNT = _result(
     tag="'count'", size="count(*)", band="rank", ordinal=f"count(CASE WHEN rank <> {LANE} OR overdue > 0 THEN 1 END)"
 )
-# `ordinal` is the log's position, and `sort` the time at which a snooze next ends.
+# `ordinal` is the log's position, `sort` the time at which a snooze next ends, and `size` 1 for an active account.
 _HEAD = _result(
     tag="'head'",
+    size="CASE WHEN active THEN 1 ELSE 0 END",
     ordinal="(SELECT max(position) FROM log)",
     sort="(SELECT min(until) FROM snoozes WHERE account = :me AND until > :now)",
 )
@@ -217,6 +235,7 @@ page AS MATERIALIZED (
 gated AS MATERIALIZED (SELECT agent, room FROM page WHERE rank = {LANE} AND extra > 0)
 
 {_PAGE} FROM page p
+LEFT JOIN rooms here ON here.id = p.room
 LEFT JOIN inbox_items i ON i.audience = p.audience AND i.item = p.item
 LEFT JOIN wakes w ON w.position = CASE WHEN p.rank = {LANE} THEN p.ordinal ELSE i.wake END
 LEFT JOIN messages x ON x.room = p.room AND x.number = CASE WHEN p.rank = {ROOM} THEN p.extra ELSE w.message_number END

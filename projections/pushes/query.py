@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from ledger.contract.inbox import GetInbox, Item
+from ledger.contract.inbox import Badge, GetInbox, Item
 from ledger.domain.model import Instant
 from ledger.domain.state.availability import Availability
-from ledger.domain.state.directory import Account, Member
+from ledger.domain.state.directory import Account, Member, Room
 from ledger.domain.state.pushes import CHANNELS_OF, OPEN_NOTICES
 from ledger.domain.state.snoozes import Snooze
 from ledger.domain.state.turn_events import TurnAnswered
@@ -32,13 +32,13 @@ class Standing(NamedTuple):
 
     items: dict[str, Item]
     began: dict[str, int]
-    badge: int
+    badge: Badge
     again_at: Instant | None
 
 
 def standing_items(session: Session, person: str, now: Instant) -> Standing:
     """Ask in a snapshot. Unread rooms come last, so the counts say how much of the inbox to read."""
-    reading = read_inbox(session, person, now, GetInbox(limit=0))
+    reading = read_inbox(session, person, now, GetInbox(limit=0), even_if_gone=True)
     counts = reading.inbox.counts
     if reading.inbox.badge > counts.unread:
         before_unread = sum(count for _, count in counts) - counts.unread
@@ -50,7 +50,8 @@ def standing_items(session: Session, person: str, now: Instant) -> Standing:
             if item.room in answers:
                 began[item.id], agent, name = answers[item.room]
                 items[item.id] = item.model_copy(update={"reason": "answered", "agent": agent, "agent_name": name})
-    return Standing(items, began, reading.inbox.badge, reading.look_again_at)
+    badge = Badge(account=person, badge=reading.inbox.badge, position=reading.inbox.position)
+    return Standing(items, began, badge, reading.look_again_at)
 
 
 def _rights(member: Member | None) -> tuple[bool, bool]:
@@ -64,6 +65,7 @@ def pushable_topics(changes: Changes) -> set[str]:
         *(each for each in changes.of(Account) if each.before and each.before.owner != each.after.owner),
         *(each for each in changes.of(Member) if _rights(each.before) != _rights(each.after)),
         *changes.of(Availability),
+        *(each for each in changes.of(Room) if each.before and each.before.terms.archived != each.after.terms.archived),
         *(each for each in changes.of(Turn) if isinstance(each.record.event, TurnAnswered)),
         *(each for each in changes.of(Wake) if each.after.overdue or each.after.made.agent_unavailable),
     ]

@@ -1,4 +1,5 @@
-from api.server.housekeeping import erase_old_inputs
+from api.server.housekeeping import erase_old
+from ledger.domain.rules.retention import ErasePermissionInputs
 from tests.support.process import ServerProcess, eventually
 
 DAY = 86400
@@ -6,7 +7,7 @@ ASKED = {"room": "ops", "tool": "Bash", "input": {"command": "login --password h
 
 
 def sweep(ledger):
-    ledger.http.portal.call(erase_old_inputs, ledger.service, 90)
+    ledger.http.portal.call(erase_old, ledger.service, ErasePermissionInputs, 90)
 
 
 def test_a_settled_input_is_erased_from_the_log_after_ninety_days(ledger):

@@ -94,7 +94,10 @@ def test_a_turn_whose_end_nobody_saw_goes_to_a_person_and_is_not_rung_again(scen
     scene.watch_agent(ATTENTION_URL=relay.url)
 
     delivery = eventually(lambda: (each := scene.wake_is(wake, "blocked"))["report"] and each)
-    assert (delivery["report"], delivery["reason"]) == ("accepted", "not_consumed")
+    assert (delivery["report"], delivery["reason"]) == (
+        "accepted",
+        "not_consumed" if step == "report_delivery" else "interrupted",
+    )
     assert [item["ref"] for item in scene.server.items("ana", "blocked_delivery")] == [delivery["id"]]
     assert scene.turn_ended(scene.mention("the next"))["state"] == "consumed"
     assert times_rung(scene, "the one wake") == 1

@@ -1,6 +1,7 @@
 import pytest
 
-from api.server.housekeeping import erase_old_inputs
+from api.server.housekeeping import erase_old
+from ledger.domain.rules.retention import ErasePermissionInputs
 from tests.support.steps import claim, open_window, report, say
 
 SECRET = "the-code-word-is-marmalade"
@@ -43,7 +44,7 @@ def test_a_requests_erased_input_is_gone_from_every_table(ledger):
     ledger.do("decide_permission", "ana", permission="p1", decision="approved", updated_input={"command": SECRET})
     assert "snapshots" in tables_holding(ledger, "snapshot.account")
 
-    ledger.http.portal.call(erase_old_inputs, ledger.service, 0)
+    ledger.http.portal.call(erase_old, ledger.service, ErasePermissionInputs, 0)
 
     assert tables_holding(ledger, SECRET) == set()
 

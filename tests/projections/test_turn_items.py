@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from api.server.housekeeping import erase_old_inputs
+from api.server.housekeeping import erase_old
+from ledger.domain.rules.retention import ErasePermissionInputs
 from tests.support.steps import (
     ask,
     claim,
@@ -149,7 +150,7 @@ def test_a_turn_s_texts_are_erased_with_permissions_inputs(ledger):
     finish(ledger, reply="hush reply")
     ledger.advance(2 * 86400)
 
-    ledger.http.portal.call(erase_old_inputs, ledger.service, 1)
+    ledger.http.portal.call(erase_old, ledger.service, ErasePermissionInputs, 1)
 
     assert "hush" not in repr([ledger.events(), ledger.get("/v1/turns/t1", "ana"), ledger.items("ana")])
 

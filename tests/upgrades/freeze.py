@@ -49,7 +49,10 @@ def _dump_sqlite(database):
 
 def load(export, database):
     """The export's events and no more. A restore would add its pause."""
-    with export.open(encoding="utf-8") as lines, archive.loaded(database, VIEWS, lines, export.name, lambda *_: None):
+    with (
+        export.open(encoding="utf-8") as lines,
+        archive.loaded(database, VIEWS, [(lines, export.name)], lambda *_: None),
+    ):
         pass
 
 

@@ -3,9 +3,9 @@
 from unittest.mock import patch
 
 from ledger.contract.errors import Refusal
-from ledger.contract.permissions import ErasePermissionInputs
 from ledger.domain.rules.pushes import EncryptedAddChannel, GiveNotice, PushTerms, ReportPush, SendResult, TryPush
 from ledger.domain.rules.registry import RULES
+from ledger.domain.rules.retention import ErasePermissionInputs
 from ledger.domain.rules.rule import SERVICE
 from ledger.domain.state.pushes import PushQueued
 from ledger.store.channel_keys import ChannelKeys

@@ -19,7 +19,9 @@ def channel_key(monkeypatch):
 
 
 def fields_of(then, now):
-    """`now`, less the fields that were added since."""
+    """`now`, less the fields and the action that were added since."""
+    if isinstance(now, list) and "snooze_item" in now and "snooze_item" not in then:
+        return now[:-1]
     if isinstance(then, dict) and isinstance(now, dict):
         return {name: fields_of(then[name], value) for name, value in now.items() if name in then}
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):

@@ -19,11 +19,11 @@ _TRY = Words("Try these in another terminal:")
 _FIRST = Words("first, or the commands go to your own ledger")
 _STEPS = {
     "inbox --follow": Words("watch it change"),
+    f"send post_reply turn={story.UNANSWERED_TURN}": Words("post the answer that Orbit never posted"),
     "approve deploy": Words("let a command run"),
     "approve theme": Words("answer a question"),
     "why --agent nova --around {time}": Words("why Nova never answered"),
     f"resolve {story.STUCK_DELIVERY} resend": Words("Nova takes it this time"),
-    f"send post_reply turn={story.UNANSWERED_TURN}": Words("post the answer that Orbit never posted"),
     "status": Words("what each session is doing"),
     "stop": Words("end Orbit's running turn"),
     "report": Words("this week's tokens, by card"),

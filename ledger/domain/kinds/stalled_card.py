@@ -17,9 +17,9 @@ def trouble(card: Card) -> Trouble | None:
     else:
         audience, since = who_dismisses_card(card), card.stall_at
         actions = {"dismiss_card": audience}
-        if not card.finished:
+        if not (card.finished or card.mirrored):
             actions |= {"cancel_card": who_cancels_card(card), "assign_card": who_edits(card.room)}
-    title = partial(preview, card.title)
+    title = partial(preview, f"{card.title}: {card.note}" if card.stalled == "reported" and card.note else card.title)
     return Trouble(audience, card.stalled_by, since, card.stalled, actions, title, sender=card.creator)
 
 

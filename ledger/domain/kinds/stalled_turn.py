@@ -21,7 +21,7 @@ def trouble(turn: Turn) -> Trouble | None:
         since=turn.changed_at,
         reason=reason,
         actions=actions | {"dismiss_turn": audience},
-        preview=(lambda: preview(", ".join(turn.deciders))) if reason == "needs_approval" else None,
+        preview=(lambda: preview(turn.decider_names)) if reason == "needs_approval" else None,
         wake=turn.awaited[0].wake if reason == "unanswered" else turn.first_wake,
         owner_preview=for_owner and preview(for_owner),
     )

@@ -17,9 +17,10 @@ class Addressees(NamedTuple):
     passed_over: dict[str, PassedOver]
 
 
-def addressees(world: World, room: Room, author: Account, mentioned: Sequence[Member]) -> Addressees:
+def addressees(world: World, room: Room, author: Account, mentioned: Sequence[Member], *, plain: bool) -> Addressees:
+    """A `plain` message is one that may be meant for the room's only agent."""
     meant: dict[str, WakeReason] = {member.account: "mention" for member in mentioned if member.kind == "agent"}
-    if not (meant or room.mentions_only or author.is_agent) and (agent := _only_agent(world, room.id)):
+    if plain and not (meant or room.terms.mentions_only or author.is_agent) and (agent := _only_agent(world, room.id)):
         meant[agent] = "message"
     found = Addressees({}, {})
     for agent, reason in meant.items():

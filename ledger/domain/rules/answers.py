@@ -47,7 +47,7 @@ def first_post_since_claim(world: World, delivery: Delivery) -> Message | None:
 def questions_in(world: World, delivery: Delivery) -> tuple[Asked, ...]:
     wakes = [] if delivery.no_reply else world.get_all(Wake, delivery.claim.wakes)
     by_message = {wake.made.message: wake for wake in wakes if wake.made.message and wake.made.sender_kind == "person"}
-    standing = (message.id for message in world.get_all(Message, by_message) if not message.retracted)
+    standing = (message.id for message in world.get_all(Message, by_message) if message.has_text)
     return tuple(Asked(by_message[id].position, delivery.id, by_message[id].made.sender, id) for id in standing)
 
 

@@ -14,10 +14,12 @@ from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.permissions import WITHDRAW_ON_CARD
 from ledger.domain.rules.rights import (
     allows_sender,
+    check_new_id,
     editor_of,
     existing,
     membership,
     named_member,
+    open_room,
     require,
     require_edit,
     visible,
@@ -46,7 +48,7 @@ from ledger.domain.state.cards import (
     CardTimersStopped,
 )
 from ledger.domain.state.cascades import Loop
-from ledger.domain.state.directory import Account, Member
+from ledger.domain.state.directory import Account, Member, Room
 from ledger.domain.state.policies import policy_of
 from ledger.domain.state.wakes import Wake
 
@@ -69,10 +71,12 @@ def _handed_to_agent(assignee: Member | None, by: Account | None) -> str | None:
 
 
 def _may_wake(world: World, agent: str, room: str, sender: Account) -> bool:
+    if existing(world, Room, room).terms.archived or not membership(world, room, agent):
+        return False
     return allows_sender(world, agent, sender) and not lane_is_full(world, agent, room, sender)
 
 
-def _wake_assignee(
+def wake_assignee(
     world: World, card: Card, sender: Account, occasion: CardOccasion, id: str | None = None
 ) -> list[WakeRef]:
     if card.assignee is None or card.assignee_kind != "agent" or not _may_wake(world, card.assignee, card.room, sender):
@@ -93,7 +97,7 @@ def _worker(card: Card) -> str | None:
     return None if card.finished else card.assignee
 
 
-def _drop_work(world: World, card: str, cause: str) -> list[Loop]:
+def drop_work(world: World, card: str, cause: str) -> list[Loop]:
     """Ends the requests and queued wakes that a card has so far."""
     return [action.on(card, cause, before=world.position + 1) for action in (WITHDRAW_ON_CARD, CANCEL_FOR_CARD)]
 
@@ -103,10 +107,10 @@ def _reassign(
 ) -> tuple[list[WakeRef], list[Loop]]:
     agent = _handed_to_agent(assignee, by)
     start_within = policy_of(world, agent).overdue_after if agent else None
-    old_work = _drop_work(world, card.id, "card_reassigned")
+    old_work = drop_work(world, card.id, "card_reassigned")
     event = CardAssigned(assignee.account if assignee else None, assignee.kind if assignee else None, start_within)
     assigned = world.record(Card, card.id, event)
-    woken = _wake_assignee(world, assigned, by, "assigned", wake) if agent and by else []
+    woken = wake_assignee(world, assigned, by, "assigned", wake) if agent and by else []
     _release_parent(world, card, assigned)
     return woken, old_work
 
@@ -118,7 +122,7 @@ def _unassign(world: World, card: Card, agent: str) -> list[Loop]:
 
 def _end(world: World, card: Card, event: CardFinished) -> list[Loop]:
     world.record(Card, card.id, event)
-    return [*_drop_work(world, card.id, "card_finished"), _CANCEL_CHILDREN.on(card.id)]
+    return [*drop_work(world, card.id, "card_finished"), _CANCEL_CHILDREN.on(card.id)]
 
 
 def _cancel_child(world: World, card: Card, _: str) -> list[Loop]:
@@ -137,9 +141,9 @@ def _finish(world: World, card: Card, event: CardFinished, by: Account) -> None:
     if parent is None or parent.finished or (parent.assignee == by.id and event.cause != "lapsed"):
         return
     if event.state == "failed":
-        _wake_assignee(world, parent, by, "child_failed")
+        wake_assignee(world, parent, by, "child_failed")
     elif not _has_open_children(world, parent):
-        _wake_assignee(world, parent, by, "children_finished")
+        wake_assignee(world, parent, by, "children_finished")
 
 
 def _has_open_children(facts: Facts, card: Card) -> bool:
@@ -164,6 +168,8 @@ def create_card(world: World, actor: Account, command: CreateCard) -> Woken:
         )
         wakes = [WakeRef(id=made.wake, agent=made.assignee)] if made and made.wake and made.assignee else []
         return Woken(position=world.position, wakes=wakes)
+    check_new_id(world, command.id)
+    open_room(world, command.room)
     assignee = named_member(world, command.room, command.assignee) if command.assignee else None
     if command.parent:
         refuse_finished(_refuse_mirrored(card_in_room(world, command.parent, command.room)))
@@ -183,6 +189,8 @@ def assign_card(world: World, actor: Account, command: AssignCard) -> Woken:
     refuse_finished(_refuse_mirrored(card))
     if command.assignee == card.assignee:
         return Woken(position=world.position, wakes=[])
+    if command.assignee:
+        open_room(world, card.room)
     assignee = named_member(world, card.room, command.assignee) if command.assignee else None
     wakes, old_work = _reassign(world, card, assignee, actor)
     cascade(world, old_work)
@@ -202,6 +210,7 @@ def start_card(world: World, actor: Account, command: StartCard) -> Epoch:
         )
     refuse_finished(card)
     if card.state == "queued":
+        open_room(world, card.room)
         started = CardStarted(actor.id, actor.kind, command.holder, card.epoch + 1, command.lease, command.lost_after)
         card = world.record(Card, card.id, started)
     elif card.holder != command.holder:
@@ -270,7 +279,7 @@ def _in_whose_name(facts: Facts, card: Card) -> Account:
 
 
 def dismiss_card(world: World, actor: Account, command: DismissCard) -> None:
-    card = _refuse_mirrored(visible(world, actor, Card, command.card))
+    card = visible(world, actor, Card, command.card)
     shown = who_dismisses_card(card).allows(world, actor)
     require(shown, "Only a person who is shown a card's item may dismiss it.")
     if card.stall or card.handed:
@@ -289,7 +298,7 @@ def card_timer_ended(world: World, card: Card, due: Instant) -> None:
     elif card.lapses + 1 >= LAPSES_TO_FAIL:
         _finish(world, card, CardFinished("failed", "lapsed"), _in_whose_name(world, card))
     else:
-        _wake_assignee(world, world.record(Card, card.id, CardLapsed()), _creator(world, card), "lapsed")
+        wake_assignee(world, world.record(Card, card.id, CardLapsed()), _creator(world, card), "lapsed")
 
 
 SUBJECT = Subject(

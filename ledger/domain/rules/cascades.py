@@ -17,6 +17,7 @@ from ledger.domain.state.cascades import Cascade, CascadeAdvanced, Loop
 WORK_AT_ONCE = 500
 _FOUND_AT_ONCE = 32
 _ACTIONS: dict[str, "Action[Any]"] = {}
+_SEARCHES: dict[str, "Search"] = {}
 
 
 class Action(Generic[A]):
@@ -33,6 +34,30 @@ class Action(Generic[A]):
         return Loop(self.name, part, argument, None if since is None else (since, ""), before)
 
 
+class Search:
+    """What to do with each stream that has an event which holds an id. It reads the whole log, so it needs no index."""
+
+    def __init__(self, name: str, act: Callable[[World, str, str], Iterable[Loop]]) -> None:
+        self.name, self.act = name, act
+        _SEARCHES[name] = self
+
+    def on(self, id: str, *, before: int) -> Loop:
+        return Loop(self.name, id, before=before)
+
+    def advance(self, world: World, loop: Loop, enough: int) -> list[Loop]:
+        """Gives what is left, last first."""
+        upto = int(loop.before or 0) - 1
+        found, reached = world.search(int(loop.after[0]) if loop.after else 0, upto, loop.part)
+        world.prefetch([stream for _, _, stream in found[:_FOUND_AT_ONCE]])
+        inner: list[Loop] = []
+        for position, _, stream in found:
+            inner += self.act(world, stream, loop.part)
+            if world.work >= enough:
+                reached = position
+                break
+        return [*([replace(loop, after=(reached, ""))] if reached < upto else []), *inner]
+
+
 def cascade(world: World, loops: Iterable[Loop]) -> None:
     if left := _advance(world, list(loops)):
         world.cascades.append(world.record(Cascade, world.new_id(Cascade), CascadeAdvanced(left, world.cause)).id)
@@ -43,6 +68,9 @@ def _advance(world: World, loops: Sequence[Loop]) -> tuple[Loop, ...]:
     stack, enough = list(reversed(loops)), world.work + WORK_AT_ONCE
     while stack and world.work < enough:
         loop = stack.pop()
+        if search := _SEARCHES.get(loop.action):
+            stack += search.advance(world, loop, enough)
+            continue
         action = _ACTIONS[loop.action]
         enough -= 1  # a search is work too, even if it finds nothing
         for n, (place, found) in enumerate(world.walk(action.lookup, loop.part, loop.after, _FOUND_AT_ONCE), 1):

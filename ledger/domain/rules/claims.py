@@ -9,7 +9,7 @@ from ledger.domain.rules.gates import gate_of, lane_facts
 from ledger.domain.rules.leases import check_epoch, window_of
 from ledger.domain.rules.rights import visible
 from ledger.domain.rules.rule import Subject, by_agent, check_repeat
-from ledger.domain.rules.serializers import delivery_views, wake_texts
+from ledger.domain.rules.serializers import delivery_views, wake_text
 from ledger.domain.rules.wakes import cancel_if_queued, ended_cause
 from ledger.domain.state.availability import Availability, TrialClaimed, availability_of
 from ledger.domain.state.deliveries import HOLDING_LANE, Delivery, DeliveryClaimed
@@ -58,7 +58,7 @@ def _one_turn_of(world: World, lane: str) -> list[Wake]:
     taken: list[Wake] = []
     size = 0
     for wake in queued:
-        size += len(wake_texts(world, [wake])[0].encode())
+        size += len(wake_text(world, wake).encode())
         if taken and size > MAX_TEXT_BYTES:
             break
         # A long cascade may not have reached this wake yet.
@@ -86,7 +86,8 @@ def _claim(world: World, command: ClaimWakes, window: Window, room: str, wakes: 
         post_reply=command.post_reply,
     )
     delivery = world.record(Delivery, command.id, claimed)
-    world.record(Lane, lane, LaneRang(delivery.id, for_person=bool(claimed.people)))
+    watched = all(wake.made.key and wake.made.sender == window.agent for wake in wakes)
+    world.record(Lane, lane, LaneRang(delivery.id, bool(claimed.people), watched))
     for wake in wakes:
         world.record(Wake, wake.id, WakeClaimed(delivery.id))
     if availability_of(world, window.agent).trial:

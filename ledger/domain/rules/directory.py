@@ -2,29 +2,25 @@
 
 from msgspec.structs import replace
 
-from ledger.contract.directory import RemoveMember, SetAccount, SetMember, SetRoom
+from ledger.contract.directory import SetAccount, SetMember, SetRoom
 from ledger.contract.errors import Refusal
 from ledger.domain.model import World
-from ledger.domain.rules.cards import UNASSIGN_IN_LANE
+from ledger.domain.rules import leaving
 from ledger.domain.rules.cascades import cascade
-from ledger.domain.rules.permissions import WITHDRAW_IN_LANE
-from ledger.domain.rules.rights import existing, membership
+from ledger.domain.rules.rights import active_account, existing, membership
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.rules.stand_ins import review_stand_ins
-from ledger.domain.rules.wakes import CANCEL_QUEUED, CANCEL_WITHHELD
-from ledger.domain.rules.windows import clear_assignment
 from ledger.domain.state.directory import (
     Account,
+    AccountReactivated,
     AccountSet,
     Member,
     MemberChanged,
     MemberJoined,
-    MemberRemoved,
     Room,
     RoomSet,
     member_id,
 )
-from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.messages import messages_so_far
 
 
@@ -41,23 +37,37 @@ def set_account(world: World, command: SetAccount) -> None:
     wanted = replace(present or AccountSet(command.kind, None, None), **command.given("name", "owner"))
     if wanted.kind == "person" and wanted.owner is not None:
         raise Refusal("invalid", "owner: only an agent has one. Leave it out.")
-    if wanted.kind == "agent" and (wanted.owner is None or existing(world, Account, wanted.owner).is_agent):
-        raise Refusal("invalid", "owner: an agent needs a person as its owner.")
+    was_active = account is None or account.active
+    active = command.given("active").get("active", was_active)
+    if wanted.kind == "agent":
+        owner = wanted.owner and (
+            active_account(world, wanted.owner) if active else existing(world, Account, wanted.owner)
+        )
+        if not owner or owner.is_agent:
+            raise Refusal("invalid", "owner: an agent needs a person as its owner.")
     if wanted != present:
         world.record(Account, command.account, wanted)
+    if active and not was_active:
+        world.record(Account, command.account, AccountReactivated())
+    elif was_active and not active:
+        cascade(world, leaving.deactivate(world, existing(world, Account, command.account)))
+    elif present and present.owner != wanted.owner:
+        cascade(world, leaving.cut_off(world, command.account))
 
 
 def set_room(world: World, command: SetRoom) -> None:
     room = world.get(Room, command.room)
-    present = room and RoomSet(room.name, room.mentions_only)
-    wanted = replace(present or RoomSet(None, False), **command.given("name", "mentions_only"))
+    present = room and room.terms
+    wanted = replace(present or RoomSet(None, False), **command.given(*RoomSet.__struct_fields__))
     if wanted != present:
         world.record(Room, command.room, wanted)
+    if wanted.archived and present and not present.archived:
+        leaving.archive(world, command.room)
 
 
 def set_member(world: World, command: SetMember) -> None:
     existing(world, Room, command.room)
-    account = existing(world, Account, command.account)
+    account = active_account(world, command.account)
     member = membership(world, command.room, account.id)
     present = member and MemberChanged(member.role, member.can_approve)
     wanted = replace(present or MemberChanged("edit", False), **command.given("role", "can_approve"))
@@ -75,27 +85,11 @@ def set_member(world: World, command: SetMember) -> None:
         world.record(Member, id, wanted)
 
 
-def remove_member(world: World, command: RemoveMember) -> None:
-    existing(world, Room, command.room)
-    account = existing(world, Account, command.account)
-    member = membership(world, command.room, account.id)
-    if member is None:
-        return
-    world.record(Member, member.id, MemberRemoved())
-    if account.is_agent:
-        lane = lane_id(account.id, command.room)
-        actions = (WITHDRAW_IN_LANE, CANCEL_WITHHELD, CANCEL_QUEUED)
-        loops = [action.on(lane, "agent_removed", before=world.position) for action in actions]
-        cascade(world, [*loops, UNASSIGN_IN_LANE.on(lane, account.id)])
-        clear_assignment(world, account.id, command.room)
-
-
 SUBJECT = Subject(
     (Account, Room, Member),
     (
         by_service(SetAccount, set_account, lambda command: [Account.stream(command.account)]),
         by_service(SetRoom, set_room, lambda command: [Room.stream(command.room)]),
         by_service(SetMember, set_member, lambda command: [Member.stream(member_id(command.room, command.account))]),
-        by_service(RemoveMember, remove_member),
     ),
 )

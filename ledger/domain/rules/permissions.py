@@ -12,7 +12,16 @@ from ledger.domain.model import Instant, Stamp, World
 from ledger.domain.rules import quotas
 from ledger.domain.rules.cascades import Action
 from ledger.domain.rules.leases import check_epoch, window_of
-from ledger.domain.rules.rights import existing, may_decide, member_of, own_turn, owns, require, visible_permission
+from ledger.domain.rules.rights import (
+    existing,
+    may_decide,
+    member_of,
+    open_room,
+    own_turn,
+    owns,
+    require,
+    visible_permission,
+)
 from ledger.domain.rules.rule import Subject, by_account, by_agent, check_repeat
 from ledger.domain.rules.timers import card_wait_ended, turn_is_alive, turn_wait_ended, window_wait_ended
 from ledger.domain.rules.wakes import card_in_room, refuse_finished
@@ -84,10 +93,11 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
         subagent=command.subagent,
     )
     if permission := world.get(Permission, command.id):
-        kept = replace(request, input={}) if permission.erased else request
+        kept = replace(request, input={}, cwd=permission.request.cwd) if permission.erased else request
         same = replace(permission.request, turn=None, overdue_after=None) == kept
         check_repeat("permission", command.id, same and command.turn in (None, permission.request.turn))
         return
+    open_room(world, command.room)
     if window and command.epoch is not None:
         check_epoch(window, command.epoch)
     if card:
@@ -172,10 +182,11 @@ def withdraw_permission(world: World, actor: Account, command: WithdrawPermissio
         world.record(Permission, permission.id, PermissionAnsweredAtTerminal(told))
 
 
-def _deciders(world: World, permission: Permission) -> tuple[str, ...]:
+def _awaits_approval(world: World, permission: Permission) -> TurnAwaitsApproval:
     owner = existing(world, Account, permission.agent).owner or ""
     approvers = [member.account for member in world.find(APPROVERS_IN_ROOM, permission.room, _DECIDERS_NAMED)]
-    return tuple(each.display_name[:60] for each in world.get_all(Account, dict.fromkeys([owner, *approvers])))
+    deciders = tuple(dict.fromkeys([owner, *approvers]))
+    return TurnAwaitsApproval(deciders, ", ".join(each.display_name[:60] for each in world.get_all(Account, deciders)))
 
 
 def permission_aged(world: World, permission: Permission, due: Instant) -> None:
@@ -185,7 +196,7 @@ def permission_aged(world: World, permission: Permission, due: Instant) -> None:
     world.record(Permission, permission.id, PermissionOverdue())
     turn = existing(world, Turn, permission.request.turn or "")
     if turn.state == "running" and not turn.deciders:
-        world.record(Turn, turn.id, TurnAwaitsApproval(_deciders(world, permission)))
+        world.record(Turn, turn.id, _awaits_approval(world, permission))
 
 
 SUBJECT = Subject(

@@ -18,6 +18,7 @@ from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, by_s
 from ledger.domain.state.directory import Account
 from ledger.domain.state.pushes import (
     CHANNELS_OF,
+    NEWEST_BY_WEBHOOK,
     NEWEST_ON_CHANNEL,
     NEWEST_TO_PERSON,
     OPEN_NOTICES,
@@ -199,6 +200,19 @@ def give_notice(world: World, command: GiveNotice) -> None:
             world.record(Push, world.new_id(Push), queued)
 
 
+class TellBadge(Command[Done]):
+    """Tell the webhook of a person's badge, which fell at position `fell`."""
+
+    account: str
+    fell: int
+
+
+def tell_badge(world: World, command: TellBadge) -> None:
+    """A push reads the badge as it is sent, so any that was queued since will do."""
+    if -(world.lowest(NEWEST_BY_WEBHOOK, command.account) or 0) < command.fell:
+        world.record(Push, world.new_id(Push), PushQueued(command.account, None))
+
+
 class Granted(Done):
     """`tries` counts this one. It is None if the try is another server's."""
 
@@ -278,5 +292,10 @@ SUBJECT = Subject(
         by_account(TestChannel, test_channel),
     ),
     ((Push, push_unreported),),
-    internal=(by_service(GiveNotice, give_notice), by_service(TryPush, try_push), by_service(ReportPush, report_push)),
+    internal=(
+        by_service(GiveNotice, give_notice),
+        by_service(TellBadge, tell_badge),
+        by_service(TryPush, try_push),
+        by_service(ReportPush, report_push),
+    ),
 )

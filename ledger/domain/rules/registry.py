@@ -17,6 +17,8 @@ from ledger.domain.rules import (
     clock,
     deliveries,
     directory,
+    erasure,
+    leaving,
     messages,
     mirror,
     permissions,
@@ -25,6 +27,7 @@ from ledger.domain.rules import (
     retention,
     sign_in,
     snoozes,
+    sources,
     tokens,
     turn_endings,
     turns,
@@ -32,14 +35,16 @@ from ledger.domain.rules import (
     wakes,
     windows,
 )
-from ledger.domain.rules.rights import existing
+from ledger.domain.rules.rights import active_account, existing
 from ledger.domain.rules.rule import Actor, Caller, Rule, Subject
 from ledger.domain.state.clock import Clock
-from ledger.domain.state.directory import Account
 from ledger.domain.state.tokens import Token
 
 SUBJECTS = (
     directory.SUBJECT,
+    leaving.SUBJECT,
+    erasure.SUBJECT,
+    sources.SUBJECT,
     tokens.SUBJECT,
     messages.SUBJECT,
     windows.SUBJECT,
@@ -79,6 +84,7 @@ def needs(command: Command[Any]) -> Iterable[str]:
 
 def admit(world: World, caller: Caller, command: Command[Any]) -> Actor:
     """Who acts, provided that this caller may send this kind of command at all."""
+    world.by_service = caller.token is None
     if caller.token is not None:
         # Checked here, under the lock, so that no command is decided after its token's revocation.
         if not existing(world, Token, caller.token).is_valid(world.now):
@@ -88,7 +94,7 @@ def admit(world: World, caller: Caller, command: Command[Any]) -> Actor:
         if command.needs_service_token:
             raise Refusal("forbidden", "Only the service token may load history. Leave out silent and at.")
     id = caller.acting_as(command.actor)
-    actor = None if id is None else existing(world, Account, id)
+    actor = None if id is None else active_account(world, id)
     match _ALL_RULES[command.NAME].who:
         case "service" if actor:
             raise Refusal("forbidden", "Only the service token, with no actor, may run {name}.", name=command.NAME)

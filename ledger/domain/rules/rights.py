@@ -7,14 +7,15 @@ from msgspec import Struct
 from ledger.contract.directory import Role
 from ledger.contract.errors import Refusal, not_found
 from ledger.contract.wakes import Resolution
-from ledger.domain.model import A, Facts
+from ledger.domain.model import A, Facts, World
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import (
     AGENTS_IN_ROOM,
+    MIRRORED_ROOMS,
     PEOPLE_IN_ROOM,
-    ROOMS_OF_AGENT,
+    ROOMS_OF,
     Account,
     Member,
     Room,
@@ -38,6 +39,25 @@ def existing(facts: Facts, kind: type[A], id: str) -> A:
     if found := facts.get(kind, id):
         return found
     raise not_found(kind.KIND, id)
+
+
+def active_account(facts: Facts, id: str) -> Account:
+    if (account := facts.get(Account, id)) and account.active:
+        return account
+    raise not_found("account", id)
+
+
+def open_room(facts: Facts, id: str) -> Room:
+    """For new work."""
+    if (room := existing(facts, Room, id)).terms.archived:
+        raise Refusal("room_archived", "Room '{room}' is archived, and takes no new work.", room=id)
+    return room
+
+
+def check_new_id(world: World, id: str) -> None:
+    """Ids are shared by all, and a platform's next one is easy to guess."""
+    if not world.by_service and id.isdecimal() and world.lowest(MIRRORED_ROOMS, "") is not None:
+        raise Refusal("forbidden", "Ids that are whole numbers are the platform's. Choose one with a letter.")
 
 
 def existing_agent(facts: Facts, id: str) -> Account:
@@ -161,6 +181,10 @@ def who_cancels_card(card: Card) -> Who:
 
 
 def who_dismisses_card(card: Card) -> Who:
+    if record := card.present_record:
+        people = (record.by, card.assignee if card.assignee_kind == "person" else None)
+        agent = card.assignee if card.assignee_kind == "agent" else None
+        return Who(agent, card.room, people, approvers=card.assignee_kind is None)
     if card.assignee_kind == "person":
         return Who(None, card.room, (card.assignee,))
     return Who(card.assignee, card.room, (card.person_who_made_it,))
@@ -212,7 +236,7 @@ def knows_agent(facts: Facts, actor: Actor, agent: str) -> bool:
     """The service does, and so do the agent itself, its owner, and those who share a room with it."""
     if actor is None or actor.id == agent or owns(facts, actor, agent):
         return True
-    return any(sees_room(facts, actor, member.room) for member in facts.find(ROOMS_OF_AGENT, agent))
+    return any(sees_room(facts, actor, member.room) for member in facts.find(ROOMS_OF, agent))
 
 
 def known_agent(facts: Facts, actor: Actor, id: str) -> Account:

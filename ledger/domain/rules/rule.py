@@ -26,6 +26,8 @@ class Caller(NamedTuple):
     read_only: bool = False
     trace: str | None = None
     """The id that the request came with, for its events."""
+    numbered: tuple[str, int] | None = None
+    """The name of the source that sent the command, and its number there."""
 
     def acting_as(self, actor: str | None) -> str | None:
         if self.account is None or actor is None:

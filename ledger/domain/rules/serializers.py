@@ -1,6 +1,7 @@
 """The public form of each aggregate. Commands' results and reads both come from here."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from ledger.contract.cards import CardView
 from ledger.contract.messages import MessageView
@@ -32,17 +33,28 @@ def message_view(message: Message) -> MessageView:
         at=as_time(message.at),
         silent=posted.silent,
         retracted=message.retracted,
+        thread=posted.thread,
+        everyone=posted.everyone,
+        edited_at=as_time(message.edits[-1].at) if message.edits else None,
+        erased=message.erased,
     )
 
 
-def wake_texts(facts: Facts, wakes: Sequence[Wake]) -> list[str]:
-    messages = facts.get_all(Message, [wake.made.message for wake in wakes if wake.made.message])
-    texts = {message.id: message.posted.text for message in messages}
-    return [texts[wake.made.message] if wake.made.message else wake.made.text for wake in wakes]
+def _text_of(wake: Wake, message: Message | None, handed_over: int | None = None) -> str:
+    if message is None:
+        return wake.made.text
+    return message.text_at(handed_over or wake.claimed) if handed_over or wake.delivery else message.posted.text
 
 
-def wake_views(facts: Facts, wakes: Sequence[Wake]) -> list[WakeView]:
+def wake_text(facts: Facts, wake: Wake) -> str:
+    return _text_of(wake, facts.get(Message, wake.made.message) if wake.made.message else None)
+
+
+def wake_views(facts: Facts, wakes: Sequence[Wake], handed_over: Sequence[int | None] = ()) -> list[WakeView]:
+    """`handed_over` gives, for each, the position at which to read its message."""
     names = {each.id: each.display_name for each in facts.get_all(Account, {wake.made.sender for wake in wakes})}
+    found = facts.get_all(Message, {wake.made.message for wake in wakes if wake.made.message})
+    messages: dict[str | None, Message] = {message.id: message for message in found}
     return [
         WakeView(
             id=wake.id,
@@ -52,8 +64,9 @@ def wake_views(facts: Facts, wakes: Sequence[Wake]) -> list[WakeView]:
             sender=wake.made.sender,
             sender_name=names[wake.made.sender],
             sender_kind=wake.made.sender_kind,
-            text=text,
+            text=_text_of(wake, message := messages.get(wake.made.message), position),
             message=wake.made.message,
+            thread=message and message.posted.thread,
             card=wake.made.card,
             occasion=wake.made.occasion,
             state=wake.state,
@@ -61,7 +74,7 @@ def wake_views(facts: Facts, wakes: Sequence[Wake]) -> list[WakeView]:
             overdue=wake.overdue,
             at=as_time(wake.at),
         )
-        for wake, text in zip(wakes, wake_texts(facts, wakes), strict=True)
+        for wake, position in zip_longest(wakes, handed_over)
     ]
 
 
@@ -72,14 +85,16 @@ def _posts_reply(facts: Facts, delivery: Delivery) -> bool:
 
 def delivery_views(facts: Facts, deliveries: Sequence[Delivery]) -> list[DeliveryView]:
     held = facts.get_all(Wake, {id for delivery in deliveries for id in delivery.claim.wakes})
-    wakes = {view.id: view for view in wake_views(facts, held)}
-    rooms = {room.id: room.display_name for room in facts.get_all(Room, {each.room for each in deliveries})}
+    wakes = {wake.id: wake for wake in held}
+    in_order = [wakes[id] for delivery in deliveries for id in delivery.claim.wakes]
+    views = iter(wake_views(facts, in_order, [each.position for each in deliveries for _ in each.claim.wakes]))
+    rooms = {room.id: room for room in facts.get_all(Room, {each.room for each in deliveries})}
     return [
         DeliveryView(
             id=delivery.id,
             agent=delivery.agent,
             room=delivery.room,
-            room_name=rooms[delivery.room],
+            room_name=(room := rooms[delivery.room]).display_name,
             window=delivery.claim.window,
             epoch=delivery.claim.epoch,
             state=delivery.state,
@@ -87,11 +102,13 @@ def delivery_views(facts: Facts, deliveries: Sequence[Delivery]) -> list[Deliver
             report=delivery.report.outcome if delivery.report else None,
             turn=delivery.turn,
             turn_id=delivery.turn_id,
-            posts_reply=_posts_reply(facts, delivery),
+            posts_reply=not room.terms.mirrored and _posts_reply(facts, delivery),
+            mirrored=room.terms.mirrored,
+            reply_with=room.terms.reply_with,
             route=delivery.report.route if delivery.report else None,
             host_session=delivery.report.host_session if delivery.report else None,
             at=as_time(delivery.at),
-            wakes=[wakes[id] for id in delivery.claim.wakes],
+            wakes=[next(views) for _ in delivery.claim.wakes],
         )
         for delivery in deliveries
     ]
@@ -178,7 +195,7 @@ def card_view(facts: Facts, reader: Actor, card: Card) -> CardView:
         holder=card.holder,
         lease=card.lease if leased else None,
         lost_after=card.lost_after if leased else None,
-        note=card.finish.note if card.finish else None,
+        note=card.note,
         mirrored=card.mirrored,
         budget_usd=card.budget.limit_usd,
         at=as_time(card.at),

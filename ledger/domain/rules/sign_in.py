@@ -7,7 +7,7 @@ from ledger.contract.errors import Refusal, not_found
 from ledger.contract.sign_in import SIGN_IN_PATH, IssueSignInLink, PanelSession, RedeemSignInLink, SignInLink, SignOut
 from ledger.contract.values import as_time
 from ledger.domain.model import Facts, Instant, World
-from ledger.domain.rules.rights import existing
+from ledger.domain.rules.rights import active_account, existing
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.rules.tokens import issue_token, revoke_token
 from ledger.domain.state.directory import Account
@@ -19,7 +19,7 @@ SESSION_PREFIX = "ses_"
 
 
 def issue_sign_in_link(world: World, command: IssueSignInLink) -> SignInLink:
-    if existing(world, Account, command.account).is_agent:
+    if active_account(world, command.account).is_agent:
         raise Refusal(
             "invalid", "'{account}' is an agent, and the panel is for people. Name its owner.", account=command.account
         )

@@ -43,8 +43,8 @@ def move_to_stand_in(world: World, wake: Wake, _: str = "") -> None:
     sender = existing(world, Account, wake.made.sender)
     stand_in = stand_in_on_duty(world, wake.agent, wake.room, sender)
     if stand_in and not lane_is_full(world, stand_in, wake.room, sender):
-        its_wakes = world.get_all(Wake, existing(world, Message, wake.made.message).posted.wakes.values())
-        if all(each.agent != stand_in for each in its_wakes):
+        its_wakes = world.get_all(Wake, existing(world, Message, wake.made.message).wakes)
+        if all(each.agent != stand_in or each.state == "cancelled" for each in its_wakes):
             world.record(Wake, wake.id, WakeMoved(stand_in))
 
 

@@ -3,9 +3,8 @@
 from ledger.contract.directory import IssuedToken, IssueToken, RevokeToken
 from ledger.contract.errors import Refusal
 from ledger.domain.model import World
-from ledger.domain.rules.rights import existing
+from ledger.domain.rules.rights import active_account, existing
 from ledger.domain.rules.rule import Subject, by_service
-from ledger.domain.state.directory import Account
 from ledger.domain.state.tokens import Token, TokenIssued, TokenRevoked, digest_of
 
 
@@ -14,7 +13,7 @@ def unauthenticated() -> Refusal:
 
 
 def issue_token(world: World, command: IssueToken, prefix: str = "att_") -> IssuedToken:
-    existing(world, Account, command.account)
+    active_account(world, command.account)
     if world.get(Token, command.id):
         raise Refusal(
             "id_conflict", "Token '{id}' was issued and cannot be shown again. Choose a new id.", id=command.id

@@ -12,7 +12,7 @@ from ledger.domain.rules.rights import existing, is_private, membership, own_tur
 from ledger.domain.rules.rule import Subject, by_account, by_agent
 from ledger.domain.state.cascades import Loop
 from ledger.domain.state.deliveries import Delivery, DeliveryNeedsNoReply, TurnFinished
-from ledger.domain.state.directory import Account
+from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.messages import Message
 from ledger.domain.state.turn_events import TurnEnded, TurnInterrupted, TurnSessionEnded
 from ledger.domain.state.turns import LATEST_IN_SESSION, TURNS_AT_WINDOW, Turn
@@ -60,7 +60,9 @@ def end_session(world: World, actor: Account, command: EndSession) -> None:
 def postable_reply(facts: Facts, turn: Turn) -> str | None:
     member = membership(facts, turn.room, turn.agent)
     reply = turn.end.reply if turn.end and turn.state == "done" and turn.owes_post else None
-    return reply if reply and reply.strip() and member and member.role != "view" else None
+    room = existing(facts, Room, turn.room).terms
+    may_post = member and member.role != "view" and not (room.archived or room.mirrored)
+    return reply if reply and reply.strip() and may_post else None
 
 
 def _post_if_asked(world: World, turn: Turn) -> None:

@@ -11,7 +11,16 @@ from ledger.domain.rules.cascades import cascade
 from ledger.domain.rules.deliveries import own_delivery, watch_again
 from ledger.domain.rules.leases import check_epoch, window_of
 from ledger.domain.rules.permissions import WITHDRAW_IN_TURN
-from ledger.domain.rules.rights import existing, member_of, own_turn, require, visible_turn, who_is_told_of, who_stops
+from ledger.domain.rules.rights import (
+    existing,
+    member_of,
+    open_room,
+    own_turn,
+    require,
+    visible_turn,
+    who_is_told_of,
+    who_stops,
+)
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_agent, by_either, check_repeat
 from ledger.domain.rules.timers import ledger_was_away, turn_is_alive, turn_waits
 from ledger.domain.rules.turn_endings import interrupt, latest_of_session
@@ -54,12 +63,14 @@ def start_turn(world: World, actor: Account, command: StartTurn) -> None:
     title, folder, branch = (text and preview(text) for text in (command.title, command.folder, command.branch))
     started = events.TurnStarted(
         actor.id, command.room, policy.quiet_after, policy.answer_within, command.window, command.epoch,
-        command.session, title, folder, branch, command.delivery, command.lease,
+        command.session, title, folder, branch, command.delivery, command.lease, actor.owner,
     )  # fmt: skip
     if turn := world.get(Turn, command.id):
-        asked = replace(started, quiet_after=turn.start.quiet_after, answer_within=turn.start.answer_within)
-        check_repeat("turn", command.id, turn.start == (asked if turn.start.title else replace(asked, title=None)))
+        known = {name: getattr(turn.start, name) for name in ("quiet_after", "answer_within", "owner")}
+        erased = dict.fromkeys(("title", "folder", "branch") if turn.erased else ())
+        check_repeat("turn", command.id, turn.start == replace(started, **known, **erased))
         return
+    open_room(world, command.room)
     if window and command.epoch is not None:
         check_epoch(window, command.epoch)
     if command.session and (latest := latest_of_session(world, actor.id, command.session)):

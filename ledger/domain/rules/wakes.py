@@ -12,6 +12,7 @@ from ledger.domain.rules.rights import (
     existing,
     membership,
     named_member,
+    open_room,
     require,
     visible,
     who_cancels_wake,
@@ -20,7 +21,7 @@ from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, chec
 from ledger.domain.rules.timers import card_wait_ended, ledger_was_away, turn_waits
 from ledger.domain.state.availability import availability_of
 from ledger.domain.state.cards import Card
-from ledger.domain.state.directory import Account
+from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.messages import Message
 from ledger.domain.state.policies import policy_of
@@ -28,6 +29,7 @@ from ledger.domain.state.turns import SERVING_LANE
 from ledger.domain.state.wakes import (
     QUEUED_BY_PEOPLE,
     QUEUED_IN_LANE,
+    QUEUED_WITH_KEY,
     UNSETTLED_OF_CARD,
     WITHHELD_IN_LANE,
     CancelCause,
@@ -36,6 +38,7 @@ from ledger.domain.state.wakes import (
     WakeConsumed,
     WakeOverdue,
     WakeQueued,
+    keyed_lane,
 )
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.25, 300.0
@@ -62,6 +65,7 @@ def queue_wake(
     message: Message | None = None,
     card: Card | None = None,
     occasion: CardOccasion | None = None,
+    key: str | None = None,
 ) -> None:
     queued = WakeQueued(
         agent=agent,
@@ -77,6 +81,7 @@ def queue_wake(
         card_term=card.term if card else 0,
         occasion=occasion,
         agent_unavailable=availability_of(world, agent).cause is not None,
+        key=key,
     )
     budgets.review_wake(world, world.record(Wake, id, queued))
 
@@ -104,13 +109,18 @@ def ended_cause(facts: Facts, wake: Wake) -> CancelCause | None:
     member = membership(facts, made.room, made.agent)
     if member is None or member.joined > max(wake.position, wake.moved):
         return "agent_removed"
-    if made.message and existing(facts, Message, made.message).retracted:
+    if existing(facts, Room, made.room).last_archived > wake.position:
+        return "room_archived"
+    message = existing(facts, Message, made.message) if made.message else None
+    if message and message.retracted:
         return "message_retracted"
-    if made.card and not (card := existing(facts, Card, made.card)).mirrored:
-        if card.finished:
-            return "card_finished"
-        if card.term != made.card_term:
-            return "card_reassigned"
+    if message.erased if message else wake.erased:
+        return "erased"
+    if message and message.has_dropped(wake.id):
+        return "mention_removed"
+    card = existing(facts, Card, made.card) if made.card else None
+    if card and (card.term != made.card_term or (card.finished and not card.mirrored)):
+        return "card_finished" if card.finished else "card_reassigned"
     return None
 
 
@@ -130,30 +140,37 @@ def refuse_finished(card: Card) -> None:
         )
 
 
-def _was_requested(made: WakeQueued, actor: Account, command: RequestWake) -> bool:
-    asked = ("request", actor.id, command.room, command.agent, command.text, command.card)
-    return asked == (made.reason, made.sender, made.room, made.agent, made.text, made.card)
+def _was_requested(wake: Wake, actor: Account, command: RequestWake) -> bool:
+    made, text = wake.made, "" if wake.erased else command.text
+    asked = ("request", actor.id, command.room, command.agent, text, command.card, command.key)
+    return asked == (made.reason, made.sender, made.room, made.agent, made.text, made.card, made.key)
 
 
 def request_wake(world: World, actor: Account, command: RequestWake) -> None:
     editor_of(world, actor, command.room)
     wake = world.get(Wake, command.id)
     # Before the agent is looked at: a caller who lost the first answer must not be told that the wake was refused.
-    if wake and _was_requested(wake.made, actor, command):
+    if wake and _was_requested(wake, actor, command):
         return
     if named_member(world, command.room, command.agent).kind != "agent":
         raise not_found("agent", command.agent)
-    if not allows_sender(world, command.agent, actor):
+    is_its_own_watch = command.key and actor.id == command.agent
+    if not (is_its_own_watch or allows_sender(world, command.agent, actor)):
         raise Refusal(
             "forbidden", "You may not wake '{agent}'. Ask its owner to add you to allowed_senders.", agent=command.agent
         )
     card = card_in_room(world, command.card, command.room) if command.card else None
     check_repeat("wake", command.id, wake is None)
+    open_room(world, command.room)
+    if command.key and world.lowest(QUEUED_WITH_KEY, keyed_lane(command.agent, command.room, command.key)) is not None:
+        return
     if card:
         refuse_finished(card)
         quotas.WAKES.check(world.size(WITHHELD_IN_LANE, lane_id(command.agent, command.room)))
     quotas.WAKES.check(_queued_ahead(world, command.agent, command.room, actor))
-    queue_wake(world, command.id, command.agent, command.room, "request", actor, text=command.text, card=card)
+    queue_wake(
+        world, command.id, command.agent, command.room, "request", actor, text=command.text, card=card, key=command.key
+    )
 
 
 def cancel_wake(world: World, actor: Actor, command: CancelWake) -> None:

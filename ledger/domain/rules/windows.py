@@ -28,7 +28,7 @@ from ledger.domain.state.windows import (
 from ledger.phrase import Phrase
 
 
-def _end_epoch(world: World, window: str, event: WindowOpened | WindowClosed | WindowLapsed) -> None:
+def end_epoch(world: World, window: str, event: WindowOpened | WindowClosed | WindowLapsed) -> None:
     ended, position = world.record(Window, window, event), world.position
     requests = WITHDRAW_AT_WINDOW.on(window, "window_ended", before=position)
     cascade(world, [requests, END_TURNS_AT_WINDOW.on(window, ended.state, before=position)])
@@ -42,7 +42,7 @@ def open_window(world: World, actor: Account, command: OpenWindow) -> Epoch:
     if window is None or window.state != "online":
         quotas.WINDOWS.check(world.size(ONLINE_WINDOWS, actor.id))
     epoch = window.epoch + 1 if window else 1
-    _end_epoch(world, command.id, WindowOpened(actor.id, command.kind, epoch, command.lease, command.consume_within))
+    end_epoch(world, command.id, WindowOpened(actor.id, command.kind, epoch, command.lease, command.consume_within))
     for lane in world.find(REFUSED_LANES, actor.id):
         world.record(Lane, lane.id, LaneCleared())
     return Epoch(position=world.position, epoch=epoch)
@@ -58,7 +58,7 @@ def close_window(world: World, actor: Account, command: CloseWindow) -> None:
     if window.state == "closed" and window.epoch == command.epoch:
         return
     check_epoch(window, command.epoch)
-    _end_epoch(world, window.id, WindowClosed())
+    end_epoch(world, window.id, WindowClosed())
 
 
 def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision:
@@ -96,7 +96,7 @@ def lease_ended(world: World, window: Window, due: Instant) -> None:
     if ledger_was_away(world, due):
         world.record(Window, window.id, WindowLeaseRestarted())
     else:
-        _end_epoch(world, window.id, WindowLapsed())
+        end_epoch(world, window.id, WindowLapsed())
 
 
 SUBJECT = Subject(

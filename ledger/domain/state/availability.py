@@ -1,7 +1,7 @@
 """Whether an agent can take turns at all."""
 
 from collections.abc import Iterator
-from typing import Self, assert_never
+from typing import Any, ClassVar, Self, assert_never
 
 from msgspec.structs import replace
 
@@ -42,7 +42,14 @@ class AgentAvailable(Event, frozen=True):
     TYPE = "availability.regained"
 
 
-AvailabilityEvent = AgentUnavailable | TrialOpened | TrialClaimed | AgentAvailable | TimersSetBack
+class AvailabilityErased(Event, frozen=True):
+    """What the agent's host said of its failures was erased."""
+
+    TYPE = "availability.erased"
+    ERASES: ClassVar[dict[str, Any]] = {"detail": ""}
+
+
+AvailabilityEvent = AgentUnavailable | TrialOpened | TrialClaimed | AgentAvailable | AvailabilityErased | TimersSetBack
 
 
 class Availability(Aggregate, frozen=True):
@@ -77,6 +84,8 @@ class Availability(Aggregate, frozen=True):
                 return replace(self, trial=None, retry_at=stamp.at + BETWEEN_TRIALS)
             case AgentAvailable():
                 return replace(self, cause=None, trial=None)
+            case AvailabilityErased():
+                return replace(self, detail="")
             case TimersSetBack():
                 return replace(self, since=min(self.since, stamp.at), retry_at=min(self.retry_at, stamp.at))
             case _:

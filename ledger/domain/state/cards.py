@@ -1,7 +1,7 @@
 """Cards, both those that the ledger runs and those that it mirrors."""
 
 from collections.abc import Iterator
-from typing import Literal, Self, assert_never
+from typing import Any, ClassVar, Literal, Self, assert_never
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -102,7 +102,9 @@ class CardDismissed(Event, frozen=True):
 
 
 class CardRecorded(Event, frozen=True):
-    """A transition on the platform's own board. One older than the last is history only."""
+    """A transition on the platform's own board. One older than the last is history only.
+
+    `stall` says that it needs a person, and `stall_note` why. `by` made the transition."""
 
     TYPE = "card.recorded"
     room: str
@@ -112,6 +114,30 @@ class CardRecorded(Event, frozen=True):
     parent: str | None
     holder: str | None
     happened_at: Instant | None
+    assignee_kind: AccountKind | None = None
+    by: str | None = None
+    stall: Stall | None = None
+    stall_note: str | None = None
+
+
+class CardWorkEnded(Event, frozen=True):
+    """A mirrored card was finished or changed hands, so the wakes made for it so far are void."""
+
+    TYPE = "card.work_ended"
+
+
+class CardTitleErased(Event, frozen=True):
+    """The card's title was erased."""
+
+    TYPE = "card.title_erased"
+    ERASES: ClassVar[dict[str, Any]] = {"title": "", "stall_note": None}
+
+
+class CardNoteErased(Event, frozen=True):
+    """The note with which the card was finished was erased."""
+
+    TYPE = "card.note_erased"
+    ERASES: ClassVar[dict[str, Any]] = {"note": None}
 
 
 class CardBudgetSet(Event, frozen=True):
@@ -139,7 +165,8 @@ class CardBudgetCleared(Event, frozen=True):
 CardEvent = (
     CardCreated | CardAssigned | CardStarted | CardHeartbeat | CardLost | CardLapsed | CardNotStarted
     | CardTimersStopped | CardTimersRestarted | CardFinished | CardDismissed | CardRecorded
-    | CardBudgetSet | CardBudgetPassed | CardBudgetCleared | TimersSetBack
+    | CardBudgetSet | CardBudgetPassed | CardBudgetCleared | CardWorkEnded | CardTitleErased | CardNoteErased
+    | TimersSetBack
 )  # fmt: skip
 
 
@@ -196,6 +223,10 @@ class Card(Aggregate, frozen=True):
         return self.creator if self.created and self.created.creator_kind == "person" else None
 
     @property
+    def note(self) -> str | None:
+        return self.finish.note if self.finish else self.present_record.stall_note if self.present_record else None
+
+    @property
     def mirrored(self) -> bool:
         return self.created is None
 
@@ -221,7 +252,7 @@ class Card(Aggregate, frozen=True):
     @property
     def timer(self) -> float | None:
         """The length of its next timer, if it has one."""
-        if self.assignee_kind != "agent" or self.finished:
+        if self.assignee_kind != "agent" or self.finished or self.mirrored:
             return None
         if self.state == "queued":
             return self.start_within
@@ -272,6 +303,16 @@ class Card(Aggregate, frozen=True):
                 return replace(self, stall=None, handed=None)
             case CardRecorded():
                 return replace(self, last_record=event) if self.is_older(event) else self._mirror(event, stamp)
+            case CardWorkEnded():
+                return replace(self, term=self.term + 1)
+            case CardTitleErased():
+                present, last = (
+                    each and replace(each, **event.ERASES) for each in (self.present_record, self.last_record)
+                )
+                created = self.created and replace(self.created, title="")
+                return replace(self, title="", created=created, present_record=present, last_record=last)
+            case CardNoteErased():
+                return replace(self, finish=self.finish and replace(self.finish, note=None))
             case CardBudgetSet():
                 return replace(self, budget=replace(self.budget, limit_usd=event.limit_usd, set_by=stamp.actor))
             case CardBudgetPassed():
@@ -295,9 +336,15 @@ class Card(Aggregate, frozen=True):
 
     def _mirror(self, record: CardRecorded, stamp: Stamp) -> Self:
         position, at = (self.position, self.at) if self.position else (stamp.position, stamp.at)
+        last = self.present_record
+        same_trouble = last is not None and (last.stall, last.assignee) == (record.stall, record.assignee)
         return replace(
             type(self)(self.id, record.room, record.title, record.parent, position, at, record.state),
             assignee=record.assignee,
+            assignee_kind=record.assignee_kind,
+            term=self.term,
+            stall=self.stall if same_trouble else record.stall,
+            stall_at=self.stall_at if same_trouble else stamp.at,
             holder=record.holder,
             budget=self.budget,
             stalled_by=self.stalled_by,
@@ -322,7 +369,7 @@ class Card(Aggregate, frozen=True):
             yield OPEN_CHILDREN.entry(self.parent, self.position)
         if self.parent and self.assignee:
             yield OPEN_CHILDREN_BY_ASSIGNEE.entry(f"{self.parent}/{self.assignee}", self.position)
-        if self.assignee and self.assignee_kind == "agent":
+        if self.assignee:
             yield OPEN_CARDS_IN_LANE.entry(lane_id(self.assignee, self.room), self.position)
         if self.timer is not None and self.timers_from is not None:
             yield deadline(self.timers_from + self.timer)

@@ -1,7 +1,7 @@
 """Deliveries: each is one attempt to hand a lane's wakes to the agent's host."""
 
 from collections.abc import Iterator
-from typing import Self, assert_never
+from typing import Any, ClassVar, Self, assert_never
 
 from msgspec.structs import replace
 
@@ -118,10 +118,17 @@ class DeliveryDeadlineRestarted(Event, frozen=True):
     TYPE = "delivery.deadline_restarted"
 
 
+class DeliveryErased(Event, frozen=True):
+    """What the host said about the delivery was erased."""
+
+    TYPE = "delivery.erased"
+    ERASES: ClassVar[dict[str, Any]] = {"detail": None, "evidence": None}
+
+
 DeliveryEvent = (
     DeliveryClaimed | DeliveryReported | DeliveryChecked | TurnFinished | DeliveryRefused | DeliveryConsumed
     | DeliveryBlocked | DeliveryResolved | DeliveryTimerStopped | DeliveryTimerRestarted | DeliveryDeadlineRestarted
-    | DeliveryServed | DeliveryNeedsNoReply | TimersSetBack
+    | DeliveryServed | DeliveryNeedsNoReply | DeliveryErased | TimersSetBack
 )  # fmt: skip
 
 
@@ -147,6 +154,7 @@ class Delivery(Aggregate, frozen=True):
     no_reply: bool = False
     resolved_by: str | None = None
     misdated: bool = False
+    erased: bool = False
 
     @property
     def agent(self) -> str:
@@ -209,6 +217,14 @@ class Delivery(Aggregate, frozen=True):
                 return replace(self, due_at=None)
             case DeliveryTimerRestarted() | DeliveryDeadlineRestarted():
                 return replace(self, due_at=stamp.at + self.claim.consume_within)
+            case DeliveryErased():
+                return replace(
+                    self,
+                    report=self.report and replace(self.report, detail=None),
+                    last_check=self.last_check and replace(self.last_check, evidence=None),
+                    finish=self.finish and replace(self.finish, detail=None),
+                    erased=True,
+                )
             case TimersSetBack():
                 return self._set_back(stamp.at)
             case _:

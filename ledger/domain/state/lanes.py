@@ -11,11 +11,13 @@ from ledger.domain.state.clock import TimersSetBack
 
 
 class LaneRang(Event, frozen=True):
-    """A delivery was claimed from a lane. `for_person` says whether it holds a person's wake."""
+    """A delivery was claimed from a lane. `for_person` says whether it holds a person's wake, and `watched`
+    that it holds only what the agent's own gatekeeper asked for."""
 
     TYPE = "lane.rang"
     delivery: str
     for_person: bool
+    watched: bool = False
 
 
 class LaneBackedOff(Event, frozen=True):
@@ -72,7 +74,7 @@ class Lane(Aggregate, frozen=True):
     def evolve(self, event: LaneEvent, stamp: Stamp) -> Self:
         match event:
             case LaneRang():
-                streak = 0 if event.for_person else self.pace.agent_streak + 1
+                streak = 0 if event.for_person else self.pace.agent_streak + (not event.watched)
                 return replace(self, pace=Pace(event.delivery, stamp.at, streak), pace_before=self.pace)
             case LaneBackedOff():
                 if event.delivery == self.pace.delivery:

@@ -1,8 +1,9 @@
-"""Messages. A message's text lives in one event, so that a retraction can erase it."""
+"""Messages. A message's text lives only in its own stream, so that a retraction can erase it."""
 
 from collections.abc import Iterable
 from typing import Any, ClassVar, Literal, Self, assert_never
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.domain.model import Aggregate, Entry, Event, Facts, Instant, Lookup, Stamp
@@ -26,6 +27,22 @@ class MessagePosted(Event, frozen=True, omit_defaults=True):
     silent: bool = False
     sent_at: Instant | None = None
     author: str | None = None
+    thread: str | None = None
+    everyone: bool = False
+
+
+class MessageEdited(Event, frozen=True, omit_defaults=True):
+    """Its author changed it. `wakes` and `passed_over` are for agents that it newly mentions, and `dropped` are the
+    wakes whose mention has gone."""
+
+    TYPE = "message.edited"
+
+    text: str
+    mentions: tuple[str, ...] = ()
+    mentioned: tuple[str, ...] = ()
+    wakes: dict[str, str] = {}  # noqa: RUF012
+    passed_over: dict[str, PassedOver] = {}  # noqa: RUF012
+    dropped: tuple[str, ...] = ()
 
 
 class MessageRetracted(Event, frozen=True):
@@ -35,28 +52,84 @@ class MessageRetracted(Event, frozen=True):
     ERASES: ClassVar[dict[str, Any]] = {"text": ""}
 
 
-MessageEvent = MessagePosted | MessageRetracted
+class MessageErased(Event, frozen=True):
+    """Its text was erased, with its author, with its room, or for its age. It still counts as a message."""
+
+    TYPE = "message.erased"
+    ERASES: ClassVar[dict[str, Any]] = {"text": ""}
+
+
+MessageEvent = MessagePosted | MessageEdited | MessageRetracted | MessageErased
+
+
+class Edit(Struct, frozen=True, gc=False):
+    """`before` is the message as it was up to `position`."""
+
+    position: int
+    at: Instant
+    event: MessageEdited
+    before: MessagePosted
 
 
 class Message(Aggregate, frozen=True):
     KIND = "message"
     EVENTS = MessageEvent
+    SNAPSHOTS = False
 
     posted: MessagePosted = MessagePosted("", 0, "")
+    """With every edit applied."""
     author: str = ""
     at: Instant = 0.0
     position: int = 0
     retracted: bool = False
+    erased: bool = False
+    edits: tuple[Edit, ...] = ()
+
+    @property
+    def room(self) -> str:
+        return self.posted.room
+
+    @property
+    def has_text(self) -> bool:
+        return not (self.retracted or self.erased)
+
+    @property
+    def original(self) -> MessagePosted:
+        return self.edits[0].before if self.edits else self.posted
+
+    @property
+    def wakes(self) -> list[str]:
+        return [*self.original.wakes.values(), *(id for edit in self.edits for id in edit.event.wakes.values())]
+
+    def text_at(self, position: int) -> str:
+        return next((edit.before for edit in self.edits if edit.position > position), self.posted).text
+
+    def has_dropped(self, wake: str) -> bool:
+        return any(wake in edit.event.dropped for edit in self.edits)
 
     def evolve(self, event: MessageEvent, stamp: Stamp) -> Self:
         match event:
             case MessagePosted():
                 at = stamp.at if event.sent_at is None else event.sent_at
                 return type(self)(self.id, event, event.author or stamp.actor or "", at, stamp.position)
+            case MessageEdited():
+                before = self.posted
+                posted = replace(before, text=event.text, mentions=event.mentions, mentioned=event.mentioned)
+                posted = replace(
+                    posted, wakes=before.wakes | event.wakes, passed_over=before.passed_over | event.passed_over
+                )
+                edit = Edit(stamp.position, stamp.at, event, before)
+                return replace(self, posted=posted, edits=(*self.edits, edit), erased=False)
             case MessageRetracted():
-                return replace(self, posted=replace(self.posted, text=""), retracted=True)
+                return replace(self._without_text(), retracted=True)
+            case MessageErased():
+                return replace(self._without_text(), erased=True)
             case _:
                 assert_never(event)
+
+    def _without_text(self) -> Self:
+        edits = (replace(e, event=replace(e.event, text=""), before=replace(e.before, text="")) for e in self.edits)
+        return replace(self, posted=replace(self.posted, text=""), edits=tuple(edits))
 
     def entries(self) -> Iterable[Entry]:
         return (NEWEST_IN_ROOM.entry(self.posted.room, -self.posted.number),)

@@ -12,8 +12,9 @@ from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.lanes import lane_id
 
 WithdrawCause = Literal[
-    "withdrawn", "window_ended", "agent_removed", "card_finished", "card_reassigned", "turn_stopped", "turn_ended"
-]
+    "withdrawn", "window_ended", "agent_removed", "card_finished", "card_reassigned", "turn_stopped", "turn_ended",
+    "room_archived",
+]  # fmt: skip
 
 
 class PermissionRequested(Event, frozen=True):
@@ -80,15 +81,23 @@ class PermissionErased(Event, frozen=True):
     ERASES: ClassVar[dict[str, Any]] = {"input": {}, "updated_input": None, "answers": None}
 
 
+class PermissionNotesErased(Event, frozen=True):
+    """A settled request's folder, and the note with which it was answered, were erased."""
+
+    TYPE = "permission.notes_erased"
+    ERASES: ClassVar[dict[str, Any]] = {"cwd": None, "message": None}
+
+
 PermissionEvent = (
     PermissionRequested | PermissionDecided | PermissionExpired | PermissionWithdrawn | PermissionAnsweredAtTerminal
-    | PermissionOverdue | PermissionErased | TimersSetBack
+    | PermissionOverdue | PermissionErased | PermissionNotesErased | TimersSetBack
 )  # fmt: skip
 
 
 class Permission(Aggregate, frozen=True):
     KIND = "permission"
     EVENTS = PermissionEvent
+    SNAPSHOTS = False
 
     request: PermissionRequested = field(default_factory=lambda: PermissionRequested("", "", "tool", "", {}))
     position: int = 0
@@ -131,6 +140,9 @@ class Permission(Aggregate, frozen=True):
             case PermissionErased():
                 answer = self.answer and replace(self.answer, updated_input=None, answers=None)
                 return replace(self, request=replace(self.request, input={}), answer=answer, erased=True)
+            case PermissionNotesErased():
+                answer = self.answer and replace(self.answer, message=None)
+                return replace(self, request=replace(self.request, cwd=None), answer=answer)
             case TimersSetBack() if self.settled_at is None:
                 return replace(self, at=min(self.at, stamp.at))
             case TimersSetBack():

@@ -37,7 +37,14 @@ class ChannelRemoved(Event, frozen=True):
     ERASES: ClassVar[dict[str, Any]] = {"encrypted_url": ""}
 
 
-ChannelEvent = ChannelAdded | ChannelRemoved
+class ChannelErased(Event, frozen=True):
+    """A removed channel's label was erased."""
+
+    TYPE = "channel.erased"
+    ERASES: ClassVar[dict[str, Any]] = {"label": ""}
+
+
+ChannelEvent = ChannelAdded | ChannelRemoved | ChannelErased
 
 
 class Channel(Aggregate, frozen=True):
@@ -59,6 +66,8 @@ class Channel(Aggregate, frozen=True):
                 return type(self)(self.id, event, stamp.position, stamp.at)
             case ChannelRemoved():
                 return replace(self, added=replace(self.added, encrypted_url=""), removed=True)
+            case ChannelErased():
+                return replace(self, added=replace(self.added, label=""))
             case _:
                 assert_never(event)
 
@@ -116,7 +125,8 @@ class Notice(AboutItem, frozen=True):
 
 class PushQueued(Event, frozen=True):
     """One message is to go to one of a person's channels or, with none, to the platform's webhook. `items` are the
-    inbox items that it tells of for the first time, and `reminders` those for the second. A trial has neither."""
+    inbox items that it tells of for the first time, and `reminders` those for the second. With neither, it is a
+    channel's trial, or tells the webhook of a badge."""
 
     TYPE = "push.queued"
     account: str
@@ -187,10 +197,10 @@ class Push(Aggregate, frozen=True):
 
     @property
     def is_trial(self) -> bool:
-        return not self.items
+        return not self.items and self.queued.channel is not None
 
     def only_reminds(self, told: Iterable[str]) -> bool:
-        return not self.is_trial and set(self.queued.items).isdisjoint(told)
+        return bool(self.items) and set(self.queued.items).isdisjoint(told)
 
     def evolve(self, event: PushEvent, stamp: Stamp) -> Self:
         at = stamp.at
@@ -220,7 +230,9 @@ class Push(Aggregate, frozen=True):
             yield deadline(self.due_at)
         if self.queued.channel:
             yield NEWEST_ON_CHANNEL.entry(self.queued.channel, -self.position)
-        if not self.is_trial:
+        else:
+            yield NEWEST_BY_WEBHOOK.entry(self.queued.account, -self.position)
+        if self.items:
             yield NEWEST_TO_PERSON.entry(self.queued.account, -self.at)
 
 
@@ -229,3 +241,4 @@ OPEN_NOTICES: Lookup[Notice] = Lookup("notices")
 WAITING_PUSHES: Lookup[Push] = Lookup("waiting_pushes")
 NEWEST_ON_CHANNEL: Lookup[Push] = Lookup("channel_pushes")
 NEWEST_TO_PERSON: Lookup[Push] = Lookup("person_pushes")
+NEWEST_BY_WEBHOOK: Lookup[Push] = Lookup("webhook_pushes")

@@ -5,7 +5,7 @@ from typing import Self, assert_never
 
 from msgspec.structs import replace
 
-from ledger.domain.model import Aggregate, Event, Instant, Stamp
+from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp
 from ledger.domain.state.clock import TimersSetBack
 
 
@@ -42,6 +42,7 @@ class Token(Aggregate, frozen=True):
     read_only: bool = False
     expires_at: Instant | None = None
     at: Instant = 0.0
+    position: int = 0
     revoked: bool = False
 
     def is_valid(self, now: Instant) -> bool:
@@ -50,7 +51,8 @@ class Token(Aggregate, frozen=True):
     def evolve(self, event: TokenEvent, stamp: Stamp) -> Self:
         match event:
             case TokenIssued():
-                return type(self)(self.id, event.account, event.digest, event.read_only, event.expires_at, stamp.at)
+                terms = (event.account, event.digest, event.read_only, event.expires_at)
+                return type(self)(self.id, *terms, stamp.at, stamp.position)
             case TokenRevoked():
                 return replace(self, revoked=True)
             case TimersSetBack() if self.expires_at and self.at > stamp.at:
@@ -59,3 +61,9 @@ class Token(Aggregate, frozen=True):
                 return self
             case _:
                 assert_never(event)
+
+    def entries(self) -> list[Entry]:
+        return [] if self.revoked else [TOKENS_OF.entry(self.account, self.position)]
+
+
+TOKENS_OF: Lookup[Token] = Lookup("tokens_of")

@@ -20,7 +20,7 @@ class Asked(Struct, frozen=True, gc=False):
 
 
 class TurnStarted(Event, frozen=True, omit_defaults=True):
-    """An agent began a turn: for `delivery`, or without one because a person typed it."""
+    """An agent began a turn: for `delivery`, or without one because a person typed it. `owner` owned it then."""
 
     TYPE = "turn.started"
     SECRET = ("title",)
@@ -36,6 +36,7 @@ class TurnStarted(Event, frozen=True, omit_defaults=True):
     branch: str | None = None
     delivery: str | None = None
     lease: float | None = None
+    owner: str | None = None
 
 
 class TurnJoined(Event, frozen=True):
@@ -81,10 +82,11 @@ class TurnResumed(Event, frozen=True):
 
 
 class TurnAwaitsApproval(Event, frozen=True):
-    """A request of the turn is overdue, and `deciders` names some who can answer it. With none, that has ended."""
+    """A request of the turn is overdue, and `deciders` are some who can answer it. With none, that has ended."""
 
     TYPE = "turn.awaits_approval"
     deciders: tuple[str, ...]
+    names: str = ""
 
 
 class TurnStopRequested(Event, frozen=True):
@@ -168,12 +170,19 @@ class TurnErased(Event, frozen=True):
     """An ended turn's texts, which can hold secrets, were erased."""
 
     TYPE = "turn.erased"
-    ERASES: ClassVar[dict[str, Any]] = {"title": None, "prompt": "", "reply": None, "detail": None}
+    ERASES: ClassVar[dict[str, Any]] = dict.fromkeys(("title", "folder", "branch", "reply", "detail")) | {"prompt": ""}
+
+
+class TurnNamesErased(Event, frozen=True):
+    """The names of those who could answer its request were erased."""
+
+    TYPE = "turn.names_erased"
+    ERASES: ClassVar[dict[str, Any]] = {"names": ""}
 
 
 TurnEvent = (
     TurnStarted | TurnJoined | TurnPrompted | TurnPromptClosed | TurnSilent | TurnTimerStopped | TurnResumed
     | TurnAwaitsApproval | TurnStopRequested | TurnStopUnconfirmed | TurnEnded | TurnInterrupted | TurnAnswered
     | TurnExcused | TurnUnanswered | TurnDismissed | TurnUnwatched | TurnFollowed | TurnSessionEnded | TurnErased
-    | TimersSetBack
+    | TurnNamesErased | TimersSetBack
 )  # fmt: skip

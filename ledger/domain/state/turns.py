@@ -30,6 +30,9 @@ class Turn(Aggregate, frozen=True):
     prompt: str | None = None
     silent: bool = False
     deciders: tuple[str, ...] = ()
+    decider_names: str = ""
+    named: tuple[str, ...] = ()
+    """Everyone whose name is in its stream."""
     stopped_by: str | None = None
     stop_unconfirmed: bool = False
     end: events.TurnEnded | None = None
@@ -136,7 +139,10 @@ class Turn(Aggregate, frozen=True):
             case events.TurnResumed():
                 return replace(self, silent=False, timer_from=at)
             case events.TurnAwaitsApproval():
-                return replace(self, deciders=event.deciders)
+                named = tuple(dict.fromkeys(self.named + event.deciders))
+                return replace(self, deciders=event.deciders, decider_names=event.names, named=named)
+            case events.TurnNamesErased():
+                return replace(self, decider_names="", named=())
             case events.TurnStopRequested():
                 return replace(self, state="stopping", stopped_by=stamp.actor, timer_from=at)
             case events.TurnStopUnconfirmed():
@@ -163,7 +169,8 @@ class Turn(Aggregate, frozen=True):
                 return replace(self, session_ended=True)
             case events.TurnErased():
                 end, prompt = self.end and replace(self.end, reply=None, detail=None), self.prompt and ""
-                return replace(self, start=replace(self.start, title=None), end=end, prompt=prompt, erased=True)
+                start = replace(self.start, title=None, folder=None, branch=None)
+                return replace(self, start=start, end=end, prompt=prompt, erased=True)
             case TimersSetBack():
                 timer_from, ended_at = (time and min(time, at) for time in (self.timer_from, self.ended_at))
                 return replace(self, timer_from=timer_from, ended_at=ended_at, changed_at=min(self.changed_at, at))

@@ -1,7 +1,7 @@
 """Wakes: each is one reason to wake one agent in one room."""
 
 from collections.abc import Iterator
-from typing import Literal, Self, assert_never
+from typing import Any, ClassVar, Literal, Self, assert_never
 
 from msgspec.structs import replace
 
@@ -11,10 +11,12 @@ from ledger.contract.wakes import CardOccasion, WakeReason, WakeState
 from ledger.domain.model import Aggregate, Entry, Event, Instant, Lookup, Stamp, deadline
 from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.lanes import lane_id
+from ledger.domain.state.tokens import digest_of
 
 CancelCause = Literal[
-    "cancelled", "dismissed", "message_retracted", "agent_removed", "card_finished", "card_reassigned"
-]
+    "cancelled", "dismissed", "message_retracted", "agent_removed", "card_finished", "card_reassigned",
+    "mention_removed", "room_archived", "erased",
+]  # fmt: skip
 
 
 class WakeQueued(Event, frozen=True, omit_defaults=True):
@@ -35,6 +37,7 @@ class WakeQueued(Event, frozen=True, omit_defaults=True):
     card_term: int = 0
     occasion: CardOccasion | None = None
     agent_unavailable: bool = False
+    key: str | None = None
 
 
 class WakeClaimed(Event, frozen=True):
@@ -114,9 +117,22 @@ class WakeMoved(Event, frozen=True):
     agent: str
 
 
+class WakeOutlived(Event, frozen=True):
+    """The wake's text is older than texts are kept, and is erased once the wake is settled."""
+
+    TYPE = "wake.outlived"
+
+
+class WakeErased(Event, frozen=True):
+    """The wake's own text was erased."""
+
+    TYPE = "wake.erased"
+    ERASES: ClassVar[dict[str, Any]] = {"text": ""}
+
+
 WakeEvent = (
     WakeQueued | WakeClaimed | WakeRequeued | WakeBlocked | WakeConsumed | WakeHeard | WakeCancelled | WakeDeferred
-    | WakeOverdue | WakeWithheld | WakeReleased | WakeMoved | TimersSetBack
+    | WakeOverdue | WakeWithheld | WakeReleased | WakeMoved | WakeOutlived | WakeErased | TimersSetBack
 )  # fmt: skip
 
 
@@ -137,6 +153,14 @@ class Wake(Aggregate, frozen=True):
     withheld_by: str | None = None
     moved: int = 0
     """The position at which it last went to a stand-in."""
+    claimed: int = 0
+    """The position at which a delivery last took it."""
+    outlived: bool = False
+    erased: bool = False
+
+    @property
+    def settled(self) -> bool:
+        return self.state in ("consumed", "cancelled")
 
     @property
     def agent(self) -> str:
@@ -151,7 +175,7 @@ class Wake(Aggregate, frozen=True):
             case WakeQueued():
                 return type(self)(self.id, event, stamp.position, stamp.at, stamp.at + event.overdue_after)
             case WakeClaimed():
-                return replace(self, state="delivering", delivery=event.delivery)
+                return replace(self, state="delivering", delivery=event.delivery, claimed=stamp.position)
             case WakeRequeued():
                 return replace(self, state="queued", delivery=None, heard_in=None)
             case WakeBlocked():
@@ -175,7 +199,11 @@ class Wake(Aggregate, frozen=True):
                 return replace(self, withheld_by=None)
             case WakeMoved():
                 return replace(self, made=replace(self.made, agent=event.agent), moved=stamp.position)
-            case TimersSetBack() if self.state in ("consumed", "cancelled"):
+            case WakeOutlived():
+                return replace(self, outlived=True)
+            case WakeErased():
+                return replace(self, made=replace(self.made, text=""), outlived=False, erased=True)
+            case TimersSetBack() if self.settled:
                 return self
             case TimersSetBack():
                 overdue_at = min(self.overdue_at, stamp.at + self.made.overdue_after)
@@ -192,8 +220,19 @@ class Wake(Aggregate, frozen=True):
                 yield QUEUED_BY_PEOPLE.entry(lane, self.position)
             if not self.overdue:
                 yield deadline(self.overdue_at)
-        if made.card and self.state not in ("consumed", "cancelled"):
+            if made.key:
+                yield QUEUED_WITH_KEY.entry(keyed_lane(made.agent, made.room, made.key), self.position)
+        if made.card and not self.settled:
             yield UNSETTLED_OF_CARD.entry(made.card, self.position)
+        if made.reason == "card" and made.card and not self.erased:
+            yield QUOTING_CARD.entry(made.card, self.position)
+        if self.outlived and self.settled:
+            yield OUTLIVED.entry("", self.position)
+
+
+def keyed_lane(agent: str, room: str, key: str) -> str:
+    """Four long ids would not fit in a key on PostgreSQL."""
+    return digest_of(f"{lane_id(agent, room)}/{key}")
 
 
 QUEUED_IN_LANE: Lookup[Wake] = Lookup("queued")
@@ -201,3 +240,6 @@ QUEUED_IN_LANE: Lookup[Wake] = Lookup("queued")
 WITHHELD_IN_LANE: Lookup[Wake] = Lookup("withheld")
 QUEUED_BY_PEOPLE: Lookup[Wake] = Lookup("queued_by_people")
 UNSETTLED_OF_CARD: Lookup[Wake] = Lookup("card_wakes")
+QUEUED_WITH_KEY: Lookup[Wake] = Lookup("keyed_wakes")
+QUOTING_CARD: Lookup[Wake] = Lookup("quoting_card")
+OUTLIVED: Lookup[Wake] = Lookup("outlived_wakes")

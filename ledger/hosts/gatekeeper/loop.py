@@ -19,6 +19,7 @@ from ledger.hosts.drivers import CannotWatch, Driver
 from ledger.hosts.gatekeeper.cards import keep_cards_alive, tree_is_finished, wait_for_tree
 from ledger.hosts.gatekeeper.context import GatekeeperContext
 from ledger.hosts.gatekeeper.handle import DeliveryHandle
+from ledger.hosts.gatekeeper.lookout import Lookout, When
 from ledger.hosts.gatekeeper.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ class WatchOptions:
     until_done: str | None = None
     grace: float = 10.0
     post_reply: ReplyMode = "never"
+    when: When | None = None
 
 
 async def _first(*work: Coroutine[Any, Any, T]) -> T:
@@ -90,9 +92,11 @@ class Gatekeeper:
         self._context.agent = me.id
         if card and await tree_is_finished(self._context.ledger, card):
             return "card_finished"
+        lookouts = [await Lookout.start(self._context, self._options.when)] if self._options.when else []
         await self._driver.start(self._context)
         await self._open()
-        return await _first(self._serve(), self._keep_window(), keep_cards_alive(self._context, self._driver))
+        cards = keep_cards_alive(self._context, self._driver)
+        return await _first(self._serve(), self._keep_window(), cards, *(each.run() for each in lookouts))
 
     async def _open(self) -> None:
         context = self._context

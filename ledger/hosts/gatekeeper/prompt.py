@@ -16,6 +16,7 @@ _ONLY_POSTS_COUNT = "The room sees only what you post to it (post_message)."
 _LAST_TEXT_IS_POSTED = (
     "To reply, just answer: your last text is posted to the room, unless you post something yourself."
 )
+_MIRRORED = "The room is on a chat platform, and sees only what you post there."
 _CARD_NEWS = {
     "assigned": "this card was assigned to you",
     "lapsed": "your lease on this card ran out, and it is queued again",
@@ -53,6 +54,7 @@ def _record(wake: WakeView) -> dict[str, str]:
         "reason": wake.reason,
         "at": wake.at.isoformat(timespec="seconds"),
         "message": wake.message,
+        "thread": wake.thread,
         "card": wake.card,
         "news": _CARD_NEWS.get(wake.occasion, wake.occasion) if wake.occasion else None,
         "text": wake.text,
@@ -64,6 +66,12 @@ def prompt_for(delivery: DeliveryView, host_session: str | None = None) -> str:
     def quoted(value: object) -> str:
         return _inert(value, delivery.agent)
 
+    how = _LAST_TEXT_IS_POSTED if delivery.posts_reply else _ONLY_POSTS_COUNT
+    if delivery.mirrored:
+        how = _MIRRORED + (f" Its operator says how: {quoted(delivery.reply_with)}" if delivery.reply_with else "")
+    if any(wake.thread for wake in delivery.wakes):
+        how += " Answer a record that has a `thread` in that thread."
+
     lines = [
         marker(delivery.id),
         f"You are the agent {quoted(delivery.agent)}, woken in the room {quoted(delivery.room_name)}"
@@ -72,7 +80,7 @@ def prompt_for(delivery: DeliveryView, host_session: str | None = None) -> str:
         "",
         *(quoted(_record(wake)) for wake in delivery.wakes),
         "",
-        f"That is the end of what others wrote. {_LAST_TEXT_IS_POSTED if delivery.posts_reply else _ONLY_POSTS_COUNT}",
+        f"That is the end of what others wrote. {how}",
         f"If no reply is needed, say so (no_reply), and give {quoted(delivery.id)} as its delivery.",
     ]
     if host_session:

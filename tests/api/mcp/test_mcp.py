@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.support.driver import SERVICE_TOKEN
 from tests.support.process import ServerProcess
 
-READS = {"get_me", "get_inbox", "list_rooms", "get_room", "list_messages", "list_cards", "get_card"}
+READS = {"get_me", "get_inbox", "list_rooms", "get_room", "list_messages", "list_cards", "get_card", "list_turns"}
 COMMANDS = {
     "post_message", "mark_read", "request_wake", "create_card", "assign_card", "start_card", "heartbeat_card",
     "finish_card",
@@ -67,7 +67,7 @@ def refusal(server, who, tool, /, **arguments):
 @pytest.mark.parametrize(
     ("who", "expected"),
     [
-        ("nova", READS | COMMANDS | {"request_permission", "get_permission"}),
+        ("nova", READS | COMMANDS | {"request_permission", "get_permission", "no_reply"}),
         ("ana", READS | COMMANDS),
         ("reader", READS | {"get_permission"}),
     ],

@@ -29,6 +29,7 @@ def test_each_person_who_is_needed_makes_one_signed_request(team, platform):
         "data": {
             "account": "ana",
             "badge": 1,
+            "position": ana["data"]["position"],
             "reminder": False,
             "url": link,
             "text": {
@@ -48,6 +49,7 @@ def test_each_person_who_is_needed_makes_one_signed_request(team, platform):
                     "agent_name": "Nova",
                     "since": "2026-09-30T09:00:00Z",
                     "url": link,
+                    "platform_url": None,
                 }
             ],
         },
@@ -76,3 +78,42 @@ def test_every_try_of_a_push_has_the_same_id(team, platform, receiver):
     assert len(received()) == 2
     assert len({each.headers["webhook-id"] for each in receiver.received}) == 1
     assert [(each.TYPE, each.channel) for each in team.outcomes()] == [("push.failed", None), ("push.sent", None)]
+
+
+def falls(received):
+    return [
+        (each["data"]["account"], each["data"]["badge"]) for each in received() if each["type"] == "attention.badge"
+    ]
+
+
+def test_it_is_told_when_a_request_leaves_each_inbox(team, platform):
+    received = platform()
+    team.ask()
+    team.wait(60)
+    team.do("decide_permission", "ana", permission="p1", decision="denied")
+    team.wait(60)
+    assert sorted(falls(received)) == [("ana", 0), ("cho", 0)]
+
+
+@pytest.mark.parametrize(
+    ("command", "fields", "told"),
+    [
+        ("mark_read", {"actor": "ben", "room": "ops"}, ["ben"]),
+        ("mark_read", {"actor": "ben", "room": "ops", "message": "m1"}, []),
+        ("mute_room", {"actor": "ben", "room": "ops", "muted": True}, ["ben"]),
+        ("snooze_item", {"actor": "ben", "item": "unread/ops", "seconds": 600}, ["ben"]),
+        ("retract_message", {"message": "m2"}, ["ana"]),
+        ("remove_member", {"room": "ops", "account": "ben"}, ["ben"]),
+        ("deactivate_account", {"account": "ben"}, ["ben"]),
+        ("set_room", {"room": "ops", "archived": True}, ["ana", "ben", "cho", "vic"]),
+    ],
+)
+def test_it_is_told_when_an_unread_room_leaves_an_inbox(team, platform, command, fields, told):
+    received = platform()
+    for id in ("m1", "m2"):
+        team.do("post_message", "nova", id=id, room="ops", text="hello")
+    team.do("mark_read", "ana", room="ops", message="m1")
+    team.wait(10)
+    team.do(command, **fields)
+    team.wait(10)
+    assert sorted(falls(received)) == [(who, 0) for who in told]

@@ -20,7 +20,9 @@ _ROLES = {
 _LEASE = {"lease": _FOREVER, "lost_after": _FOREVER}
 _SET_UP = [
     ("pause_all", {"paused": False}),
-    *[("set_account", {"account": f"@{id}", "kind": "person"}) for id in (*PEOPLE, "keeper")],
+    *[("set_account", {"account": f"@{id}", "kind": "person"}) for id in (*PEOPLE, "keeper", "spare")],
+    ("set_account", {"account": "@gone", "kind": "person", "active": False}),
+    ("set_room", {"room": "@archived", "archived": True}),
     ("set_account", {"account": "@agent", "kind": "agent", "owner": "@owner"}),
     ("set_account", {"account": "@peer", "kind": "agent", "owner": "@keeper"}),
     ("set_agent_policy", {"agent": "@agent", "overdue_after": _FOREVER}),

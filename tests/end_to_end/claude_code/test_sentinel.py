@@ -93,7 +93,7 @@ def test_a_turn_that_fails_or_dies_is_blocked_and_one_that_a_person_stops_is_not
 
     wake = scene.mention()
     decide(scene, "abort")
-    assert scene.turn_ended(wake)["turn"] == "done"
+    assert scene.turn_ended(wake)["turn"] == "stopped"
 
 
 @isolated

@@ -217,7 +217,8 @@ def test_an_event_that_needs_no_person_loads_nothing_heavy_and_prints_nothing(tm
     assert (ran.returncode, ran.stdout) == (0, "")
     loaded = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
     assert "json" in loaded
-    assert not loaded & {"typer", "pydantic", "httpx2", "asyncio", "psutil"}
+    assert not loaded & {"typer", "pydantic", "httpx2", "asyncio"}
+    assert ("psutil" in loaded) == (name in ("UserPromptSubmit", "Stop", "SessionEnd"))  # to find the host's process
 
 
 def test_the_bell_rings_at_most_eight_times_in_a_minute():
