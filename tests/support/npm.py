@@ -1,4 +1,4 @@
-"""Agent programs that the tests install for themselves."""
+"""Programs that the tests install for themselves."""
 
 import shutil
 import subprocess
@@ -16,14 +16,20 @@ def recent_node():
     """Node 22 or newer: this machine's, or else conda-forge's."""
     if int(subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"])) >= 22:
         return shutil.which("node")
-    folder = CACHE / "node-22"
-    with filelock.FileLock(CACHE / "installing-node"):
-        if not (folder / "bin/node").exists():
-            need(shutil.which("micromamba"), "Node 22, or micromamba to install it")
-            command = ["micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "nodejs=22"]
+    return from_conda_forge("nodejs=22", "node")
+
+
+def from_conda_forge(package, program):
+    folder = CACHE / package.replace("=", "-")
+    CACHE.mkdir(exist_ok=True)
+    (CACHE / ".gitignore").write_text("*\n")
+    with filelock.FileLock(CACHE / f"installing-{program}"):
+        if not (folder / "bin" / program).exists():
+            need(shutil.which("micromamba"), f"micromamba, to install {package},")
+            command = ["micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", package]
             ran = subprocess.run(command, capture_output=True, text=True)
-            need(ran.returncode == 0, f"Node 22 (micromamba said: {ran.stderr[-500:]})")
-    return str(folder / "bin/node")
+            need(ran.returncode == 0, f"{package} (micromamba said: {ran.stderr[-500:]})")
+    return str(folder / "bin" / program)
 
 
 def install(folder, *packages):
