@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from ledger.contract.agents import AgentView, GetAgent, LaneView, PolicyView, Unavailability
+from ledger.contract.agents import AgentView, BudgetView, GetAgent, LaneView, PolicyView, Unavailability
 from ledger.contract.errors import not_found
 from ledger.contract.values import as_time
 from ledger.contract.windows import AssignmentView, WindowView
@@ -12,12 +12,16 @@ from ledger.domain.model import Facts, Instant
 from ledger.domain.rules.leases import check_epoch
 from ledger.domain.rules.rights import existing, existing_agent
 from ledger.domain.rules.rule import Actor
+from ledger.domain.state.agent_budgets import AgentBudget
 from ledger.domain.state.availability import Availability
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.windows import ASSIGNMENTS, OFFLINE_WINDOWS, ONLINE_WINDOWS, Window
 from ledger.store.sql import Session
 from projections.lanes import agent_lanes
 from projections.queries import Reading, answers
+from projections.usage.meter import COST, UNPRICED, Meter
+from projections.usage.money import dollars
+from projections.usage.prices import usable_prices
 
 _OFFLINE_WINDOWS_SHOWN = 20
 
@@ -46,7 +50,18 @@ def own_agent(facts: Reading, id: str) -> Account:
 
 
 def _unavailability(lost: Availability) -> Unavailability | None:
-    return lost.cause and Unavailability(cause=lost.cause, since=as_time(lost.since), retry_at=as_time(lost.retry_at))
+    since = lost.passed.at if lost.over_budget else lost.since
+    return lost.reason and Unavailability(cause=lost.reason, since=as_time(since), retry_at=as_time(lost.ends_at))
+
+
+def budget_view(facts: Reading, agent: str) -> BudgetView | None:
+    if (budget := facts.get(AgentBudget, agent)) is None or (terms := budget.terms).limit_usd is None:
+        return None
+    since, until = terms.period(facts.now).bounds
+    spent = Meter(facts.session, usable_prices(facts.price_file)).of_agent(agent, since, until)
+    return BudgetView(
+        **asdict(terms), spent_usd=dollars(spent[COST]), unpriced_calls=spent[UNPRICED], until=as_time(until)
+    )
 
 
 @answers
@@ -63,6 +78,7 @@ def get_agent(facts: Reading, query: GetAgent) -> AgentView:
         all_paused=gate.all_paused,
         policy=PolicyView(**asdict(gate.policy)),
         unavailable=_unavailability(gate.availability),
+        budget=budget_view(facts, id),
         windows=[_window_view(window) for window in windows],
         assignments=[
             AssignmentView(room=each.room, window=each.window, revision=each.revision)

@@ -4,11 +4,11 @@ from projections import accounts, agents, answers, directory, lanes, lists, room
 from projections.audit import feed, health
 from projections.audit import views as audit
 from projections.inbox import items
-from projections.usage import report
+from projections.usage import any_period, report
 from projections.usage import views as usage
 
 VIEWS = (directory.VIEW, lists.VIEW, unread.VIEW, lanes.VIEW, items.VIEW, answers.VIEW, *audit.VIEWS, *usage.VIEWS)
 """In the order in which they are folded. A fold may read the tables of those before it."""
 
-ANSWERING = (accounts, rooms, agents, work, turns, feed, health, report)
+ANSWERING = (accounts, rooms, agents, work, turns, feed, health, report, any_period)
 """Importing them fills `queries.ANSWERS`."""

@@ -120,7 +120,7 @@ def fold(session: Session, changes: Changes) -> None:
     _fold_spent(session, changes)
     changes.mirror(session, Switch, GATE_FACTS, lambda switch: _fact("", "", switch))
     changes.mirror(session, Policy, GATE_FACTS, lambda policy: _fact(policy.id, "", policy))
-    changes.mirror(session, Availability, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.cause))
+    changes.mirror(session, Availability, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.reason))
     changes.mirror(session, Window, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.state == "online"))
     changes.mirror(session, Assignment, GATE_FACTS, lambda each: _fact(each.agent, "", each, each.window))
     changes.mirror(session, Lane, GATE_FACTS, lambda lane: _fact(lane.agent, lane.room, lane))

@@ -17,6 +17,7 @@ from ledger.contract.wakes import (
 from ledger.domain.rules.budgets import with_ancestors
 from ledger.domain.rules.rights import existing, visible
 from ledger.domain.rules.serializers import card_view, delivery_views, permission_view, wake_views
+from ledger.domain.state.availability import availability_of
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Room
@@ -74,6 +75,8 @@ def _closed_because(facts: Reading, card: Card) -> GateReason | None:
         return "room_archived"
     if all_paused(facts) or policy_of(facts, facts.actor.id).paused:
         return "paused"
+    if availability_of(facts, facts.actor.id).over_budget:
+        return "agent_budget"
     return "card_budget" if any(each.over_budget for each in with_ancestors(facts, card.id)) else None
 
 

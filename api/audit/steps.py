@@ -114,6 +114,8 @@ STEPS = {
     "availability.lost": Words("The agent is unavailable: {cause}."),
     "availability.trial_opened": Words("One delivery may go out as a trial."),
     "availability.trial_claimed": Words("Delivery {delivery} is the trial."),
+    "availability.over_budget": Words("The agent has cost more than its budget for the period."),
+    "availability.within_budget": Words("The agent is within its budget again."),
     "availability.regained": Words("The agent is available again."),
     "timers.set_back": Words("The clock was set back, so its timer restarts."),
     "window.opened": Words("Window {id} came online ({kind}, epoch {epoch})."),

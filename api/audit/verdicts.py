@@ -8,6 +8,7 @@ from api.audit.steps import CANCEL_CAUSES
 from api.locale import Language, Words
 from ledger.domain.model import Facts
 from ledger.domain.rules.rights import existing
+from ledger.domain.state.availability import availability_of
 from ledger.domain.state.directory import Account
 from ledger.domain.state.policies import all_paused, policy_of
 from projections.audit.findings import Finding
@@ -75,6 +76,10 @@ _ADVICE = {
     "agent_unavailable": Advice(
         Words("{agent} can take no turn at present, so this wake waits. The next try is in {left}."),
         Words("Once the cause is mended, {owner} can resume {agent}. Do not send it again: it is still queued."),
+    ),
+    "agent_unavailable/budget": Advice(
+        Words("{agent} has cost more than its budget, so this wake waits. The next period begins in {left}."),
+        Words("{owner} can raise the budget. Do not send it again: it is still queued."),
     ),
     "due/running": Advice(Words("{agent} is in an earlier turn in this room, begun {worked} ago."), _WAIT),
     "waiting_on_permission/running": Advice(
@@ -220,6 +225,7 @@ def _advice(facts: Facts, finding: Finding) -> Advice:
         "answered" if turn and turn.answer else "no_reply" if delivery and delivery.no_reply else None,
         turn.state if turn else None,
         "all" if finding.verdict == "paused" and all_paused(facts) else None,
+        availability_of(facts, wake.agent).reason,
         wake.cancel_cause,
         wake.state,
         delivery.state if delivery else None,

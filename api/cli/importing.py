@@ -2,10 +2,14 @@
 
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 import typer
 
+from api.cli.project import agent_for
 from api.cli.shared import Failure, connect, print_json
 from api.visible import visible
 from ledger.client import Client, reads
@@ -13,7 +17,7 @@ from ledger.hosts.transcripts import files
 from ledger.hosts.transcripts.sending import Naming, Sent, send_files
 
 _PATIENCE = 30.0
-_AGENTS_SHOWN = 12
+_COUNTS = ("calls", "added", "amended", "foreign", "bad")
 
 
 class _Progress:
@@ -35,16 +39,16 @@ class _Progress:
             typer.echo("\r\x1b[K", err=True, nl=False)
 
 
-def _the_agent(client: Client) -> str:
+def _by_agent(client: Client, paths: list[Path]) -> dict[str, list[Path]]:
     me = client.read(reads.me())
-    if me.kind == "agent" and me.id:
-        return me.id
     if me.kind == "person":
-        raise Failure("'{me}' is a person. Use an agent's token, or the service token with --agent AGENT.", me=me.id)
-    agents = ", ".join(agent.id for agent in client.read(reads.agents(limit=_AGENTS_SHOWN)).items)
-    if not agents:
-        raise Failure("This ledger has no agent yet. Run `attention init`, then name the agent with --agent.")
-    raise Failure("Say which agent made these calls with --agent, such as: {agents}", agents=agents)
+        raise Failure("'{me}' is a person. Use an agent's token, or the service token.", me=me.id)
+    if me.id:
+        return {me.id: paths}
+    agent_of, grouped = cache(partial(agent_for, client)), defaultdict(list)
+    for path in paths:
+        grouped[agent_of(*files.origin_of(path))].append(path)
+    return grouped
 
 
 def _count(number: int, noun: str) -> str:
@@ -67,37 +71,66 @@ def _no_transcripts(path: Path) -> Failure:
     )
 
 
-def run_import(paths: list[Path], agent: str | None, card: str | None, again: bool, as_json: bool) -> None:
-    found = {path: files.under(path.expanduser().resolve(strict=True)) for path in paths}
-    for path, under in found.items():
-        if not under:
-            raise _no_transcripts(path)
-    progress = _Progress()
+def _passed_over(found: Collection[files.Found], sent: Collection[Sent]) -> Iterator[str]:
+    transcripts = {path for each in sent for path in each.transcripts}
+    bad_lines = [bad for each in found for bad in each.unreadable] + [bad for each in sent for bad in each.bad_lines]
+    # Every line of a file that is no transcript could be bad.
+    for bad in (each for each in bad_lines if each.line is None or each.path in transcripts):
+        yield f"{bad.path}{f':{bad.line}' if bad.line else ''}: passed over: {bad.cause}"
+    yield from (f"{path}: passed over: {text}" for each in sent for path, text in each.remarks)
+    named = transcripts | {bad.path for bad in bad_lines if bad.line is None}
+    for path in (path for each in found for path in each.files if path not in named):
+        yield f"{path}: passed over: it is not a Claude Code or Codex transcript"
+    others = 0
+    for path in (path for each in found for path in each.others):
+        if not path.exists():
+            yield f"{path}: passed over: it is a link to nothing"
+        elif ".jsonl" in path.name.lower():
+            yield f"{path}: passed over: only .jsonl and .jsonl.zst files are read"
+        else:
+            others += 1
+    if others:
+        yield f"Passed over {_count(others, 'file')} of other kinds."
+
+
+def run_import(paths: list[Path], agent: str | None, card: str | None, as_json: bool, **options: bool) -> None:
+    found = {path: files.search(path.expanduser().resolve(strict=True)) for path in paths or files.usual_folders()}
+    every = list({file: None for each in found.values() for file in each.files})
+    if not (every or paths):
+        raise Failure("Claude Code's and Codex's usual folders hold no transcript. Name the folder that does.")
+    progress, sent = _Progress(), {}
     with connect(agent) as client:
-        agent = _the_agent(client)
         if card:
             client.read(reads.card(card))
         client.patience = _PATIENCE
-        every = [file for under in found.values() for file in under]
         try:
-            # A card has bookmarks of its own, since calls that were sent without it must be sent again.
-            sent = send_files(
-                client, agent, every, Naming(card), purpose=card or "", again=again, progress=progress.show
-            )
+            for name, own in _by_agent(client, every).items():
+                # A card has bookmarks of its own, since calls that were sent without it must be sent again.
+                sent[name] = send_files(
+                    client.acting_as(name),
+                    name,
+                    own,
+                    Naming(card),
+                    purpose=card or "",
+                    progress=progress.show,
+                    **options,
+                )
         finally:
             progress.clear()
-    transcripts = set(sent.transcripts)
-    for bad in sent.bad_lines:
-        # Every line of a file that is no transcript could be bad.
-        if bad.line is None or bad.path in transcripts:
-            typer.echo(visible(f"{bad.path}{f':{bad.line}' if bad.line else ''}: passed over: {bad.cause}"), err=True)
+    for line in _passed_over(found.values(), sent.values()):
+        typer.echo(visible(line), err=True)
+    transcripts = {path for each in sent.values() for path in each.transcripts}
     if as_json:
-        counts = {name: getattr(sent, name) for name in ("calls", "added", "amended", "foreign", "bad")}
-        print_json({"transcripts": len(transcripts), **counts})
-    elif transcripts:
-        typer.echo(_summary(sent))
-    for path, under in found.items():
-        if transcripts.isdisjoint(under):
+        counts = {name: sum(getattr(each, name) for each in sent.values()) for name in _COUNTS}
+        print_json({"transcripts": len(transcripts), **counts, "agents": list(sent)})
+    else:
+        for name, each in sent.items():
+            if each.transcripts:
+                typer.echo(visible(f"{name}: " * (len(sent) > 1 or not paths) + _summary(each)))
+    for path in paths:
+        if transcripts.isdisjoint(found[path].files):
             raise _no_transcripts(path)
-    if any(bad.line is None for bad in sent.bad_lines):
+    if any(each.unreadable for each in found.values()) or any(
+        b.line is None for s in sent.values() for b in s.bad_lines
+    ):
         raise Failure("Some files could not be read. Mend that, then import again.")

@@ -27,11 +27,14 @@ _MENTIONS = Words("{count} for you")
 _AGES = ((86400, Words("{n}d")), (3600, Words("{n}h")), (60, Words("{n}m")))
 _NOW = Words("now")
 
+_DISMISS_ITEM = Words("dismiss_item, with the item's id, clears it")
 _OTHER_WAYS: dict[ItemKind, Words] = {
     "pending_permission": Words("or deny; show prints it in full"),
     "blocked_delivery": Words("a resend may do the work twice; or dismiss; why shows the evidence"),
     "stalled_turn": Words("show, with the turn's id, prints its last text; dismiss_turn clears it"),
     "finished_turn": Words("dismiss_turn clears it"),
+    "near_budget": _DISMISS_ITEM,
+    "weekly_report": _DISMISS_ITEM,
     "queued_input": Words("why, with the wake's id, says what holds it"),
 }
 
@@ -120,6 +123,8 @@ def _action(item: Item, options: Sequence[str]) -> str | None:
         "start_card": ["send", "start_card", f"card={item.ref}", "holder=terminal"],
         "dismiss_card": ["send", "dismiss_card", f"card={item.ref}"],
         "set_card_budget": ["send", "set_card_budget", f"card={item.ref}", "limit_usd=AMOUNT"],
+        "set_agent_budget": ["send", "set_agent_budget", f"agent={item.ref}", "limit_usd=AMOUNT"],
+        "dismiss_item": ["report", f"--week={item.preview}"],
         "cancel_wake": ["send", "cancel_wake", f"wake={item.ref}"],
         "mark_read": ["send", "mark_read", f"room={item.room}", f"message={item.ref}"],
     }

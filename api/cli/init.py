@@ -48,6 +48,9 @@ def init(
     send_text: Annotated[
         bool, typer.Option("--send-text", help="Send typed turns' titles and last texts to another machine's ledger.")
     ] = False,
+    branch_cards: Annotated[
+        bool, typer.Option("--branch-cards", help="Book usage to a card for each git branch.")
+    ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take out what this added.")] = False,
 ) -> None:
     """Connect Claude Code in this folder to your inbox. It is safe to repeat."""
@@ -69,7 +72,16 @@ def init(
             )
         with _ledger() as (ledger, token, is_running):
             record = project.plan(ledger, room, agent, person or os.environ.get("ATTENTION_ACTOR") or None)
-            project.set_up(ledger, token, record, bell=bell, sandboxed=sandbox, reply=reply, send_text=send_text)
+            project.set_up(
+                ledger,
+                token,
+                record,
+                bell=bell,
+                sandboxed=sandbox,
+                reply=reply,
+                send_text=send_text,
+                branch_cards=branch_cards,
+            )
             return _print_next_steps(ledger, record, is_running=is_running, bell=bell, sandboxed=sandbox)
     except BadHook as error:
         raise Failure(str(error)) from None

@@ -19,6 +19,7 @@ from ledger.contract.values import Id
 from ledger.hosts.claude import settings
 from ledger.hosts.claude.owner_settings import owner_settings
 from ledger.hosts.gatekeeper.context import file_name
+from ledger.hosts.transcripts.calls import project_of
 
 
 class Record(Model):
@@ -57,12 +58,32 @@ def _usual_person(service: Client) -> str:
     return owners.pop() if len(owners) == 1 else getpass.getuser()
 
 
+def _home_of(folder: Path) -> Path:
+    return local.data_folder() / "projects" / file_name(str(folder), folder.name or "project")
+
+
+def agent_for(service: Client, host: str, worked_in: str | None) -> str:
+    """That of the project that `init` set up in the folder or above it. Otherwise one is made, named as by `init`."""
+    for folder in (Path(worked_in), *Path(worked_in).parents) if worked_in else ():
+        if (file := _home_of(folder) / "setup.json").exists():
+            agent = Record.model_validate_json(file.read_bytes()).agent
+            if _find(service.acting_as(agent), reads.me()):
+                return agent
+    agent = "-".join(filter(None, (host, project_of(worked_in))))[:200]
+    if not _find(service.acting_as(agent), reads.me()):
+        person = _usual_person(service)
+        if not _find(service.acting_as(person), reads.me()):
+            service.send(SetAccount(account=person, kind="person"))
+        service.send(SetAccount(account=agent, kind="agent", owner=person))
+    return agent
+
+
 class Project:
     def __init__(self, folder: Path) -> None:
         self.name = folder.name or "project"
-        self.key = file_name(str(folder), self.name)
+        self._home = _home_of(folder)
+        self.key = self._home.name
         self.settings_file = folder / ".claude" / "settings.local.json"
-        self._home = local.data_folder() / "projects" / self.key
         self.token_file, self._record_file = self._home / "agent-token", self._home / "setup.json"
         self.record = Record.model_validate_json(self._record_file.read_bytes()) if self._record_file.exists() else None
         self._bytes = self.settings_file.read_bytes() if self.settings_file.exists() else None

@@ -22,7 +22,7 @@ from ledger.client import local
 from ledger.store.channel_keys import ChannelKeys
 from ledger.store.setup import open_log
 from projections.catalog import VIEWS
-from projections.usage.prices import BadPriceFile, read_prices
+from projections.usage.prices import BadPriceFile, read_prices, usable_prices
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -89,6 +89,7 @@ def run(
         read_prices(settings.prices)
     except BadPriceFile as error:
         raise Failure(str(error)) from None
+    usable_prices(settings.prices)  # to fall back on, should the file be spoiled later
     app = create_app(settings)
     log = app.state.log = open_log(database, VIEWS)
     name = log.database.name if log.database.shared else str(Path(database).absolute())

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_pascal
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from ledger.contract.errors import Problem
-from ledger.contract.webhooks import AttentionNeeded, BadgeFell
+from ledger.contract.webhooks import AttentionNeeded, BadgeFell, ReportReady
 from ledger.domain.model import Aggregate, Event
 from ledger.domain.rules.registry import AGGREGATES
 from projections.audit.feed import id_names, public_fields
@@ -20,15 +20,17 @@ _RETRIED: dict[int | str, dict[str, Any]] = {"default": {"description": "Any sta
 _TIME: Any = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
-def _widen_numbers(node: object) -> None:
-    """Generators take a number with no format for 32 bits, which a week's tokens overflow."""
+def _spell_out(node: object) -> None:
+    """Generators need a type beside an enum, and take a number with no format for 32 bits, which tokens overflow."""
     if isinstance(node, dict):
+        if "enum" in node:
+            node.setdefault("type", "string")
         if node.get("type") in ("integer", "number"):
             node.setdefault("format", "int64" if node["type"] == "integer" else "double")
         node = list(node.values())
     if isinstance(node, list):
         for child in node:
-            _widen_numbers(child)
+            _spell_out(child)
 
 
 def _data_type(kind: type[Aggregate], event: type[Event]) -> type[msgspec.Struct]:
@@ -61,6 +63,9 @@ def _describe_webhooks(app: FastAPI) -> None:
     @app.webhooks.post("attention.badge", description=BadgeFell.__doc__, responses=_RETRIED)
     def badge_fell(body: BadgeFell) -> None: ...
 
+    @app.webhooks.post("attention.report", description=ReportReady.__doc__, responses=_RETRIED)
+    def report_ready(body: ReportReady) -> None: ...
+
 
 def install(app: FastAPI) -> None:
     describe = app.openapi
@@ -73,7 +78,7 @@ def install(app: FastAPI) -> None:
             document = describe()
         document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
         document["components"]["schemas"] |= _event_schemas()
-        _widen_numbers(document)
+        _spell_out(document)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

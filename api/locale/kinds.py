@@ -44,6 +44,7 @@ KINDS = {
             "usage_limit": Words("{agent} has reached its usage limit"),
             "billing": Words("{agent} has a billing problem"),
             "login": Words("{agent} needs to log in"),
+            "budget": Words("{agent} has spent its budget"),
             None: Words("{agent} is unavailable"),
         },
     ),
@@ -83,10 +84,12 @@ KINDS = {
             "failed": Words("Failed"),
             "reported": Words("Stalled on its board"),
             "over_budget": Words("Over budget"),
+            "unpriced": Words("Unpriced calls"),
         },
         {
             "failed": Words("A card of {agent}'s failed"),
             "over_budget": Words("A card of {agent}'s is over its budget"),
+            "unpriced": Words("A card of {agent}'s has calls that its budget cannot count"),
             None: Words("A card of {agent}'s has stalled"),
         },
     ),
@@ -95,6 +98,17 @@ KINDS = {
     ),
     "finished_turn": KindWords(
         Words("Finished"), Words("Finished turns"), "done", "green", {}, {None: Words("{agent} has finished its turn")}
+    ),
+    "near_budget": KindWords(
+        Words("Budgets"),
+        Words("Budgets nearly spent"),
+        "report",
+        "yellow",
+        {},
+        {None: Words("{agent} has spent 80% of its budget")},
+    ),
+    "weekly_report": KindWords(
+        Words("Reports"), Words("Weekly reports"), "report", "green", {}, {None: Words("Last week's report is ready")}
     ),
     "queued_input": KindWords(
         Words("Queued"),

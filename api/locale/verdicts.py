@@ -45,6 +45,7 @@ CAUSES = {
     "usage_limit": Words("Usage limit reached"),
     "billing": Words("Billing problem"),
     "login": Words("Not logged in"),
+    "budget": Words("Over budget"),
 }
 
 SESSION_STATES = {

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from api.notify.reports import due_reports
 from api.notify.sender import THE_SERVER, PushSender
 from api.server.push_settings import PushSettings
 from api.server.service import Ledger
@@ -20,6 +21,7 @@ from ledger.domain.model import Instant
 from ledger.domain.rules.pushes import GiveNotice, TellBadge, plan
 from ledger.domain.rules.rule import SERVICE, Actor
 from ledger.domain.state.pushes import WAITING_PUSHES, Channel, Push
+from ledger.domain.state.schedules import Schedule
 from ledger.store.facts import StoredFacts
 from ledger.store.sql import Session
 from ledger.store.views import Changes
@@ -37,7 +39,8 @@ _PAUSE = 0.05
 _LONGEST_SLEEP = 15.0
 """While something is due, since the clock can jump."""
 _FINISH_WITHIN = 1.0
-_CHANNELS, _PUSHES = "channels", "pushes"
+_CHANNELS, _PUSHES, _REPORTS = "channels", "pushes", "reports"
+_REPORTS_AGAIN_IN = 60.0
 
 
 class Pusher:
@@ -55,6 +58,7 @@ class Pusher:
         """Each with the position at which it last happened."""
         self._falls_at: Instant | None = None
         self._send_at: Instant | None = None
+        self._reports_at: Instant | None = None
         self._sending: dict[str, dict[str, asyncio.Task[None]]] = {route: {} for route in _SENDING_AT_ONCE}
 
     def committed(self, changes: Changes | None) -> None:
@@ -65,6 +69,8 @@ class Pusher:
         heard = query.pushable_topics(changes) if self._with_channels or self._terms.webhook else set()
         for change in changes.of(Channel):
             heard |= {_CHANNELS, topics.account(change.after.account)}
+        if changes.of(Schedule):
+            heard.add(_REPORTS)
         if changes.of(Push):
             heard.add(_PUSHES)
         if heard:
@@ -93,7 +99,10 @@ class Pusher:
             await asyncio.sleep(max(_PAUSE, min(time.monotonic() - began, 1), 1 if self._heard is None else 0))
 
     async def _sleep(self) -> None:
-        due = [*self._look_at.values(), *(at for at in (self._send_at, self._falls_at) if at is not None)]
+        due = [
+            *self._look_at.values(),
+            *(at for at in (self._send_at, self._falls_at, self._reports_at) if at is not None),
+        ]
         with suppress(TimeoutError):
             async with asyncio.timeout(min(min(due) - self._ledger.now(), _LONGEST_SLEEP) if due else None):
                 await self._signalled.wait()
@@ -107,6 +116,8 @@ class Pusher:
                 await self._schedule(heard)
                 await self._give_notices()
                 await self._tell_badges()
+                if heard is None or _REPORTS in heard or (self._reports_at or float("inf")) <= self._ledger.now():
+                    await self._post_reports()
                 if heard is None or _PUSHES in heard or (self._send_at or float("inf")) <= self._ledger.now():
                     await self._dispatch()
             except Exception as error:
@@ -163,6 +174,17 @@ class Pusher:
             await self._run(commands[start : start + MAX_BATCH])
         self._falls = dict(self._falls.items() - falls)
         self._falls_at = self._ledger.now() + self._settings.push_merge if self._falls else None
+
+    async def _post_reports(self) -> None:
+        """A mistake in the price file holds these back, and no push."""
+        self._reports_at = None
+        try:
+            await self._run(
+                await self._ledger.read(THE_SERVER, lambda facts, _: due_reports(facts, self._terms.webhook))
+            )
+        except Refusal as refusal:
+            logger.warning("Monday's reports wait: %s", refusal.detail)
+            self._reports_at = self._ledger.now() + _REPORTS_AGAIN_IN
 
     async def _run(self, commands: Sequence[Command[Done]]) -> None:
         for outcome in await self._ledger.run_all(SERVICE, commands) if commands else ():

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import tenacity
 
 from api.notify.channels import log_missing_key, url_of
+from api.notify.reports import room_report
 from api.notify.wording import compose
 from api.server.push_settings import PushSettings
 from api.server.service import Ledger, Reader
@@ -20,11 +21,16 @@ from ledger.client.retries import IF_UNAVAILABLE
 from ledger.contract.base import Command, R_co
 from ledger.contract.errors import Refusal
 from ledger.contract.inbox import Badge, Item
+from ledger.contract.values import as_time
+from ledger.contract.webhooks import ReportReady, RoomReport
 from ledger.domain.rules.pushes import ReportPush, SendResult, TryPush
+from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import SERVICE, Actor
 from ledger.domain.state.pushes import REPORT_WITHIN, Channel, Push
+from ledger.domain.state.schedules import Schedule
 from ledger.store.facts import StoredFacts
 from projections.pushes.query import standing_items
+from projections.queries import Reading
 
 if TYPE_CHECKING:
     from api.notify.webhook import Platform
@@ -42,16 +48,20 @@ class _Prepared(NamedTuple):
     channel: Channel | None
     items: list[Item]
     badge: Badge
+    report: RoomReport | None
 
     @property
     def reminder(self) -> bool:
         return self.push.only_reminds([item.id for item in self.items])
 
 
-def _prepare(push: Push, facts: StoredFacts, _: Actor) -> _Prepared:
+def _prepare(push: Push, facts: Reading, _: Actor) -> _Prepared:
     standing, wanted = standing_items(facts.session, push.queued.account, facts.now), set(push.items)
     channel = facts.get(Channel, push.queued.channel) if push.queued.channel else None
-    return _Prepared(push, channel, [item for id, item in standing.items.items() if id in wanted], standing.badge)
+    report = room_report(facts, existing(facts, Schedule, push.queued.report)) if push.queued.report else None
+    return _Prepared(
+        push, channel, [item for id, item in standing.items.items() if id in wanted], standing.badge, report
+    )
 
 
 def _lacks_key(push: Push, facts: StoredFacts, _: Actor) -> bool:
@@ -119,13 +129,15 @@ class PushSender:
         return await retrying(self._ledger.run, SERVICE, command)
 
     def _send(self, prepared: _Prepared) -> SendResult:
-        push, channel, items, badge = prepared
+        push, channel, items, badge, report = prepared
         if push.items and not items:
             return SendResult("settled")
         if channel and not channel.removed:
             return self._send_to_channel(channel, prepared)
         if channel or self._platform is None:
             return SendResult("destination_removed")
+        if report:
+            return self._platform.send(push.id, ReportReady(timestamp=as_time(push.at), data=report).model_dump_json())
         from api.notify.webhook import payload
 
         return self._platform.send(push.id, payload(push, items, badge, self._base_url, reminder=prepared.reminder))

@@ -17,6 +17,7 @@ _LINES = 5
 _SEVERAL = Words("{count} things need you")
 _REMINDER = Words("Still waiting: {title}")
 _WHERE = Words("In {room}")
+_OPEN = Words("It is in your inbox.")
 _LINE = Words("{title}, in {room}")
 _MORE = Words("and {count} more")
 _TRIAL_TITLE = Words("Pushes work")
@@ -72,12 +73,12 @@ def compose(
 
     if len(items) == 1:
         title, room = said(items[0])
-        body = _WHERE.say(language, room=room)
+        body = _WHERE.say(language, room=room) if room else _OPEN.say(language)
     else:
         title = _SEVERAL.say(language, count=len(items))
         alike = list(Counter(map(said, items)).items())
         lines = [
-            _LINE.say(language, title=what, room=room) + (f" ×{count}" if count > 1 else "")
+            (_LINE.say(language, title=what, room=room) if room else what) + (f" ×{count}" if count > 1 else "")
             for (what, room), count in alike[:_LINES]
         ]
         if rest := sum(count for _, count in alike[_LINES:]):

@@ -1,1 +1,1 @@
-"""The weekly report as people read it: in a spreadsheet, a room or a terminal."""
+"""Reports as people read them: in a spreadsheet, a room or a terminal."""

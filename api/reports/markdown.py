@@ -2,10 +2,8 @@
 
 import re
 
-from api.locale import Language
-from api.reports.outline import Line, Table, outline
+from api.reports.outline import Line, Outline, Table
 from api.visible import visible
-from ledger.contract.reports import WeeklyReport
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&@#!]")
 _SPACE = "\u2002"
@@ -27,7 +25,7 @@ def _table(table: Table) -> str:
     return "\n".join([_row(table.heading), rule, *map(_row, table.lines)])
 
 
-def as_markdown(report: WeeklyReport, language: Language) -> str:
-    title, summary, tables, caveats = outline(report, language)
+def as_markdown(report: Outline) -> str:
+    title, summary, tables, caveats = report
     blocks = [f"## {_text(title)}", "\n".join(f"- {_text(line)}" for line in summary + caveats), *map(_table, tables)]
     return "\n\n".join(blocks) + "\n"

@@ -1,18 +1,30 @@
 """What a report says, in order, for Markdown and the terminal to lay out. Any string here may hold users' text."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 from typing import NamedTuple
 
 from api.locale import Language, Words
 from api.reports import figures
 from ledger.contract.cards import CardState
-from ledger.contract.reports import CardUsage, Totals, WeeklyReport
+from ledger.contract.reports import CardUsage, Division, Totals, UsageReport, UsageRow, WeeklyReport
 
 _TITLE = Words("Usage in {week}: {first} to {last}, {tz}")
+_PERIOD_TITLE = Words("Usage from {first} to {last}, {tz}")
+DIVISIONS: dict[Division, Words] = {
+    "day": Words("Day"),
+    "week": Words("Week"),
+    "month": Words("Month"),
+    "card": Words("Card"),
+    "room": Words("Room"),
+    "agent": Words("Agent"),
+    "model": Words("Model"),
+    "project": Words("Project"),
+    "session": Words("Session"),
+}
+_NONE = Words("(none)")
 _IN_ROOM = Words(", room {room}")
 _TOTAL = Words("{cost} in all. Calls: {calls:,}. Tokens: {tokens}. Cache hit rate: {hits}.")
-_NOTHING = Words("No usage was recorded in this week.")
+_NOTHING = Words("No usage was recorded in this period.")
 _BEFORE = Words("The week before: {cost}.")
 _CHANGE = Words("Change: {change} from {cost} the week before.")
 _WAKES = Words("Wakes: {requested:,}. Deliveries: {deliveries:,} made, {consumed:,} consumed, {blocked:,} blocked.")
@@ -30,6 +42,7 @@ _STATES: dict[CardState, Words] = {
     "cancelled": Words("cancelled"),
 }
 _LONGEST_TITLE = 100
+_LONGEST_SESSION_TITLE = 60
 _DEEPEST_INDENT = 8
 
 
@@ -92,9 +105,14 @@ def _card_table(report: WeeklyReport, language: Language) -> Table:
     return Table(_heading(language, (_CARD, _STATE), _OWN), lines)
 
 
+def _session(id: str | None, title: str | None, language: Language) -> str:
+    """With its id, since `reassign_usage` takes that."""
+    return f"{title[:_LONGEST_SESSION_TITLE]} ({id})" if title else id or _NO_SESSION.say(language)
+
+
 def _tables(report: WeeklyReport, language: Language) -> list[Table]:
     sessions = [
-        Line([each.session or _NO_SESSION.say(language), each.agent], _figures(each.total, language))
+        Line([_session(each.session, each.title, language), each.agent], _figures(each.total, language))
         for each in report.sessions
     ]
     models = [Line([each.model], _figures(each.total, language)) for each in report.models]
@@ -104,21 +122,36 @@ def _tables(report: WeeklyReport, language: Language) -> list[Table]:
     return cards + [Table(_heading(language, texts), lines) for texts, lines in others if lines]
 
 
-def outline(report: WeeklyReport, language: Language) -> Outline:
-    first, total = report.since.date(), report.total
-    title = _TITLE.say(language, week=report.week, first=first, last=first + timedelta(6), tz=report.tz)
-    if report.room:
-        title += _IN_ROOM.say(language, room=report.room)
+def row_name(row: UsageRow, language: Language) -> str:
+    name = _HIDDEN.say(language) if row.hidden else row.title or row.key or _NONE.say(language)
+    return " ".join(name.split())[:_LONGEST_TITLE]
+
+
+def _rows(report: UsageReport, language: Language) -> list[Table]:
+    lines = [Line([row_name(row, language)], _figures(row.total, language)) for row in report.rows]
+    lines.append(Line([_ALL.say(language)], _figures(report.total, language), strong=True))
+    return [Table(_heading(language, [DIVISIONS[report.by]]), lines)] if report.rows else []
+
+
+def _week_in_brief(report: WeeklyReport, language: Language) -> list[str]:
+    change, before = figures.change(report), figures.money(report.previous_week, language)
+    summary = [(_CHANGE if change else _BEFORE).say(language, change=change, cost=before)]
+    return (
+        [*summary, _WAKES.say(language, **dict(report.wakes))] if any(count for _, count in report.wakes) else summary
+    )
+
+
+def outline(report: WeeklyReport | UsageReport, language: Language) -> Outline:
+    total, days = report.total, {"first": report.since.date(), "last": figures.last_day(report), "tz": report.tz}
     shown = {"cost": figures.money(total, language), "tokens": figures.tokens(total.tokens)}
     summary = [
         (_TOTAL if total.calls else _NOTHING).say(language, calls=total.calls, hits=figures.hit_rate(total), **shown)
     ]
-    change = figures.change(report)
-    summary.append(
-        (_CHANGE if change else _BEFORE).say(
-            language, change=change, cost=figures.money(report.previous_week, language)
-        )
-    )
-    if any(count for _, count in report.wakes):
-        summary.append(_WAKES.say(language, **dict(report.wakes)))
-    return Outline(title, summary, _tables(report, language), figures.caveats(report, language))
+    if isinstance(report, WeeklyReport):
+        title, tables = _TITLE.say(language, week=report.week, **days), _tables(report, language)
+        summary += _week_in_brief(report, language)
+    else:
+        title, tables = _PERIOD_TITLE.say(language, **days), _rows(report, language)
+    if report.room:
+        title += _IN_ROOM.say(language, room=report.room)
+    return Outline(title, summary + figures.notes(report, language), tables, figures.caveats(report, language))

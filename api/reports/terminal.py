@@ -4,10 +4,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from api.locale import Language
-from api.reports.outline import Line, Table, outline
+from api.reports.outline import Line, Outline, Table
 from api.visible import visible
-from ledger.contract.reports import WeeklyReport
 
 _NARROWEST = 36
 """A host session's id fits, so that it can be copied."""
@@ -39,8 +37,8 @@ def _laid_out(table: Table, width: int | None) -> Text:
     return text
 
 
-def print_report(console: Console, report: WeeklyReport, language: Language) -> None:
-    title, summary, tables, caveats = outline(report, language)
+def print_report(console: Console, report: Outline) -> None:
+    title, summary, tables, caveats = report
     console.print(visible(title), style="bold", soft_wrap=True)
     console.print("\n".join(summary), soft_wrap=True)
     for table in tables:

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 from api.web.budgets import costs_shown
 from api.web.request_parts import lay_out
+from ledger.contract.agents import GetAgent
 from ledger.contract.directory import GetRoom
+from ledger.contract.reports import GetWeeklyReport
 from ledger.domain.kinds import FILED
 from ledger.domain.previews import permission_preview, preview
 from ledger.domain.rules import serializers
@@ -19,17 +21,21 @@ from ledger.domain.rules.rights import (
     who_resolves,
 )
 from ledger.domain.rules.snoozes import known_item
+from ledger.domain.state.agent_budgets import AgentBudget
 from ledger.domain.state.availability import Availability
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
 from ledger.domain.state.directory import Account
 from ledger.domain.state.permissions import Permission
+from ledger.domain.state.schedules import Schedule
 from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import Wake
 from projections import personal
+from projections.agents import get_agent
 from projections.lanes import agent_lanes
 from projections.queries import Reading
 from projections.rooms import get_room
+from projections.usage.report import get_weekly_report
 
 _LISTED = 8
 
@@ -73,8 +79,16 @@ def _turn(facts: Reading, me: Account, turn: Turn) -> dict[str, Any]:
     return {"gist": preview(wakes[0].text if wakes else view.title or ""), "turn": view, "wakes": wakes}
 
 
-def _availability(facts: Reading, me: Account, lost: Availability) -> dict[str, Any]:
-    return {"gist": existing(facts, Account, lost.agent).display_name[:200], "is_owner": owns(facts, me, lost.agent)}
+def _agent(facts: Reading, me: Account, subject: Availability | AgentBudget) -> dict[str, Any]:
+    is_owner = owns(facts, me, subject.agent)
+    budget = get_agent(facts, GetAgent(subject.agent)).budget if is_owner else None
+    return {"gist": existing(facts, Account, subject.agent).display_name[:200], "is_owner": is_owner, "budget": budget}
+
+
+def _schedule(facts: Reading, me: Account, schedule: Schedule) -> dict[str, Any]:
+    terms, week = schedule.terms, schedule.last.week if schedule.last else "last"
+    room = terms.room if terms.room and sees_room(facts, me, terms.room) else None
+    return {"gist": week, "report": get_weekly_report(facts, GetWeeklyReport(week, terms.tz, room))}
 
 
 def _card(facts: Reading, me: Account, card: Card) -> dict[str, Any]:
@@ -88,7 +102,9 @@ def _card(facts: Reading, me: Account, card: Card) -> dict[str, Any]:
 _EXTRAS: dict[str, Callable[[Reading, Account, Any], dict[str, Any]]] = {
     "pending_permission": _permission,
     "blocked_delivery": _delivery,
-    "agent_unavailable": _availability,
+    "agent_unavailable": _agent,
+    "near_budget": _agent,
+    "weekly_report": _schedule,
     "stalled_turn": _turn,
     "finished_turn": _turn,
     "stalled_card": _card,
@@ -104,7 +120,7 @@ def _filed(facts: Reading, me: Account, item: str, name: str, id: str) -> Detail
     actions = [action for action, who in trouble.actions.items() if who.allows(facts, me)] if trouble else []
     agent = trouble.audience.agent if trouble else subject.agent
     # Someone whose wake waits for an agent may not be in the room where it became unavailable.
-    room = subject.room if sees_room(facts, me, subject.room) or owns(facts, me, agent) else ""
+    room = subject.room if subject.room and (sees_room(facts, me, subject.room) or owns(facts, me, agent)) else ""
     return Detail(item, name, room, agent, trouble is not None, more.get("gist", ""), more, actions)
 
 
@@ -130,7 +146,8 @@ def _unread(facts: Reading, me: Account, item: str, room: str) -> Detail:
     found = personal.newest_unread(facts, member, _LISTED + 1)
     messages = [serializers.message_view(each) for each in reversed(found[:_LISTED])]
     more = {"messages": messages, "has_more": len(found) > _LISTED, "muted": member.muted}
-    return Detail(item, "unread", room, None, bool(messages), preview(messages[-1].text) if messages else "", more)
+    stands = bool(messages or member.marked_unread)
+    return Detail(item, "unread", room, None, stands, preview(messages[-1].text) if messages else "", more)
 
 
 def detail_of(facts: Reading, me: Account, item: str) -> Detail:

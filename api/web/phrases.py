@@ -40,6 +40,10 @@ MEANINGS = {
     "lapsed": Words("{agent} stopped working on this card, which is queued again."),
     "not_started": Words("{agent} was given this card and has not started it."),
     "failed": Words("{agent} could not finish this card."),
+    "unpriced": Words(
+        "Some of this card's calls have no price, so its budget cannot count them. Add their models to the price file."
+    ),
+    "agent_budget": Words("{agent} has spent its budget. This waits until the period ends or the limit rises."),
     "reported": Words("The platform's board says that this card has stalled."),
     "due": Words("Nothing holds this back."),
     "paused": Words("{agent} is paused. This waits until it is resumed."),

@@ -1,7 +1,9 @@
 """Short names for the queries about usage."""
 
-from ledger.contract.reports import GetWeeklyReport
+from ledger.contract.reports import GetUsageReport, GetWeeklyReport, ListReportSchedules
 from ledger.contract.usage import GetCall
 
 call = GetCall
 weekly_report = GetWeeklyReport
+report = GetUsageReport
+schedules = ListReportSchedules

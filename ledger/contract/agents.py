@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from ledger.contract.base import Command, Done, Model, Query, SetCommand
-from ledger.contract.values import Count, Flag, Id, Period, Seconds
+from ledger.contract.periods import Unit, ZoneName
+from ledger.contract.values import Count, Dollars, Flag, Id, Period, Seconds
 from ledger.contract.windows import AssignmentView, WindowView
 
 Hold = Literal[
@@ -48,6 +49,26 @@ class ResumeAgent(Command[Done]):
     agent: Id
 
 
+class SetAgentBudget(Command[Done]):
+    """Limit what an agent may cost in each day, week or month, or with null lift the limit. Past it, it is held."""
+
+    agent: Id
+    limit_usd: Dollars | None
+    per: Unit | None = None
+    tz: ZoneName = "UTC"
+
+
+class BudgetView(Model):
+    """`spent_usd` is for the present period, which ends at `until`."""
+
+    limit_usd: str
+    per: Unit
+    tz: str
+    spent_usd: str
+    unpriced_calls: int
+    until: AwareDatetime
+
+
 class PolicyView(Model):
     paused: bool
     debounce: float
@@ -63,9 +84,9 @@ class PolicyView(Model):
 
 
 class Unavailability(Model):
-    """From `retry_at`, one lane is let through as a trial."""
+    """From `retry_at`, one lane is let through as a trial. For a budget, that is the end of its period."""
 
-    cause: Cause
+    cause: Literal[Cause, "budget"]
     since: AwareDatetime
     retry_at: AwareDatetime
 
@@ -90,6 +111,7 @@ class AgentView(Model):
     assignments: list[AssignmentView]
     lanes: list[LaneView]
     unavailable: Unavailability | None = None
+    budget: BudgetView | None = None
 
 
 class GetAgent(Query[AgentView], path="/v1/agents/{id}"):

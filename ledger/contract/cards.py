@@ -10,8 +10,8 @@ from ledger.contract.wakes import Outcome
 from ledger.contract.windows import Epoch
 
 CardState = Literal["queued", "working", "done", "failed", "cancelled"]
-Stall = Literal["lost", "lapsed", "not_started", "failed", "reported", "over_budget"]
-GateReason = Literal["not_assignee", "not_working", "room_archived", "paused", "card_budget"]
+Stall = Literal["lost", "lapsed", "not_started", "failed", "reported", "over_budget", "unpriced"]
+GateReason = Literal["not_assignee", "not_working", "room_archived", "paused", "card_budget", "agent_budget"]
 
 
 class RecordCard(Command[Woken]):

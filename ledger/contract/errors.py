@@ -13,7 +13,7 @@ Code = Literal[
     "internal", "unavailable", "id_conflict", "kind_fixed", "stale_epoch", "stale_revision", "not_queued",
     "already_reported", "not_blocked", "already_settled", "card_mirrored", "card_held", "card_finished",
     "open_children", "not_running", "nothing_to_post", "out_of_order", "room_archived", "message_retracted",
-    "still_in_use",
+    "still_in_use", "over_budget",
 ]  # fmt: skip
 
 # Every other code is a conflict with the present state.
@@ -97,7 +97,7 @@ class Refusal(Exception):
 _THINGS = [
     Phrase("account"), Phrase("agent"), Phrase("room"), Phrase("message"), Phrase("window"), Phrase("wake"),
     Phrase("delivery"), Phrase("permission"), Phrase("card"), Phrase("channel"), Phrase("token"), Phrase("session"),
-    Phrase("call"), Phrase("turn"), Phrase("inbox item"),
+    Phrase("call"), Phrase("turn"), Phrase("report"), Phrase("inbox item"),
 ]  # fmt: skip
 """What `not_found` is asked about, listed for the catalogs."""
 

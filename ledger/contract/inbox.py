@@ -9,7 +9,7 @@ from ledger.contract.values import Id, Position, Seconds, Text
 
 ItemKind = Literal[
     "pending_permission", "agent_unavailable", "blocked_delivery", "stalled_turn", "stalled_card", "assigned_card",
-    "finished_turn", "queued_input", "unread",
+    "finished_turn", "near_budget", "weekly_report", "queued_input", "unread",
 ]  # fmt: skip
 """In the inbox's order."""
 ITEM_KINDS: tuple[ItemKind, ...] = get_args(ItemKind)
@@ -23,8 +23,17 @@ class SnoozeItem(Command[Done]):
     seconds: Seconds
 
 
+class DismissItem(Command[Done]):
+    """Clear an item that is only news: a budget's warning, or a report."""
+
+    item: Text
+
+
 class Item(Model):
-    """`url` leads to the platform. With `preview_cut`, fetch the whole thing before anyone acts on it."""
+    """`room` is empty for an item of no room. `url` leads to the platform.
+
+    With `preview_cut`, fetch the whole thing before anyone acts on it.
+    """
 
     id: str
     kind: ItemKind
@@ -54,6 +63,8 @@ class Counts(Model, extra="allow"):
     stalled_card: int = 0
     assigned_card: int = 0
     finished_turn: int = 0
+    near_budget: int = 0
+    weekly_report: int = 0
     queued_input: int = 0
     unread: int = 0
 

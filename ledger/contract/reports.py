@@ -1,14 +1,15 @@
-"""The weekly report."""
+"""Reports of usage: for a week, for any period, and each Monday."""
 
 from datetime import date
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
-from ledger.contract.base import Model, Query
+from ledger.contract.base import Command, Done, Model, Page, Query
 from ledger.contract.cards import CardState
-from ledger.contract.values import OptionalId
+from ledger.contract.periods import Unit, ZoneName
+from ledger.contract.values import Count, Id, OptionalId
 
 
 class Totals(Model):
@@ -23,6 +24,7 @@ class Totals(Model):
     cost_usd: str = "0"
     unpriced_calls: int = 0
     partial_calls: int = 0
+    web_searches: int = 0
 
     @property
     def cost(self) -> Decimal:
@@ -70,10 +72,11 @@ class AgentUsage(Model):
 
 
 class SessionUsage(Model):
-    """One host session's usage that has no card."""
+    """One host session's usage that has no card. Only its agent's owner and the service get its `title`."""
 
     agent: str
     session: str | None
+    title: str | None = None
     total: Totals
 
 
@@ -91,18 +94,30 @@ class WakeCounts(Model):
     blocked: int
 
 
-class WeeklyReport(Model):
+class Report(Model):
+    """`unitemized` is the part of `total` that only hosts' own totals tell of. `prices` names the price list.
+
+    An empty report has the latest `weeks_with_usage`.
+    """
+
+    tz: str
+    room: str | None
+    since: AwareDatetime
+    until: AwareDatetime
+    total: Totals
+    unitemized: Totals = Totals()
+    unpriced_models: list[str] = []  # noqa: RUF012
+    prices: str = ""
+    weeks_with_usage: list[str] = []  # noqa: RUF012
+
+
+class WeeklyReport(Report):
     """`cards` is a tree in reading order: each card comes before its sub-cards. Every list has the dearest first.
 
     `sessions` divides `no_card`. `days` is null unless asked for.
     """
 
     week: str
-    tz: str
-    room: str | None
-    since: AwareDatetime
-    until: AwareDatetime
-    total: Totals
     previous_week: Totals
     no_card: Totals
     cards: list[CardUsage]
@@ -117,6 +132,71 @@ class GetWeeklyReport(Query[WeeklyReport], path="/v1/reports/weekly"):
     """What each card, model and agent used and cost in one ISO week."""
 
     week: Annotated[str, Field(description="`this`, `last`, or an ISO week such as `2026-W40`.")] = "this"
-    tz: Annotated[str, Field(max_length=100, description="An IANA time zone.")] = "UTC"
+    tz: ZoneName = "UTC"
     room: OptionalId = None
     days: Annotated[bool, Field(description="Add each day's total.")] = False
+
+
+Division = Literal[Unit, "card", "room", "agent", "model", "project", "session"]
+DateOrTime = Annotated[
+    str | None, Field(max_length=60, description="A date, which means its start in `tz`, or a time.")
+]
+
+
+class UsageRow(Model):
+    """`key` is null for usage that has none, and for what is `hidden` from the reader. `title` names it for people."""
+
+    key: str | None
+    title: str | None = None
+    hidden: bool = False
+    total: Totals
+
+
+class UsageReport(Report):
+    """Periods come in order, and other rows with the dearest first. One with no usage is left out."""
+
+    by: Division
+    rows: list[UsageRow]
+
+
+class GetUsageReport(Query[UsageReport], path="/v1/reports/usage"):
+    """What was used and what it cost from `since`, up to but not including `until`. By default, in all time."""
+
+    since: DateOrTime = None
+    until: DateOrTime = None
+    tz: ZoneName = "UTC"
+    by: Division = "day"
+    room: OptionalId = None
+
+
+class ScheduleReport(Command[Done]):
+    """Get last week's report each Monday, or have that of a room posted there. It wakes no agent."""
+
+    id: Id
+    room: Id | None = None
+    tz: ZoneName
+    hour: Annotated[Count, Field(le=23)] = 9
+    language: Annotated[str, Field(max_length=20)] = "en"
+
+
+class CancelReport(Command[Done]):
+    """End a scheduled report."""
+
+    report: Id
+
+
+class ScheduleView(Model):
+    id: str
+    room: str | None
+    tz: str
+    hour: int
+    language: str
+    next_at: AwareDatetime
+
+
+class SchedulePage(Page[ScheduleView]):
+    pass
+
+
+class ListReportSchedules(Query[SchedulePage], path="/v1/reports/schedules"):
+    """One person's scheduled reports."""

@@ -15,7 +15,11 @@ Tokens = Annotated[int, Field(strict=True, ge=0, le=MAX_TOKENS)]
 
 
 class ModelCall(Model, extra="forbid"):
-    """One model call. The five counts never overlap. `partial` says that its output count is only a lower bound."""
+    """One model call. The five counts never overlap. `partial` says that its output count is only a lower bound.
+
+    `unitemized` marks a sum of calls that is known only from a host's own total: a later record takes its place.
+    `replaces` names records that counted this call under other ids. They count no more, and it takes over their card.
+    """
 
     id: Id
     model: Label
@@ -29,6 +33,13 @@ class ModelCall(Model, extra="forbid"):
     cache_read: Tokens = 0
     cache_write_5m: Tokens = 0
     cache_write_1h: Tokens = 0
+    web_searches: Tokens = 0
+    speed: Label | None = None
+    provider: Label | None = None
+    project: Label | None = None
+    room: Id | None = None
+    unitemized: Flag = False
+    replaces: Annotated[tuple[Id, ...], Field(max_length=4)] = ()
 
 
 class RecordUsage(ModelCall, Command[Done]):
@@ -45,11 +56,15 @@ class CallsRecorded(Done):
 
 
 class RecordCalls(Command[CallsRecorded]):
-    """Record many model calls, each as `record_usage` would, and several times as fast as a batch of those."""
+    """Record many model calls, each as `record_usage` would, and several times as fast as a batch of those.
+
+    `titles` names host sessions, for their agent's owner.
+    """
 
     CAN_BE_ASKED_AGAIN = True
 
     calls: Annotated[list[ModelCall], Field(max_length=MAX_BATCH)]
+    titles: Annotated[dict[Label, Label], Field(max_length=MAX_BATCH)] = Field(default_factory=dict)
 
 
 class CallView(Model):
@@ -69,6 +84,12 @@ class CallView(Model):
     cache_read: int
     cache_write_5m: int
     cache_write_1h: int
+    web_searches: int = 0
+    speed: str | None = None
+    provider: str | None = None
+    project: str | None = None
+    room: str | None = None
+    unitemized: bool = False
 
 
 class Reassigned(Done):

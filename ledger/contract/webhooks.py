@@ -53,3 +53,20 @@ class BadgeFell(Model):
     type: Literal["attention.badge"] = "attention.badge"
     timestamp: AwareDatetime
     data: Badge
+
+
+class RoomReport(Model):
+    """`account` scheduled it."""
+
+    room: str
+    account: str
+    week: str
+    markdown: str
+
+
+class ReportReady(Model):
+    """A mirrored room's weekly report, for the platform to post there."""
+
+    type: Literal["attention.report"] = "attention.report"
+    timestamp: AwareDatetime
+    data: RoomReport

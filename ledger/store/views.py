@@ -61,4 +61,5 @@ class View:
 
 
 Reaction = Callable[[World, Session, Changes], None]
-"""Records the events that follow from what the views now say, in the same commit. A rebuild never calls it."""
+"""Records the events that follow from what the views now say, in the same commit, even one with no other.
+A rebuild never calls it."""

@@ -167,7 +167,7 @@ class Writer:
             put_off = bool(world.deadlines.put_off)
             changes = self._save(world)
             world.begin()
-            if self._react and changes.all:
+            if self._react:
                 self._react(world, session, changes)
             if world.changes:
                 changes = Changes([*changes.all, *self._save(world).all])

@@ -73,7 +73,7 @@ def _judge_queued(facts: Facts, wake: Wake) -> Finding:
         barring = (each for each in lane.holding if (each.claim.window, each.claim.epoch) == (window.id, window.epoch))
         return Finding(wake, hold, next(barring), window)
     if hold == "agent_unavailable":
-        return Finding(wake, hold, None, window, gate.availability.retry_at)
+        return Finding(wake, hold, None, window, gate.availability.ends_at)
     running = next(iter(facts.find(SERVING_LANE, lane.lane.id, 1)), None) if hold is None else None
     return Finding(wake, hold or "due", None, window, gate.hold_ends_at(lane), running)
 

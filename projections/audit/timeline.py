@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ledger.domain.rules.gates import Routing
 from ledger.domain.rules.rights import existing
-from ledger.domain.state.availability import AgentAvailable, Availability
+from ledger.domain.state.availability import AgentAvailable, AgentWithinBudget, Availability
 from ledger.domain.state.deliveries import Delivery, DeliveryBlocked, DeliveryConsumed, DeliveryRefused
 from ledger.domain.state.permissions import PENDING_AT_WINDOW, Permission
 from ledger.domain.state.policies import EVERYTHING, Policy, Switch
@@ -127,7 +127,7 @@ class Timeline:
         policy = self._last(Policy.stream(wake.agent), wake.position)
         self._add([each for each in policy if policy_held or each.event.paused])
         lost = self._last(Availability.stream(wake.agent), wake.position)
-        self._add([each for each in lost if not isinstance(each.event, AgentAvailable)])
+        self._add([each for each in lost if not isinstance(each.event, AgentAvailable | AgentWithinBudget)])
         window = _Windows(self._facts, wake, wake.position).ringing()
         if window is None:
             self._add(self._last(routing_subject(wake.agent), wake.position))

@@ -81,8 +81,8 @@ _FILED = _found(**_FILED_COLUMNS)
 _UNAVAILABLE = "{0}.audience = 'agent/' || {1}.agent AND {0}.item = 'agent_unavailable/' || {1}.agent"
 _IS_AVAILABLE = "(SELECT 1 FROM inbox_items o WHERE {0}) IS NULL"
 _STANDS_ALONE = f"(NOT i.waits_for_agent OR {_IS_AVAILABLE.format(_UNAVAILABLE.format('o', 'i'))})"
-_IS_FOR_ME = """(SELECT 1 FROM members m WHERE m.account = :me AND m.room = i.room
-    AND NOT (i.without_deciders AND m.can_approve)) = 1"""
+_IS_FOR_ME = """(i.room = '' OR (SELECT 1 FROM members m WHERE m.account = :me AND m.room = i.room
+    AND NOT (i.without_deciders AND m.can_approve)) = 1)"""
 
 # Wakes that are only on their way are part of their turn's item, if that has stalled.
 _LANE_STANDS_ALONE = """max(s.queued) > 0 OR (
@@ -139,7 +139,7 @@ _ROOM_BEGAN = f"""(SELECT (SELECT max(position) FROM (
     UNION ALL SELECT r.marked) causes
 ) FROM read_marks r WHERE r.account = :me AND r.room = found.room)"""
 _NOT_ARCHIVED = f"""(rank IN ({ROOM}, {RANK["agent_unavailable"]})
-    OR NOT (SELECT archived FROM rooms WHERE id = found.room))"""
+    OR room = '' OR NOT (SELECT archived FROM rooms WHERE id = found.room))"""
 
 _ITEMS = f"""
 my_agents AS MATERIALIZED ({MY_AGENTS_AND_ME}),
@@ -195,7 +195,7 @@ _PAGE = _result(
     ref="coalesce(i.ref, w.id, x.id, p.room)",
     reason="i.reason",
     preview=f"coalesce(CASE WHEN {_OWNS_AGENT} THEN i.owner_preview END, i.preview, x.preview, w.preview, '')",
-    room_name=ROOM_NAME.format("here"),
+    room_name=f"coalesce({ROOM_NAME.format('here')}, '')",
     url="here.url",
     mirrored="here.mirrored",
     message="x.id",

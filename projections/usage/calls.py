@@ -6,19 +6,19 @@ from ledger.domain.state.usage import CALLS_OF_SESSION, Usage, session_id
 from ledger.store.sql import BulkStatement, Row, Session, Table
 from ledger.store.views import Changes
 from projections.usage import sums
+from projections.usage.tariffs import priced_prompt, tariff_key
 from projections.usage.work_periods import Moment, Spans, Work
 
 # `card` and `session` are empty for none. A call is `open` while its session's work decides its card, and `otherwise`
 # is its card when that session was working on none.
 CALLS = Table(
     "usage_calls",
-    "at DOUBLE PRECISION, id TEXT, card TEXT, agent TEXT, session TEXT, model TEXT, input BIGINT, output BIGINT,"
-    " cache_read BIGINT, cache_write_5m BIGINT, cache_write_1h BIGINT, partial BIGINT, open BOOLEAN, otherwise TEXT,"
-    " position BIGINT",
+    f"at DOUBLE PRECISION, id TEXT, {', '.join(f'{key} TEXT' for key in sums.KEYS)}, prompt BIGINT,"
+    f" {', '.join(f'{count} BIGINT' for count in sums.COUNTS[1:])}, open BOOLEAN, otherwise TEXT, position BIGINT",
     key=2,
     indexes=["(card, at) WHERE card <> ''"],
 )
-_AT, _ID, _CARD, _AGENT, _SESSION, _OPEN, _OTHERWISE, _POSITION = 0, 1, 2, 3, 4, 12, 13, 14
+_AT, _ID, _CARD, _AGENT, _SESSION, _OPEN, _OTHERWISE, _POSITION = 0, 1, 2, 3, 4, 16, 17, 18
 
 _BY_KEY = BulkStatement(
     "at DOUBLE PRECISION, id TEXT",
@@ -41,8 +41,9 @@ def _row(usage: Usage) -> Row:
     call = usage.call
     named, otherwise = usage.moved_to or call.card, call.delivery_card or ""
     return (
-        call.called_at, usage.id, named or otherwise, call.agent, call.session or "", call.model,
-        call.input, call.output, call.cache_read, call.cache_write_5m, call.cache_write_1h, int(call.partial),
+        call.called_at, usage.id, named or otherwise, call.agent, call.session or "", tariff_key(call),
+        call.room or "", call.project or "", priced_prompt(call), call.input, call.output, call.cache_read,
+        call.cache_write_5m, call.cache_write_1h, call.web_searches, int(call.partial),
         not named and call.session is not None, otherwise, usage.position,
     )  # fmt: skip
 
@@ -82,8 +83,10 @@ def fold(session: Session, changes: Changes, doubted: Spans) -> None:
     stored = session.query_bulk(_OPEN_DURING, [(worker, *period) for worker, period in doubted.items()])
     stored += session.query_bulk(_BY_KEY, [(was.call.called_at, was.id) for was, _ in changed if was])
     before = {row[_ID]: row for row in stored}
+    replaced = {usage.id for _, usage in changed if usage.replaced}
     latest = before | {usage.id: _row(usage) for _, usage in changed}
-    come = [row for row in _attributed(session, list(latest.values())) if row != before.get(row[_ID])]
-    gone = [before[row[_ID]] for row in come if row[_ID] in before]
+    standing = [row for row in latest.values() if row[_ID] not in replaced]
+    come = [row for row in _attributed(session, standing) if row != before.get(row[_ID])]
+    gone = [before[id] for id in (*(row[_ID] for row in come), *replaced) if id in before]
     CALLS.replace(session, gone, come)
     sums.move(session, gone, come)

@@ -10,18 +10,16 @@ from ledger.domain.state.usage import UsageRecorded
 from ledger.store.sql import BulkStatement, Row, Session
 from projections.usage.money import dollars
 from projections.usage.prices import Prices
-from projections.usage.sums import BAND_EDGES, COUNTS, FOUR_HOURS, WEEK, start_of
-from projections.usage.tariffs import Rates
+from projections.usage.sums import BAND_EDGES, COARSE, COUNTS, FINE, WEEK, Sums, start_of
+from projections.usage.tariffs import Rates, priced_prompt, tariff_key
 
 Amount = Sequence[int]
 """The fields of `Totals` in their order, with the cost in the units of `money`."""
 
-NOTHING: Amount = (0,) * 9
-CALLS, COST = 0, 6
+NOTHING: Amount = (0,) * 10
+CALLS, COST, UNPRICED = 0, 6, 7
 
-_PROMPT = "input + cache_read + cache_write_5m + cache_write_1h"
 _OF_A_CALL = ("1", *COUNTS[1:])
-_CALL_KEYS = {"session": "CASE WHEN card = '' THEN session ELSE '' END AS session"}
 
 
 def total(amounts: Sequence[Amount]) -> Amount:
@@ -29,7 +27,7 @@ def total(amounts: Sequence[Amount]) -> Amount:
 
 
 def as_totals(amount: Amount) -> dict[str, Any]:
-    calls, fresh, output, read, write_5m, write_1h, cost, unpriced, partial = amount
+    calls, fresh, output, read, write_5m, write_1h, cost, unpriced, partial, searches = amount
     return {
         "calls": calls,
         "input": fresh,
@@ -40,23 +38,28 @@ def as_totals(amount: Amount) -> dict[str, Any]:
         "cost_usd": dollars(cost),
         "unpriced_calls": unpriced,
         "partial_calls": partial,
+        "web_searches": searches,
     }
 
 
 def priced(rates: Rates | None, counts: Row) -> Amount:
-    calls, fresh, output, read, write_5m, write_1h, partial = counts
+    calls, fresh, output, read, write_5m, write_1h, searches, partial = counts
     if rates is None:
-        return calls, fresh, output, read, write_5m, write_1h, 0, calls, partial
-    a, b, c, d, e, f = rates
-    cost = a * calls + b * fresh + c * output + d * read + e * write_5m + f * write_1h
-    return calls, fresh, output, read, write_5m, write_1h, cost, 0, partial
+        return calls, fresh, output, read, write_5m, write_1h, 0, calls, partial, searches
+    a, b, c, d, e, f, g = rates
+    cost = a * calls + b * fresh + c * output + d * read + e * write_5m + f * write_1h + g * searches
+    return calls, fresh, output, read, write_5m, write_1h, cost, 0, partial, searches
 
 
 class Scope(NamedTuple):
-    """A condition on `card`, `agent` and `model`, with its parameters."""
+    """A condition on the sums' keys, with its parameters. `coarse` says that the coarse sums have those keys."""
 
     where: str = "true"
     params: Mapping[str, Any] = {}
+    coarse: bool = True
+
+    def sums(self, by: Sequence[str] = ()) -> Sums:
+        return COARSE if self.coarse and set(by) <= set(COARSE.keys) else FINE
 
 
 class _Term(NamedTuple):
@@ -81,14 +84,14 @@ def _cover(since: Instant, until: Instant, spans: Sequence[int], sign: int = 1) 
     return [_Term(span, low, high, sign), *_cover(since, low, finer, sign), *_cover(high, until, finer, sign)]
 
 
-def _select(n: int, term: _Term, keys: Sequence[str], edges: Sequence[int], where: str) -> str:
+def _select(n: int, term: _Term, table: str, keys: Sequence[str], edges: Sequence[int], where: str) -> str:
     if term.span:
         columns, counts = [*keys, "band"], COUNTS
-        source = f"usage_sums WHERE span = {term.span} AND start >= :since{n} AND start < :until{n}"
+        source = f"{table} WHERE span = {term.span} AND start >= :since{n} AND start < :until{n}"
     else:
-        cases = "".join(f" WHEN {_PROMPT} <= {edge} THEN {band}" for band, edge in enumerate(edges))
+        cases = "".join(f" WHEN prompt <= {edge} THEN {band}" for band, edge in enumerate(edges))
         band = f"CASE{cases} ELSE {len(edges)} END AS band"
-        columns, counts = [*(_CALL_KEYS.get(key, key) for key in keys), band], _OF_A_CALL
+        columns, counts = [*keys, band], _OF_A_CALL
         source = f"usage_calls WHERE at >= :since{n} AND at < :until{n}"
     columns += [f"{'-' * (term.sign < 0)}{count} AS {name}" for count, name in zip(counts, COUNTS, strict=True)]
     return f"SELECT {', '.join(columns)} FROM {source} AND {where}"
@@ -100,14 +103,14 @@ def _smallest_prompt(edges: Sequence[int], band: int) -> int:
 
 _WEEKS_OF_CARDS = BulkStatement(
     "card TEXT",
-    f"""SELECT s.card, start, model, band, {", ".join(COUNTS)} FROM given CROSS JOIN usage_sums s
+    f"""SELECT s.card, start, tariff, band, {", ".join(COUNTS)} FROM given CROSS JOIN usage_sums s
     WHERE s.card = given.card AND s.span = {WEEK}""",
 )
 _CALLS_OF_CARDS = BulkStatement(
-    "card TEXT, start BIGINT, model TEXT",
-    f"""SELECT c.card, at, c.model, {_PROMPT}, {", ".join(_OF_A_CALL)} FROM given CROSS JOIN usage_calls c
+    "card TEXT, start BIGINT, tariff TEXT",
+    f"""SELECT c.card, at, c.tariff, prompt, {", ".join(_OF_A_CALL)} FROM given CROSS JOIN usage_calls c
     WHERE c.card = given.card AND c.card <> '' AND at >= given.start AND at < given.start + {WEEK}
-      AND c.model = given.model""",
+      AND c.tariff = given.tariff""",
 )
 
 
@@ -125,20 +128,22 @@ class Meter:
     def _counts(
         self, since: Instant, until: Instant, scope: Scope, by: Sequence[str], edges: Sequence[int]
     ) -> list[Row]:
-        terms = _cover(since, until, (WEEK, FOUR_HOURS) if edges is BAND_EDGES else ())
+        terms = _cover(since, until, scope.sums(by).spans if edges is BAND_EDGES else ())
         if not terms:  # a day that a zone skipped
             return []
-        keys, params = [*by, "model"], dict(scope.params)
+        keys, params = [*by, "tariff"], dict(scope.params)
         for n, term in enumerate(terms):
             kind = int if term.span else float
             params |= {f"since{n}": kind(term.since), f"until{n}": kind(term.until)}
-        parts = " UNION ALL ".join(_select(n, term, keys, edges, scope.where) for n, term in enumerate(terms))
+        parts = " UNION ALL ".join(
+            _select(n, term, scope.sums(by).table.name, keys, edges, scope.where) for n, term in enumerate(terms)
+        )
         grouped, sums = ", ".join([*keys, "band"]), ", ".join(f"CAST(sum({name}) AS BIGINT)" for name in COUNTS)
         sql = f"SELECT {grouped}, {sums} FROM ({parts}) parts GROUP BY {grouped} HAVING sum(calls) > 0"
         return self._session.query(sql, params)
 
     def read(self, since: Instant, until: Instant, scope: Scope, by: Sequence[str] = ()) -> list[tuple[Row, Amount]]:
-        """Amounts, each under its values of the columns `by` and of `model`. Several may have the same values."""
+        """Amounts, each under its values of the columns `by` and its tariff's key. Several may have the same values."""
         found: list[tuple[Row, Amount]] = []
         n, changing = len(by), set()
         for row in self._counts(since, until, scope, by, BAND_EDGES):
@@ -157,15 +162,18 @@ class Meter:
     ) -> Iterator[tuple[Row, Amount]]:
         tariff, n = self._prices.tariff(model), len(by)
         edges = BAND_EDGES if tariff.tiers.issubset(BAND_EDGES) else sorted(tariff.tiers)
-        only = Scope(f"model = :model AND {scope.where}", {**scope.params, "model": model})
+        only = Scope(f"tariff = :tariff AND {scope.where}", {**scope.params, "tariff": model}, scope.coarse)
         for start, end in pairwise([since, *tariff.changes_within(since, until), until]):
             for row in self._counts(start, end, only, by, edges):
                 yield row[: n + 1], priced(self._rates(model, start, _smallest_prompt(edges, row[n + 1])), row[n + 2 :])
 
-    def cost_of(self, call: UsageRecorded) -> int:
-        counts = (1, call.input, call.output, call.cache_read, call.cache_write_5m, call.cache_write_1h, 0)
-        prompt = call.input + call.cache_read + call.cache_write_5m + call.cache_write_1h
-        return priced(self._prices.tariff(call.model).rates(call.called_at, prompt), counts)[COST]
+    def amount_of(self, call: UsageRecorded) -> Amount:
+        tokens = (call.input, call.output, call.cache_read, call.cache_write_5m, call.cache_write_1h)
+        rates = self._prices.tariff(tariff_key(call)).rates(call.called_at, priced_prompt(call))
+        return priced(rates, (1, *tokens, call.web_searches, 0))
+
+    def of_agent(self, agent: str, since: Instant, until: Instant) -> Amount:
+        return total([amount for _, amount in self.read(since, until, Scope("agent = :agent", {"agent": agent}))])
 
     def all_time(self, cards: Iterable[str]) -> dict[str, Amount]:
         """Each card's own usage. One with none is left out."""

@@ -1,11 +1,13 @@
 """This server's prices: the operator's price file, over the published list."""
 
+import logging
 import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
+from importlib.metadata import version
 from math import inf
 from pathlib import Path
 from typing import Annotated, Self
@@ -14,7 +16,10 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError, model
 from pydantic_core import PydanticCustomError
 
 from ledger.domain.model import Instant
-from projections.usage.tariffs import UNPRICED, Rates, Tariff, midnight, published
+from projections.usage.money import units
+from projections.usage.tariffs import UNPRICED, Billed, Rates, Tariff, midnight, published
+
+logger = logging.getLogger(__name__)
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 _Dollars = Annotated[Decimal, Field(ge=0, le=10**9, decimal_places=20)]
@@ -36,6 +41,7 @@ class Price(BaseModel, extra="forbid", defer_build=True):
     cache_read: _Dollars | None = None
     cache_write_5m: _Dollars | None = None
     cache_write_1h: _Dollars | None = None
+    web_searches: _Dollars = Decimal(0)
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
@@ -51,20 +57,22 @@ class Price(BaseModel, extra="forbid", defer_build=True):
     def start(self) -> tuple[Instant, int]:
         return midnight(self.since) if self.since else -inf, -1 if self.above is None else self.above
 
-    def tariff(self) -> Tariff:
+    def tariff(self, speed: str) -> Tariff:
         if self.input is None or self.output is None:
-            return published(self.like or "")
+            return published(self.like or "", "", speed)
         rates = Rates.per_million(self.input, self.output, self.cache_read, self.cache_write_5m, self.cache_write_1h)
-        return Tariff(lambda at, prompt: rates)
+        return Tariff(lambda at, prompt: rates._replace(web_search=units(self.web_searches, 1000)))
 
 
 class _File(BaseModel, extra="forbid", defer_build=True):
     price: list[Price] = []
 
 
-def _layered(prices: Sequence[Price], beneath: Tariff) -> Tariff:
+def _layered(prices: Sequence[Price], beneath: Tariff, speed: str) -> Tariff:
     """Of the prices that apply to a call, the latest wins, and of those the one for the longest prompts."""
-    layers = [(*price.start, price.tariff()) for price in sorted(prices, key=lambda price: price.start, reverse=True)]
+    layers = [
+        (*price.start, price.tariff(speed)) for price in sorted(prices, key=lambda price: price.start, reverse=True)
+    ]
     if layers[-1][:2] != (-inf, -1):
         layers.append((-inf, -1, beneath))
 
@@ -86,9 +94,14 @@ class Prices:
             self._own[price.model].append(price)
         self.tariff = lru_cache(maxsize=1024)(self._tariff)
 
-    def _tariff(self, model: str) -> Tariff:
-        own = self._own.get(model.lower())
-        return _layered(own, published(model)) if own else published(model)
+    def _tariff(self, key: str) -> Tariff:
+        model, provider, speed, _ = Billed.of(key)
+        own, listed = self._own.get(model.lower()), published(model, provider, speed)
+        return _layered(own, listed, speed) if own else listed
+
+    @property
+    def version(self) -> str:
+        return f"genai-prices {version('genai-prices')}" + (" + ATTENTION_PRICES" if self._own else "")
 
 
 @lru_cache(maxsize=2)
@@ -116,3 +129,19 @@ def read_prices(file: Path | None) -> Prices:
         raise BadPriceFile(f"Cannot read the price file that ATTENTION_PRICES names: {error.strerror}.") from None
     except ValueError as error:
         raise BadPriceFile(f"The price file that ATTENTION_PRICES names is wrong: {error}.") from None
+
+
+_last_good: dict[Path | None, Prices] = {}
+_last_fault: dict[Path | None, str] = {}
+
+
+def usable_prices(file: Path | None) -> Prices:
+    """For budgets and cards, which a mistake in the file must not stop: the last prices that could be read."""
+    try:
+        _last_good[file] = read_prices(file)
+        _last_fault.pop(file, None)
+    except BadPriceFile as error:
+        if _last_fault.get(file) != str(error):
+            logger.error("%s Budgets use the last prices that could be read.", error)
+        _last_fault[file] = str(error)
+    return _last_good.get(file) or _parsed(b"")

@@ -7,16 +7,47 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ledger.contract.counts import prompt_size
 from ledger.contract.values import as_time
 from ledger.domain.model import Instant
+from ledger.domain.state.usage import UsageRecorded
+from projections.usage.model_names import listed_model
 from projections.usage.money import units
 
 _DAY = 86400
 _MILLION = 10**6
 
 
+_APART = "\x1f"
+
+
+class Billed(NamedTuple):
+    """What a call's tariff depends on. As a key in the tables it is one string, which is usually just the model."""
+
+    model: str
+    provider: str = ""
+    speed: str = ""
+    unitemized: str = ""
+
+    @classmethod
+    def of(cls, key: str) -> "Billed":
+        return cls(*key.split(_APART))
+
+
+def tariff_key(call: UsageRecorded) -> str:
+    if not (call.provider or call.speed or call.unitemized or _APART in call.model):
+        return call.model
+    parts = (call.model, call.provider or "", call.speed or "", "yes" * call.unitemized)
+    return _APART.join(part.replace(_APART, " ") for part in parts)
+
+
+def priced_prompt(call: UsageRecorded) -> int:
+    """A sum of calls is no long prompt."""
+    return 0 if call.unitemized else prompt_size(call)
+
+
 class Rates(NamedTuple):
-    """In the units of `money`: for a call, and for a token of each kind."""
+    """In the units of `money`: for a call, for a token of each kind, and for a search."""
 
     call: int
     input: int
@@ -24,6 +55,7 @@ class Rates(NamedTuple):
     cache_read: int
     cache_write_5m: int
     cache_write_1h: int
+    web_search: int = 0
 
     @classmethod
     def per_million(
@@ -74,7 +106,8 @@ def _rates_of(prices: Any, prompt: int) -> Rates:
     free = Decimal(0)
     cached = map(price, ("cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok"))
     rates = Rates.per_million(price("input_mtok") or free, price("output_mtok") or free, *cached)
-    return rates._replace(call=units(price("requests_kcount") or free, 1000))
+    call, search = (units(price(name) or free, 1000) for name in ("requests_kcount", "web_searches_kcount"))
+    return rates._replace(call=call, web_search=search)
 
 
 def _tiers_of(price_lists: Iterable[Any]) -> frozenset[int]:
@@ -83,23 +116,20 @@ def _tiers_of(price_lists: Iterable[Any]) -> frozenset[int]:
 
 
 @lru_cache(maxsize=1024)
-def published(model: str) -> Tariff:
+def published(model: str, provider: str = "", speed: str = "") -> Tariff:
     """From the list that comes with genai-prices. Nothing is fetched."""
-    from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import ModelPrice, StartDateConstraint, TimeOfDateConstraint
 
-    try:
-        _, info = get_snapshot().find_provider_model(model, None, None, None)
-    except LookupError:
+    if (info := listed_model(model, provider)) is None:
         return UNPRICED
-    if isinstance(info.prices, ModelPrice):
-        price_lists, constraints = [info.prices], []
-    else:
-        price_lists, constraints = [each.prices for each in info.prices], [each.constraint for each in info.prices]
+    context = {"speed": speed, "service_tier": speed} if speed else None
+    lists: list[Any] = [] if isinstance(info.prices, ModelPrice) else [*info.prices]
+    lists += (info.price_variants or ()) if speed else ()
+    constraints = [each.constraint for each in lists]
     daily = [each for each in constraints if isinstance(each, TimeOfDateConstraint)]
     return Tariff(
-        lambda at, prompt: _rates_of(info.get_prices(as_time(at)), prompt),
-        _tiers_of(price_lists),
+        lambda at, prompt: _rates_of(info.get_prices(as_time(at), context), prompt),
+        _tiers_of([*(each.prices for each in lists), *([info.prices] if isinstance(info.prices, ModelPrice) else [])]),
         frozenset(midnight(each.start_date) for each in constraints if isinstance(each, StartDateConstraint)),
         frozenset(_seconds_of_day(hour) for each in daily for hour in (each.start_time, each.end_time)),
     )

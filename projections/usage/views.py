@@ -15,7 +15,7 @@ VIEWS = (
     View(
         "usage",
         1,
-        (activity.ACTIVITY, cards.CARDS, work_periods.WORK_PERIODS, calls.CALLS, sums.SUMS),
+        (activity.ACTIVITY, cards.CARDS, work_periods.WORK_PERIODS, calls.CALLS, sums.FINE.table, sums.COARSE.table),
         fold,
     ),
 )

@@ -38,13 +38,19 @@ def over_the_limit(resets_at):
     return fail("Too much", "rate_limit_error", 429, **headers)
 
 
-def _events(block):
+def _events(block, request):
     if block["type"] == "text":
         opening, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
     else:
         opening, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
-    message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant", "model": MODEL, "content": []}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1} | ({"speed": "fast"} if request.get("speed") else {})
+    message = {
+        "id": f"msg_{uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": request["model"],
+        "content": [],
+    }
     stop = {"stop_reason": "end_turn" if block["type"] == "text" else "tool_use"}
     return [
         {"type": "message_start", "message": message | {"usage": usage}},
@@ -58,10 +64,12 @@ def _events(block):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        block = self.server.model.reply(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        block = self.server.model.reply(request)
         failed = block["type"] == "error"
         stream = (
-            f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in ([] if failed else _events(block))
+            f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+            for event in ([] if failed else _events(block, request))
         )
         self.send_response(block.get("status", 200))
         for header in block.get("headers", {}).items():

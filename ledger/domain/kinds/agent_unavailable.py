@@ -8,6 +8,9 @@ from ledger.domain.state.directory import Account
 
 
 def trouble(lost: Availability) -> Trouble | None:
+    if lost.over_budget:
+        owner = Who(lost.agent, "")
+        return Trouble(owner, lost.passed.position, lost.passed.at, "budget", {"set_agent_budget": owner})
     if lost.cause is None:
         return None
     owner = Who(lost.agent, lost.room)

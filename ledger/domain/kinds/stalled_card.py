@@ -4,16 +4,27 @@ from functools import partial
 
 from ledger.domain.kinds.kind import FiledKind, Trouble
 from ledger.domain.previews import preview
-from ledger.domain.rules.rights import Who, sees_work, who_cancels_card, who_dismisses_card, who_edits, who_sets_budget
+from ledger.domain.rules.rights import (
+    sees_work,
+    who_cancels_card,
+    who_dismisses_card,
+    who_edits,
+    who_minds_budget,
+    who_sets_budget,
+)
 from ledger.domain.state.cards import Card
 
 
 def trouble(card: Card) -> Trouble | None:
     if card.stalled is None:
         return None
-    if card.over_budget:
-        audience = Who(card.spender, card.room, (card.person_who_made_it, card.budget.set_by))
-        since, actions = card.budget.passed_at, {"set_card_budget": who_sets_budget(card)}
+    if card.stalled in ("over_budget", "unpriced"):
+        audience, since, actions = (
+            who_minds_budget(card),
+            card.budget.passed_at,
+            {"set_card_budget": who_sets_budget(card)},
+        )
+        actions |= {} if card.over_budget else {"dismiss_card": audience}
     else:
         audience, since = who_dismisses_card(card), card.stall_at
         actions = {"dismiss_card": audience}

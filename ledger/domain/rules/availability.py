@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from ledger.contract.agents import Cause, ResumeAgent
+from ledger.contract.errors import Refusal
 from ledger.domain.model import Instant, World
 from ledger.domain.previews import preview
 from ledger.domain.rules.gates import gate_of, lane_facts
@@ -13,6 +14,7 @@ from ledger.domain.state.availability import (
     BETWEEN_TRIALS,
     AgentAvailable,
     AgentUnavailable,
+    AgentWithinBudget,
     Availability,
     TrialOpened,
     availability_of,
@@ -37,14 +39,20 @@ def make_available(world: World, agent: str) -> None:
 def resume_agent(world: World, actor: Actor, command: ResumeAgent) -> None:
     agent = known_agent(world, actor, command.agent)
     require(actor is None or actor.id == agent.owner, "Only the owner of '{agent}' resumes it.", agent=agent.id)
+    if availability_of(world, agent.id).over_budget:
+        raise Refusal("over_budget", "'{agent}' is over its budget. Raise it with set_agent_budget.", agent=agent.id)
     make_available(world, agent.id)
 
 
-def open_trial(world: World, availability: Availability, due: Instant) -> None:
+def hold_ended(world: World, availability: Availability, due: Instant) -> None:
     agent = availability.agent
+    if availability.over_budget:
+        world.record(Availability, agent, AgentWithinBudget())
+        return review_stand_ins(world, agent)
     gate = gate_of(world, agent)._replace(availability=replace(availability, cause=None))
     ready = (room for room in world.branches(QUEUED_IN_LANE, agent) if not gate.hold(lane_facts(world, agent, room)))
     world.record(Availability, agent, TrialOpened(next(ready, None)))
+    return None
 
 
-SUBJECT = Subject((Availability,), (by_either(ResumeAgent, resume_agent),), ((Availability, open_trial),))
+SUBJECT = Subject((Availability,), (by_either(ResumeAgent, resume_agent),), ((Availability, hold_ended),))

@@ -20,6 +20,7 @@ from ledger.domain.state.cards import (
     CardBudgetCleared,
     CardBudgetPassed,
     CardBudgetSet,
+    CardUnpriced,
 )
 from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account
@@ -69,12 +70,17 @@ def review_moved(world: World, before: Card | None, card: Card) -> None:
         _review_below(world, card)
 
 
-def judge_budget(world: World, card: Card, spent_usd: str, last_caller: Callable[[], str]) -> None:
+def judge_budget(world: World, card: Card, spent_usd: str, has_unpriced: bool, last_caller: Callable[[], str]) -> None:
+    def spender() -> str:
+        assignee = world.get(Account, card.assignee) if card.assignee else None
+        return assignee.id if assignee and assignee.is_agent else last_caller()
+
+    has_unpriced = has_unpriced and card.budget.limit_usd is not None
+    if has_unpriced != bool(card.budget.unpriced_by):
+        world.record(Card, card.id, CardUnpriced(spender() if has_unpriced else None))
     passed = card.budget.limit_usd is not None and Decimal(spent_usd) > Decimal(card.budget.limit_usd)
     if passed and not card.budget.passed:
-        assignee = world.get(Account, card.assignee) if card.assignee else None
-        agent = assignee.id if assignee and assignee.is_agent else last_caller()
-        _review_below(world, world.record(Card, card.id, CardBudgetPassed(spent_usd, agent)))
+        _review_below(world, world.record(Card, card.id, CardBudgetPassed(spent_usd, spender())))
     elif card.budget.passed and not passed:
         _review_below(world, world.record(Card, card.id, CardBudgetCleared()))
 

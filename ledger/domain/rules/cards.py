@@ -25,6 +25,7 @@ from ledger.domain.rules.rights import (
     visible,
     who_cancels_card,
     who_dismisses_card,
+    who_minds_budget,
 )
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
 from ledger.domain.rules.timers import card_wait_ended, card_waits, ledger_was_away
@@ -46,6 +47,7 @@ from ledger.domain.state.cards import (
     CardStarted,
     CardTimersRestarted,
     CardTimersStopped,
+    UnpricedDismissed,
 )
 from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account, Member, Room
@@ -280,10 +282,15 @@ def _in_whose_name(facts: Facts, card: Card) -> Account:
 
 def dismiss_card(world: World, actor: Account, command: DismissCard) -> None:
     card = visible(world, actor, Card, command.card)
-    shown = who_dismisses_card(card).allows(world, actor)
-    require(shown, "Only a person who is shown a card's item may dismiss it.")
-    if card.stall or card.handed:
+    if card.handed and actor.id == card.assignee:
         world.record(Card, card.id, CardDismissed())
+        return
+    shown = who_dismisses_card(card).allows(world, actor) or (
+        card.budget.unpriced_by and who_minds_budget(card).allows(world, actor)
+    )
+    require(shown, "Only a person who is shown a card's item may dismiss it.")
+    if card.stall or card.stalled == "unpriced":
+        world.record(Card, card.id, CardDismissed() if card.stall else UnpricedDismissed())
 
 
 def card_timer_ended(world: World, card: Card, due: Instant) -> None:

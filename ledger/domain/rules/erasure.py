@@ -18,11 +18,14 @@ from ledger.domain.state.directory import Account, AccountErased, Room, RoomEras
 from ledger.domain.state.messages import Message, MessageErased
 from ledger.domain.state.permissions import Permission, PermissionErased, PermissionNotesErased
 from ledger.domain.state.pushes import Channel, ChannelErased
+from ledger.domain.state.session_titles import SessionTitle, SessionTitleErased
 from ledger.domain.state.turn_events import TurnErased, TurnNamesErased
 from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import QUOTING_CARD, Wake, WakeErased
 
-_WITH_TEXTS = {kind.KIND for kind in (Message, Wake, Delivery, Turn, Permission, Card, Availability, Channel)}
+_WITH_TEXTS = {
+    kind.KIND for kind in (Message, Wake, Delivery, Turn, Permission, Card, Availability, Channel, SessionTitle)
+}
 
 
 def _all_texts(thing: Aggregate) -> Iterator[Event]:
@@ -44,6 +47,8 @@ def _all_texts(thing: Aggregate) -> Iterator[Event]:
             yield from [CardNoteErased()] if thing.finish and thing.finish.note else []
         case Availability() if thing.detail:
             yield AvailabilityErased()
+        case SessionTitle() if thing.title:
+            yield SessionTitleErased()
 
 
 def _written_by(thing: Aggregate, account: str) -> Iterator[Event]:
@@ -63,6 +68,8 @@ def _written_by(thing: Aggregate, account: str) -> Iterator[Event]:
         case Card():
             yield from [CardTitleErased()] if thing.creator == account and thing.title else []
             yield from [CardNoteErased()] if thing.finished_by == account and thing.note else []
+        case SessionTitle() if account in (thing.agent, thing.owner):
+            yield from _all_texts(thing)
         case Channel() if thing.account == account and thing.added.label:
             yield ChannelErased()
 

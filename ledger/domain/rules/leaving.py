@@ -28,6 +28,7 @@ from ledger.domain.state.directory import (
 )
 from ledger.domain.state.lanes import lane_id
 from ledger.domain.state.pushes import CHANNELS_OF, Channel, ChannelRemoved
+from ledger.domain.state.schedules import SCHEDULES_OF, ReportCancelled, Schedule
 from ledger.domain.state.tokens import TOKENS_OF, Token, TokenRevoked
 from ledger.domain.state.turn_events import TurnSessionEnded
 from ledger.domain.state.turns import ACTIVE_TURNS, OPEN_SESSIONS, Turn
@@ -98,6 +99,8 @@ def deactivate(world: World, account: Account, successor: str = "") -> list[Loop
     sign_out(world, SignOut(account=account.id))
     for channel in world.find(CHANNELS_OF, account.id):
         world.record(Channel, channel.id, ChannelRemoved())
+    for schedule in world.find(SCHEDULES_OF, account.id):
+        world.record(Schedule, schedule.id, ReportCancelled())
     make_available(world, account.id)
     rooms = _LEAVE.on(account.id, before=world.position)
     return [*cut_off(world, account.id), _PASS_ON.on(account.id, successor), rooms]

@@ -31,6 +31,7 @@ PERMISSIONS = Quota(
 )
 EDITS = Quota(1000, Phrase("edits of one message"), Phrase("Post a new message."))
 EDITED_TEXT = Quota(2_000_000, Phrase("characters in a message's earlier versions"), Phrase("Post a new message."))
+SCHEDULES = Quota(100, Phrase("scheduled reports for a person"), Phrase("Cancel one."))
 TURNS = Quota(10_000, Phrase("running turns for an agent"), Phrase("Finish some."))
 DELIVERIES_IN_TURN = Quota(50, Phrase("deliveries in one turn"), Phrase("Start another turn."))
 OPEN_CARDS = Quota(20_000, Phrase("unfinished cards made by one account"), Phrase("Finish or cancel some."))

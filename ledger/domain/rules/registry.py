@@ -8,6 +8,7 @@ from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal
 from ledger.domain.model import Aggregate, Event, Instant, World
 from ledger.domain.rules import (
+    agent_budgets,
     answers,
     availability,
     budgets,
@@ -25,6 +26,7 @@ from ledger.domain.rules import (
     policies,
     pushes,
     retention,
+    schedules,
     sign_in,
     snoozes,
     sources,
@@ -62,6 +64,8 @@ SUBJECTS = (
     snoozes.SUBJECT,
     usage.SUBJECT,
     budgets.SUBJECT,
+    agent_budgets.SUBJECT,
+    schedules.SUBJECT,
     sign_in.SUBJECT,
     pushes.SUBJECT,
     retention.SUBJECT,

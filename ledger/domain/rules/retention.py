@@ -10,6 +10,7 @@ from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.state.messages import Message, MessageErased
 from ledger.domain.state.permissions import HOLDING_INPUT, PermissionErased
 from ledger.domain.state.retention import TEXTS, Sweep, TextsSwept
+from ledger.domain.state.session_titles import TITLED, SessionTitleErased
 from ledger.domain.state.turn_events import TurnErased
 from ledger.domain.state.turns import HOLDING_TEXT
 from ledger.domain.state.wakes import OUTLIVED, Wake, WakeErased, WakeOutlived
@@ -54,7 +55,11 @@ def erase_permission_inputs(world: World, command: ErasePermissionInputs) -> Era
         until: Instant = world.now - command.older_than
         return _erase_some(world, lookup, lambda oldest: world.record(type(oldest), oldest.id, event), until)
 
-    more = some(HOLDING_INPUT, PermissionErased()) or some(HOLDING_TEXT, TurnErased())
+    more = (
+        some(HOLDING_INPUT, PermissionErased())
+        or some(HOLDING_TEXT, TurnErased())
+        or some(TITLED, SessionTitleErased())
+    )
     return Erased(position=world.position, more=more)
 
 

@@ -129,7 +129,7 @@ class Relation(NamedTuple):
 
 
 class Who(Struct, frozen=True, omit_defaults=True):
-    """Those who may see or do something: an agent's owner, and some members of a room.
+    """Those who may see or do something: an agent's owner, and some members of a room, or with no room some accounts.
 
     It is a value, so that a rule, an inbox row and the panel can all ask the same one.
     """
@@ -144,7 +144,7 @@ class Who(Struct, frozen=True, omit_defaults=True):
 
     def includes(self, relation: Relation) -> bool:
         named = relation.account in self.accounts or relation.role in self.roles
-        in_room = relation.role is not None and (named or (self.approvers and relation.can_approve))
+        in_room = (relation.role is not None or not self.room) and (named or (self.approvers and relation.can_approve))
         if self.without_deciders:
             return in_room and not (relation.can_approve or relation.owns_agent)
         return in_room or (self.agent is not None and relation.owns_agent)
@@ -180,7 +180,13 @@ def who_cancels_card(card: Card) -> Who:
     return Who(card.assignee, card.room, (card.creator, card.assignee), ("admin",))
 
 
+def who_minds_budget(card: Card) -> Who:
+    return Who(card.spender, card.room, (card.person_who_made_it, card.budget.set_by))
+
+
 def who_dismisses_card(card: Card) -> Who:
+    if card.stalled == "unpriced":
+        return who_minds_budget(card)
     if record := card.present_record:
         people = (record.by, card.assignee if card.assignee_kind == "person" else None)
         agent = card.assignee if card.assignee_kind == "agent" else None
@@ -192,7 +198,7 @@ def who_dismisses_card(card: Card) -> Who:
 
 def who_sets_budget(card: Card) -> Who:
     """Whoever is shown a passed budget may raise it, even an owner who is not in the room."""
-    agent = card.spender if card.over_budget else card.assignee
+    agent = card.spender if card.stalled in ("over_budget", "unpriced") else card.assignee
     return Who(agent, card.room, (card.person_who_made_it, card.budget.set_by), ("admin",))
 
 

@@ -24,6 +24,7 @@ from ledger.domain.rules.rights import (
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_agent, by_either, check_repeat
 from ledger.domain.rules.timers import ledger_was_away, turn_is_alive, turn_waits
 from ledger.domain.rules.turn_endings import interrupt, latest_of_session
+from ledger.domain.rules.usage import title_session
 from ledger.domain.state import turn_events as events
 from ledger.domain.state.deliveries import Delivery, DeliveryServed
 from ledger.domain.state.directory import Account
@@ -79,6 +80,8 @@ def start_turn(world: World, actor: Account, command: StartTurn) -> None:
     turn = world.record(Turn, command.id, started)
     if command.delivery:
         _join(world, actor, turn, command.delivery)
+    if command.session and title:
+        title_session(world, actor, command.session, title, command.room)
 
 
 def _has_own_item(world: World, turn: Turn) -> bool:

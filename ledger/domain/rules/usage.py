@@ -1,8 +1,13 @@
 """Recording model calls, and moving them between cards."""
 
+from collections.abc import Sequence
+from functools import cache, partial
 from math import inf, nextafter
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
+from ledger.contract.counts import merged_counts
 from ledger.contract.errors import Refusal
 from ledger.contract.usage import CallsRecorded, ModelCall, Reassigned, ReassignUsage, RecordCalls, RecordUsage
 from ledger.contract.values import as_time
@@ -13,8 +18,10 @@ from ledger.domain.rules.rights import known_agent, owns, require, visible
 from ledger.domain.rules.rule import Actor, Subject, by_agent, by_either
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
-from ledger.domain.state.directory import Account
-from ledger.domain.state.usage import CALLS_OF_SESSION, Usage, UsageReassigned, UsageRecorded, session_id
+from ledger.domain.state.directory import Account, Member, member_id
+from ledger.domain.state.session_titles import SessionTitle, SessionTitled
+from ledger.domain.state.turns import LATEST_IN_SESSION
+from ledger.domain.state.usage import CALLS_OF_SESSION, Usage, UsageReassigned, UsageRecorded, UsageReplaced, session_id
 from ledger.domain.state.wakes import Wake
 
 _Effect = Literal["added", "amended", "known", "foreign"]
@@ -26,13 +33,29 @@ def _check_card(facts: Facts, agent: Account, id: str) -> None:
         visible(facts, agent, Card, id)
 
 
-def _only_card_of(facts: Facts, agent: Account, id: str) -> str | None:
+class _Origin(NamedTuple):
+    """What a call's delivery, room or session says of it."""
+
+    room: str | None = None
+    card: str | None = None
+
+
+def _of_delivery(facts: Facts, agent: Account, id: str) -> _Origin:
     delivery = facts.get(Delivery, id)
     if delivery is None or delivery.agent != agent.id:
         visible(facts, agent, Delivery, id)
         raise Refusal("forbidden", "Delivery '{id}' went to another agent. Name one of your own.", id=id)
     cards = {wake.made.card for wake in facts.get_all(Wake, delivery.claim.wakes) if wake.made.card}
-    return cards.pop() if len(cards) == 1 else None
+    return _Origin(delivery.room, cards.pop() if len(cards) == 1 else None)
+
+
+def _origin(facts: Facts, agent: Account, delivery: str | None, room: str | None, session: str | None) -> _Origin:
+    if delivery:
+        return _of_delivery(facts, agent, delivery)
+    if room:  # an agent that has left it still owes its usage, but to no room that it was never in
+        return _Origin(room if facts.get(Member, member_id(room, agent.id)) else None)
+    turns = facts.find(LATEST_IN_SESSION, session_id(agent.id, session), 1) if session else ()
+    return _Origin(turns[0].room if turns else None)
 
 
 def _merged(known: UsageRecorded, again: UsageRecorded) -> UsageRecorded:
@@ -47,17 +70,39 @@ def _merged(known: UsageRecorded, again: UsageRecorded) -> UsageRecorded:
         known.card or again.card,
         delivered.delivery,
         delivered.delivery_card,
-        max(known.input, again.input),
-        max(known.output, again.output),
-        max(known.cache_read, again.cache_read),
-        max(known.cache_write_5m, again.cache_write_5m),
-        max(known.cache_write_1h, again.cache_write_1h),
+        *merged_counts(again if known.unitemized and again.unitemized else known, again),
         known.partial and again.partial,
+        known.speed or again.speed,
+        known.provider or again.provider,
+        known.project or again.project,
+        delivered.room if delivered.delivery else known.room or again.room,
+        known.unitemized,
     )
 
 
-def _record(world: World, agent: str, call: ModelCall, delivery_card: str | None) -> _Effect:
-    known = world.get(Usage, call.id)
+def _take_over(world: World, id: str, call: UsageRecorded, replaces: Sequence[str]) -> tuple[UsageRecorded, str | None]:
+    """Gives the call with the cards of those that it replaces, and where a person had moved them."""
+    moved_to = None
+    for old in world.get_all(Usage, replaces):
+        if old.id != id and old.call.agent == call.agent and not old.replaced:
+            world.record(Usage, old.id, UsageReplaced(id))
+            call, moved_to = replace(call, card=old.call.card or call.card), moved_to or old.moved_to
+            if old.call.delivery and not call.delivery:
+                call = replace(call, delivery=old.call.delivery, delivery_card=old.call.delivery_card)
+    return call, moved_to
+
+
+def _record(world: World, agent: str, call: ModelCall, origin: _Origin) -> _Effect:
+    known, moved_to = world.get(Usage, call.id), None
+    if known and known.call.agent != agent:
+        return "foreign"
+    # A record of another agent's, under an id that it replaces, already counts this call.
+    if (
+        call.replaces
+        and not known
+        and any(each.call.agent != agent for each in world.get_all(Usage, call.replaces) if not each.replaced)
+    ):
+        return "foreign"
     recorded = UsageRecorded(
         agent,
         call.model,
@@ -65,36 +110,51 @@ def _record(world: World, agent: str, call: ModelCall, delivery_card: str | None
         call.session,
         call.card,
         call.delivery,
-        delivery_card,
+        origin.card,
         call.input,
         call.output,
         call.cache_read,
         call.cache_write_5m,
         call.cache_write_1h,
+        call.web_searches,
         call.partial,
+        call.speed,
+        call.provider,
+        call.project,
+        origin.room,
+        call.unitemized,
     )
-    if known:
-        if known.call.agent != agent:
-            return "foreign"
-        recorded = _merged(known.call, recorded)
-        if recorded == known.call:
-            return "known"
-    world.record(Usage, call.id, recorded)
-    return "amended" if known else "added"
+    if known and known.replaced:
+        return "known"
+    position = world.position
+    if call.replaces:
+        recorded, moved_to = _take_over(world, call.id, recorded, call.replaces)
+    is_new = known is None and world.position == position
+    if known is None or (recorded := _merged(known.call, recorded)) != known.call:
+        world.record(Usage, call.id, recorded)
+    if moved_to and not (known and known.moved_to):
+        world.record(Usage, call.id, UsageReassigned(moved_to))
+    return "added" if is_new else "amended" if world.position > position else "known"
 
 
 def _record_all(world: World, agent: Account, calls: list[ModelCall]) -> list[_Effect]:
     for card in {call.card: None for call in calls if call.card}:
         _check_card(world, agent, card)
-    deliveries = {call.delivery: None for call in calls if call.delivery}
-    card_of: dict[str | None, str | None] = {id: _only_card_of(world, agent, id) for id in deliveries}
-    effects = [_record(world, agent.id, call, card_of.get(call.delivery)) for call in calls]
+    origin = cache(partial(_origin, world, agent))
+    effects = [_record(world, agent.id, call, origin(call.delivery, call.room, call.session)) for call in calls]
     # Each start or end of a card's work goes over its session's later calls again, all in one commit.
     for session in {call.session for call in calls if call.session and call.at and call.at.timestamp() > world.now}:
         ahead = (nextafter(world.now, inf), inf)
         limit = quotas.FUTURE_CALLS.limit
         quotas.FUTURE_CALLS.check(world.count(CALLS_OF_SESSION, session_id(agent.id, session), ahead, limit + 1) - 1)
     return effects
+
+
+def title_session(world: World, agent: Account, session: str, title: str, room: str | None = None) -> None:
+    """A turn's title, which comes with its room, only fills in a missing one. One that was erased stays so."""
+    known = world.get(SessionTitle, id := session_id(agent.id, session))
+    if known is None or (room is None and known.title not in ("", title)):
+        world.record(SessionTitle, id, SessionTitled(agent.id, title, agent.owner, room))
 
 
 def record_usage(world: World, actor: Account, command: RecordUsage) -> None:
@@ -104,6 +164,8 @@ def record_usage(world: World, actor: Account, command: RecordUsage) -> None:
 
 def record_calls(world: World, actor: Account, command: RecordCalls) -> CallsRecorded:
     effects = _record_all(world, actor, command.calls)
+    for session, title in command.titles.items():
+        title_session(world, actor, session, title)
     foreign = [call.id for call, effect in zip(command.calls, effects, strict=True) if effect == "foreign"]
     added, amended = effects.count("added"), effects.count("amended")
     return CallsRecorded(position=world.position, at=as_time(world.now), added=added, amended=amended, foreign=foreign)
@@ -131,10 +193,14 @@ def reassign_usage(world: World, actor: Actor, command: ReassignUsage) -> Reassi
 
 
 SUBJECT = Subject(
-    (Usage,),
+    (Usage, SessionTitle),
     (
         by_agent(RecordUsage, record_usage, lambda command: [Usage.stream(command.id)]),
-        by_agent(RecordCalls, record_calls, lambda command: [Usage.stream(call.id) for call in command.calls]),
+        by_agent(
+            RecordCalls,
+            record_calls,
+            lambda command: [Usage.stream(id) for call in command.calls for id in (call.id, *call.replaces)],
+        ),
         by_either(ReassignUsage, reassign_usage),
     ),
 )

@@ -80,7 +80,7 @@ def queue_wake(
         card=card.id if card else None,
         card_term=card.term if card else 0,
         occasion=occasion,
-        agent_unavailable=availability_of(world, agent).cause is not None,
+        agent_unavailable=availability_of(world, agent).reason is not None,
         key=key,
     )
     budgets.review_wake(world, world.record(Wake, id, queued))

@@ -162,10 +162,25 @@ class CardBudgetCleared(Event, frozen=True):
     TYPE = "card.budget_cleared"
 
 
+class CardUnpriced(Event, frozen=True):
+    """The card has a budget, and calls that count for nothing toward it. With no `agent`, it has none any more."""
+
+    TYPE = "card.unpriced"
+
+    agent: str | None
+
+
+class UnpricedDismissed(Event, frozen=True):
+    """A person knows of the card's unpriced calls."""
+
+    TYPE = "card.unpriced_dismissed"
+
+
 CardEvent = (
     CardCreated | CardAssigned | CardStarted | CardHeartbeat | CardLost | CardLapsed | CardNotStarted
     | CardTimersStopped | CardTimersRestarted | CardFinished | CardDismissed | CardRecorded
-    | CardBudgetSet | CardBudgetPassed | CardBudgetCleared | CardWorkEnded | CardTitleErased | CardNoteErased
+    | CardBudgetSet | CardBudgetPassed | CardBudgetCleared | CardUnpriced | UnpricedDismissed | CardWorkEnded
+    | CardTitleErased | CardNoteErased
     | TimersSetBack
 )  # fmt: skip
 
@@ -175,6 +190,8 @@ class Budget(Struct, frozen=True, gc=False):
     set_by: str | None = None
     passed: CardBudgetPassed | None = None
     passed_at: Instant = 0.0
+    unpriced_by: str | None = None
+    unpriced_dismissed: bool = False
 
 
 class Card(Aggregate, frozen=True):
@@ -241,13 +258,14 @@ class Card(Aggregate, frozen=True):
     @property
     def spender(self) -> str | None:
         """The agent whose owner answers for a passed budget."""
-        passed = self.budget.passed
-        return passed.agent if passed and self.assignee_kind != "agent" else self.assignee
+        caller = self.budget.passed.agent if self.budget.passed else self.budget.unpriced_by
+        return caller if caller and self.assignee_kind != "agent" else self.assignee
 
     @property
     def stalled(self) -> Stall | None:
         """A passed budget comes first, since nothing else can be mended while the card's wakes are held."""
-        return "over_budget" if self.over_budget else self.stall
+        is_unpriced = self.budget.unpriced_by and not (self.budget.unpriced_dismissed or self.finished)
+        return "over_budget" if self.over_budget else self.stall or ("unpriced" if is_unpriced else None)
 
     @property
     def timer(self) -> float | None:
@@ -317,6 +335,11 @@ class Card(Aggregate, frozen=True):
                 return replace(self, budget=replace(self.budget, limit_usd=event.limit_usd, set_by=stamp.actor))
             case CardBudgetPassed():
                 return replace(self, budget=replace(self.budget, passed=event, passed_at=at))
+            case CardUnpriced():
+                budget = replace(self.budget, unpriced_by=event.agent, unpriced_dismissed=False)
+                return replace(self, budget=budget if budget.passed else replace(budget, passed_at=at))
+            case UnpricedDismissed():
+                return replace(self, budget=replace(self.budget, unpriced_dismissed=True))
             case CardBudgetCleared():
                 return replace(self, budget=replace(self.budget, passed=None))
             case TimersSetBack():
@@ -358,6 +381,8 @@ class Card(Aggregate, frozen=True):
             yield CHILDREN.entry(self.parent, self.position)
         if self.budget.limit_usd is not None and not self.finished:
             yield BUDGETED.entry("", self.position)
+        if self.budget.unpriced_by and not self.finished:
+            yield WITH_UNPRICED.entry("", self.position)
         if self.over_budget:
             yield OVER_BUDGET.entry("", self.position)
         if self.created and self.created.top:
@@ -377,6 +402,7 @@ class Card(Aggregate, frozen=True):
 
 BUDGETED: Lookup[Card] = Lookup("budgeted")
 OVER_BUDGET: Lookup[Card] = Lookup("over_budget")
+WITH_UNPRICED: Lookup[Card] = Lookup("unpriced")
 CHILDREN: Lookup[Card] = Lookup("children")
 IN_TREE: Lookup[Card] = Lookup("tree")
 OPEN_CARDS_MADE_BY: Lookup[Card] = Lookup("open_cards")

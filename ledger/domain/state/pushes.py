@@ -126,13 +126,14 @@ class Notice(AboutItem, frozen=True):
 class PushQueued(Event, frozen=True):
     """One message is to go to one of a person's channels or, with none, to the platform's webhook. `items` are the
     inbox items that it tells of for the first time, and `reminders` those for the second. With neither, it is a
-    channel's trial, or tells the webhook of a badge."""
+    channel's trial, or gives the webhook a badge or the scheduled `report`."""
 
     TYPE = "push.queued"
     account: str
     channel: str | None
     items: tuple[str, ...] = ()
     reminders: tuple[str, ...] = ()
+    report: str | None = None
 
 
 class PushTried(Event, frozen=True):
@@ -230,7 +231,7 @@ class Push(Aggregate, frozen=True):
             yield deadline(self.due_at)
         if self.queued.channel:
             yield NEWEST_ON_CHANNEL.entry(self.queued.channel, -self.position)
-        else:
+        elif not self.queued.report:
             yield NEWEST_BY_WEBHOOK.entry(self.queued.account, -self.position)
         if self.items:
             yield NEWEST_TO_PERSON.entry(self.queued.account, -self.at)

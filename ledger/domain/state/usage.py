@@ -24,7 +24,21 @@ class UsageRecorded(Event, frozen=True, omit_defaults=True):
     cache_read: int = 0
     cache_write_5m: int = 0
     cache_write_1h: int = 0
+    web_searches: int = 0
     partial: bool = False
+    speed: str | None = None
+    provider: str | None = None
+    project: str | None = None
+    room: str | None = None
+    unitemized: bool = False
+
+
+class UsageReplaced(Event, frozen=True):
+    """The record counted what is now counted as call `by`, and counts no more."""
+
+    TYPE = "usage.replaced"
+
+    by: str
 
 
 class UsageReassigned(Event, frozen=True):
@@ -36,25 +50,28 @@ class UsageReassigned(Event, frozen=True):
 
 class Usage(Aggregate, frozen=True):
     KIND = "usage"
-    EVENTS = UsageRecorded | UsageReassigned
+    EVENTS = UsageRecorded | UsageReassigned | UsageReplaced
 
     call: UsageRecorded = UsageRecorded("", "", 0.0)
     position: int = 0
     at: Instant = 0.0
     moved_to: str | None = None
+    replaced: bool = False
 
-    def evolve(self, event: UsageRecorded | UsageReassigned, stamp: Stamp) -> Self:
+    def evolve(self, event: UsageRecorded | UsageReassigned | UsageReplaced, stamp: Stamp) -> Self:
         match event:
             case UsageRecorded():
                 return type(self)(self.id, event, self.position or stamp.position, self.at or stamp.at, self.moved_to)
             case UsageReassigned():
                 return replace(self, moved_to=event.card)
+            case UsageReplaced():
+                return replace(self, replaced=True)
             case _:
                 assert_never(event)
 
-    def entries(self) -> tuple[Entry]:
+    def entries(self) -> tuple[Entry, ...]:
         call = self.call
-        return (CALLS_OF_SESSION.entry(session_id(call.agent, call.session), call.called_at),)
+        return () if self.replaced else (CALLS_OF_SESSION.entry(session_id(call.agent, call.session), call.called_at),)
 
 
 def session_id(agent: str, session: str | None) -> str:

@@ -3,11 +3,9 @@
 import asyncio
 import logging
 import os
-import uuid
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,8 +14,12 @@ from acp import schema
 from pydantic import ValidationError
 
 from ledger.contract.usage import RecordUsage
+from ledger.contract.values import MAX_LABEL
+from ledger.hosts.acp.usage import UsageListener
 from ledger.hosts.asking import ask
 from ledger.hosts.causes import cause_of
+from ledger.hosts.claude.transcript import transcript_of
+from ledger.hosts.claude.usage import record_usage
 from ledger.hosts.drivers import Driver
 from ledger.hosts.drivers.programs import OutputCopier, cannot_start, end_program, start_program, words_of
 from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
@@ -62,12 +64,16 @@ class _BoundedLines(asyncio.StreamReader):
 class _Session:
     """One room's agent process, and the client that it talks to."""
 
-    def __init__(self, context: GatekeeperContext, room: str, process: Process, record_usage: bool) -> None:
-        self._record_usage = record_usage
+    def __init__(self, context: GatekeeperContext, room: str, process: Process, records: bool) -> None:
+        self._record_usage = records
         self._context, self._room, self.process = context, room, process
         self.id = ""
         assert process.stdout
-        self._agent = acp.connect_to_agent(cast(acp.Client, self), process.stdin, _BoundedLines(process.stdout))
+        self._usage, self._has_usage = UsageListener(), False
+        listeners = [self._usage.hear] if records else []
+        self._agent = acp.connect_to_agent(
+            cast(acp.Client, self), process.stdin, _BoundedLines(process.stdout), observers=listeners
+        )
         self._handle: DeliveryHandle | None = None
         self._calls: dict[str, dict[str, Any]] = {}
         self._grants = SessionGrants()
@@ -103,6 +109,8 @@ class _Session:
 
     async def take_turn(self, handle: DeliveryHandle) -> None:
         self._handle, self._aborted, self._last_text = handle, None, ""
+        self._has_usage = False
+        self._usage.take()  # a loaded session replays its past
         text = schema.TextContentBlock(type="text", text=handle.prompt(self.id))
         handle.accepted(self.id)
         handle.watch.is_at_work = self._runs_a_command
@@ -122,6 +130,8 @@ class _Session:
             self._calls.clear()
             for task in (turn, *self._asking):
                 task.cancel()
+            if self._record_usage:
+                await self._record_turn(handle)
         if self._aborted:
             handle.stopped(self._aborted)
         elif answer.stop_reason == "end_turn":
@@ -144,27 +154,22 @@ class _Session:
                 self._last_text = ""
             elif update.session_update == "agent_message_chunk":
                 self._last_text = (self._last_text + getattr(update.content, "text", ""))[-LONGEST_REPLY:]
-        if self._record_usage and update.session_update == "token_usage":
-            self._record(update)
+            if update.session_update == "token_usage":
+                self._record(handle)
 
-    def _record(self, update: schema.TokenUsage) -> None:
-        usage = update.usage
-        if self._handle is None or usage.input_tokens is None or usage.output_tokens is None:
-            return
-        read, written = usage.cached_read_tokens or 0, usage.cached_write_tokens or 0
-        self._handle.tell(
-            RecordUsage(
-                id=f"acp:{uuid.uuid4()}",
-                model=update.model or "unknown",
-                at=datetime.now(UTC),
-                delivery=self._handle.id,
-                session=self.id,
-                input=max(usage.input_tokens - read - written, 0),
-                output=usage.output_tokens,
-                cache_read=read,
-                cache_write_5m=written,
-            )
-        )
+    def _record(self, handle: DeliveryHandle) -> None:
+        for call in self._usage.take():
+            self._has_usage = True
+            handle.tell(RecordUsage(**dict(call) | {"delivery": handle.id, "session": self.id[:MAX_LABEL]}))
+
+    async def _record_turn(self, handle: DeliveryHandle) -> None:
+        """Behind claude-agent-acp is Claude Code, whose transcript has each call under the id that an import gives."""
+        if transcript_of(self.id):
+            return await record_usage(self._context, self.id, handle)
+        self._record(handle)
+        if not self._has_usage and handle.is_consumed:
+            log.warning("The agent told of no usage in this turn, so reports and budgets miss it")
+        return None
 
     def _describe(self, call: schema.ToolCallUpdate) -> dict[str, Any]:
         """A request may name a call by its id alone, and leave the rest to earlier updates."""

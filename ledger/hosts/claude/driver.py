@@ -12,25 +12,24 @@ from typing import cast, get_args
 
 from claude_agent_sdk import ClaudeAgentOptions, SettingSource
 
-from ledger.client import Client, Refusal, reads
+from ledger.client import Refusal, reads
 from ledger.contract.agents import PermissionMode
 from ledger.hosts.claude.confinement import Confinement
 from ledger.hosts.claude.conversation import SERVER, Conversation
 from ledger.hosts.claude.hooks.main import SWITCHED_OFF
 from ledger.hosts.claude.hooks.options import BadHook
 from ledger.hosts.claude.sandbox import why_no_sandbox
-from ledger.hosts.claude.transcript import Progress, progress_of, transcript_of, written_out
+from ledger.hosts.claude.transcript import Progress, progress_of, transcript_of
+from ledger.hosts.claude.usage import record_usage
 from ledger.hosts.drivers import CannotWatch, Driver
 from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
 from ledger.hosts.gatekeeper.handle import DeliveryHandle
-from ledger.hosts.transcripts.sending import send_transcript
 
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY = 1.0
 _CLOSED_WHEN_IDLE_FOR = 3600.0
 _QUIET_MEANS_DEAD = 30.0
-_USAGE_PATIENCE = 2.0
 _LONGEST_MESSAGE = 64 * 1024 * 1024
 
 
@@ -100,7 +99,7 @@ class ClaudeDriver(Driver):
             session = self._session_of(room)
             options = self._options(room, confinement)
             self._conversations[room] = Conversation(
-                self.context, room, session, options, confinement, lambda: self._record_usage(session, None)
+                self.context, room, session, options, confinement, lambda: record_usage(self.context, session, None)
             )
         return self._conversations[room]
 
@@ -121,7 +120,7 @@ class ClaudeDriver(Driver):
             await conversation.close()
             return
         await conversation.take_turn(handle)
-        await self._record_usage(conversation.session, handle)
+        await record_usage(self.context, conversation.session, handle)
 
     async def check(self, handle: DeliveryHandle) -> None:
         """A Claude Code that outlived its gatekeeper may still be ending the turn, so it is given time."""
@@ -147,21 +146,7 @@ class ClaudeDriver(Driver):
             )
         else:
             handle.not_yet("The gatekeeper restarted, and the transcript has no reply to it.")
-        await self._record_usage(session, handle)
-
-    async def _record_usage(self, session: str, handle: DeliveryHandle | None) -> None:
-        """Read from the transcript as an import would, so the two agree on every call. A later turn makes up for a
-        failure."""
-        try:
-            await asyncio.to_thread(self._send_usage, session, handle)
-        except (Refusal, OSError) as error:
-            log.warning("The usage of conversation %s is not recorded yet: %s", session, error)
-
-    def _send_usage(self, session: str, handle: DeliveryHandle | None) -> None:
-        if transcript := written_out(session, handle.id if handle else None):
-            delivery, since = (handle.id, handle.delivery.at) if handle else (None, None)
-            with Client(self.context.ledger.url, self.context.token, patience=_USAGE_PATIENCE) as ledger:
-                send_transcript(ledger, transcript, delivery=delivery, since=since)
+        await record_usage(self.context, session, handle)
 
     async def _read_mode(self) -> None:
         mode = (await self.context.ledger.read(reads.agent(self.context.agent))).policy.permission_mode
@@ -199,4 +184,4 @@ class ClaudeDriver(Driver):
 
     async def _close(self, conversation: Conversation) -> None:
         await conversation.close()
-        await self._record_usage(conversation.session, None)
+        await record_usage(self.context, conversation.session, None)

@@ -57,14 +57,21 @@ class Added(Model):
 
 
 def hooks_for(
-    program: str, token_file: Path, room: str, window: str | None, *, reply: bool, send_text: bool
+    program: str,
+    token_file: Path,
+    room: str,
+    window: str | None,
+    *,
+    reply: bool,
+    send_text: bool,
+    branch_cards: bool = False,
 ) -> dict[str, list[Settings]]:
     def hook(*arguments: str, **settings: object) -> Settings:
         command = [program, "hook", f"--token-file={token_file}", f"--room={room}", *arguments]
         return {"type": "command", "command": shlex.join(command), **settings}
 
     hooks = {"PermissionRequest": [hook(f"--timeout={_A_DAY}", "--notes", timeout=_A_DAY)]} | {
-        name: [hook(*["--send-text"] * send_text)] for name in _REPORTED
+        name: [hook(*["--send-text"] * send_text, *["--branch-cards"] * branch_cards)] for name in _REPORTED
     }
     for name in _START_THE_BELL if window else ():
         hooks.setdefault(name, []).append(

@@ -1,5 +1,6 @@
 """What Claude Code's own files tell of a conversation."""
 
+import glob
 import json
 import time
 from contextlib import suppress
@@ -16,7 +17,7 @@ WRITE_DELAY = 0.5
 
 def transcript_of(session: str) -> Path | None:
     """None until the conversation has had a message, and again once Claude Code has cleared it away."""
-    return next(config_folder().glob(f"projects/*/{session}.jsonl"), None)
+    return next(config_folder().glob(f"projects/*/{glob.escape(session)}.jsonl"), None)
 
 
 def progress_of(transcript: Path, message: str) -> Progress:

@@ -2,10 +2,12 @@
 
 from datetime import datetime
 from hashlib import blake2b
+from pathlib import PureWindowsPath
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ledger.contract.counts import merged_counts
 from ledger.contract.usage import MAX_TOKENS
 from ledger.contract.values import MAX_LABEL
 
@@ -31,21 +33,32 @@ class Call(Struct, omit_defaults=True, gc=False):
     cache_read: int = 0
     cache_write_5m: int = 0
     cache_write_1h: int = 0
+    web_searches: int = 0
+    speed: str | None = None
+    provider: str | None = None
+    project: str | None = None
+    unitemized: bool = False
+    replaces: tuple[str, ...] = ()
     card: str | None = None
     delivery: str | None = None
 
     def absorb(self, other: "Call") -> None:
         """Takes in another sighting of the same call."""
         if other.at < self.at:
-            self.at, self.session = other.at, other.session or self.session
-        # A sighting that does not split its cache writes calls them all 5-minute writes.
-        written = max(self.cache_write_5m + self.cache_write_1h, other.cache_write_5m + other.cache_write_1h)
-        self.cache_write_1h = max(self.cache_write_1h, other.cache_write_1h)
-        self.cache_write_5m = written - self.cache_write_1h
-        self.input = max(self.input, other.input)
-        self.output = max(self.output, other.output)
-        self.cache_read = max(self.cache_read, other.cache_read)
+            self.at, self.session, self.project = other.at, other.session or self.session, other.project or self.project
+        counts = merged_counts(self, other)
+        self.input, self.output, self.cache_read, self.cache_write_5m, self.cache_write_1h, self.web_searches = counts
         self.partial = self.partial and other.partial
+        self.speed, self.replaces = self.speed or other.speed, self.replaces or other.replaces
+
+
+def speed_of(tier: str | None) -> str | None:
+    return None if tier in ("", "standard", "default", "auto") else tier
+
+
+def project_of(folder: str | None) -> str | None:
+    """Its last name alone, which says nothing of the machine."""
+    return PureWindowsPath(folder or "").name.replace("\0", "")[:MAX_LABEL] or None
 
 
 def digest(text: str) -> str:

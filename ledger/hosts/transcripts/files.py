@@ -1,21 +1,20 @@
-"""Finding transcripts, and reading what is new in one."""
+"""Finding transcripts."""
 
 import os
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 import msgspec
+import pyzstd
 
-from ledger.hosts.codex import transcript_rows
-from ledger.hosts.transcripts.bookmarks import Mark
-from ledger.hosts.transcripts.calls import Call
-from ledger.hosts.transcripts.rows import Rows
-
-_BLOCK = 1 << 18
-_EDGE = 4096
+UNREADABLE = (OSError, EOFError, pyzstd.ZstdError)
 _HEAD = 1 << 16
+_LINES_IN_HEAD = 200
+_find_folder = re.compile(rb'"cwd"\s*:\s*("(?:[^"\\]|\\.)*")').search
 
 
 class BadLine(NamedTuple):
@@ -26,27 +25,81 @@ class BadLine(NamedTuple):
     cause: str
 
 
-def under(path: Path) -> list[Path]:
-    """The file itself, or the .jsonl files at every depth of a folder."""
+def why_unreadable(path: Path, error: Exception) -> BadLine:
+    damaged = not isinstance(error, OSError)
+    return BadLine(
+        path, None, "its compression is damaged" if damaged else getattr(error, "strerror", "") or "it cannot be read"
+    )
+
+
+def is_compressed(path: Path) -> bool:
+    return path.name.endswith(".zst")
+
+
+def opened(path: Path) -> BinaryIO:
+    return cast(BinaryIO, pyzstd.open(path)) if is_compressed(path) else path.open("rb")
+
+
+class Found(NamedTuple):
+    """`others` are the files of other kinds."""
+
+    files: list[Path]
+    others: list[Path]
+    unreadable: list[BadLine]
+
+
+def search(path: Path) -> Found:
+    """The file itself, or what a folder holds at every depth, through links."""
     if not path.is_dir():
-        return [path]
-    return [Path(folder, name) for folder, _, names in os.walk(path) for name in names if name.endswith(".jsonl")]
+        return Found([path], [], [])
+    found, seen = Found([], [], []), set()
+
+    def note(error: OSError) -> None:
+        found.unreadable.append(why_unreadable(Path(error.filename), error))
+
+    for folder, below, names in os.walk(path, onerror=note, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            below.clear()
+            continue
+        seen.add(real)
+        for name in names:
+            (found.files if name.endswith((".jsonl", ".jsonl.zst")) else found.others).append(Path(real, name))
+    return found
+
+
+def usual_folders() -> list[Path]:
+    """Where Claude Code and Codex keep their transcripts on this machine."""
+    home = Path.home()
+    named = [Path(each.strip()) for each in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",") if each.strip()]
+    claude = named or [home / ".claude", Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "claude"]
+    codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
+    folders = [*(each / "projects" for each in claude), codex / "sessions", codex / "archived_sessions"]
+    return [each for each in folders if each.is_dir()]
+
+
+def origin_of(path: Path) -> tuple[str, str | None]:
+    """The host that wrote a transcript, and the folder that it worked in."""
+    with suppress(*UNREADABLE, ValueError), opened(path) as lines:
+        for line in islice(lines, _LINES_IN_HEAD):
+            if folder := _find_folder(line):
+                return "codex" if b'"payload"' in line else "claude", msgspec.json.decode(folder[1], type=str)
+    return "codex" if path.name.startswith("rollout-") else "claude", None
 
 
 def with_subagents(transcript: Path) -> list[Path]:
     """Claude Code keeps subagents' files in a folder named after the conversation. Older ones lie beside it."""
     folder = transcript.with_suffix("")
     found = [transcript] if transcript.is_file() else []
-    found += under(folder) if folder.is_dir() else []
+    found += search(folder).files if folder.is_dir() else []
     session = f'"{transcript.stem}"'.encode(errors="surrogateescape")
     return found + [each for each in transcript.parent.glob("agent-*.jsonl") if session in _first_line(each)]
 
 
 def _first_line(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
+        with opened(path) as file:
             return file.readline(_HEAD)
-    except OSError:
+    except UNREADABLE:
         return b""
 
 
@@ -68,52 +121,3 @@ def oldest_first(paths: Iterable[Path]) -> list[Path]:
         return began, modified, path
 
     return sorted(paths, key=age)
-
-
-def _edges(file: BinaryIO, offset: int) -> int:
-    size = min(offset, _EDGE)
-    file.seek(0)
-    head = file.read(size)
-    file.seek(offset - size)
-    return zlib.crc32(head + file.read(size))
-
-
-def _lines_before(path: Path, start: int, end: int) -> int:
-    with path.open("rb") as file:
-        file.seek(start)
-        return sum(file.read(min(_BLOCK, end - at)).count(b"\n") for at in range(start, end, _BLOCK))
-
-
-def read_new(
-    path: Path,
-    mark: Mark,
-    families: transcript_rows.Families,
-    found: Callable[[Call], None],
-    bad: Callable[[BadLine], None],
-) -> Iterator[Mark]:
-    """Reads on from a mark, and yields a new one after each block. Only the last has the file's size."""
-    with path.open("rb") as file:
-        stat = os.fstat(file.fileno())
-        # A transcript only grows, so one that changed and did not grow was written anew.
-        if stat.st_size <= mark.size or _edges(file, mark.offset) != mark.edges:
-            mark = Mark()
-        rows = Rows(msgspec.structs.replace(mark.session), families, found)
-        offset, counted, line = mark.offset, 0, 1
-        file.seek(offset)
-        while block := file.read(_BLOCK) + file.readline():
-            whole = block.rfind(b"\n") + 1
-            if faults := rows.read(memoryview(block)[:whole]):
-                # Lines are counted only when one has to be named.
-                line, counted = line + _lines_before(path, counted, offset), offset
-                for number, cause in faults:
-                    bad(BadLine(path, line + number, cause))
-            offset += whole
-            session = msgspec.structs.replace(rows.session)
-            mark = Mark(0, 0, offset, _edges(file, offset), mark.recognised or rows.recognised, session)
-            if whole < len(block):
-                # It may be whole, or still being written. Either way it is read again when the file changes.
-                rows.read(block[whole:])
-                break
-            yield mark
-        recognised = mark.recognised or rows.recognised
-        yield msgspec.structs.replace(mark, size=stat.st_size, modified=stat.st_mtime_ns, recognised=recognised)

@@ -38,6 +38,7 @@ class Options(NamedTuple):
     notes: bool
     send_text: bool
     reply_if_private: bool
+    branch_cards: bool
 
     def locate(self) -> local.Location:
         try:
@@ -76,6 +77,7 @@ def parse(arguments: list[str]) -> Options:
         "--send-text", action="store_true", help="Send a typed turn's title and last text to another machine's ledger."
     )
     parser.add_argument("--reply-if-private", action="store_true", help="With --bell: as for `attention watch`.")
+    parser.add_argument("--branch-cards", action="store_true", help="Book usage to a card for each git branch.")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
         "--gate", action="store_true", help="As PreToolUse: ask about each tool, and deny on any failure."

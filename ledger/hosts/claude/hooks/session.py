@@ -6,7 +6,6 @@ import time
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +22,9 @@ from ledger.hosts.claude.hooks.news import HALTED, News
 from ledger.hosts.claude.hooks.newsbox import Newsbox
 from ledger.hosts.claude.hooks.options import Options
 from ledger.hosts.claude.hooks.runner import PATIENCE
+from ledger.hosts.claude.hooks.spending import Spending, send_usage
 from ledger.hosts.claude.transcript import WRITE_DELAY, last_failure
 from ledger.hosts.gatekeeper.marker import marker
-from ledger.hosts.transcripts.sending import send_transcript
 from ledger.hosts.turn_watch import TurnWatch, branch_of
 
 log = logging.getLogger(__name__)
@@ -35,6 +34,8 @@ _IDLE_MEANS_ENDED = 1.0
 """Claude Code is idle for a moment between a subagent's end and its own reply to that."""
 _PROMPT_IS_NEWS_AFTER = 6.0
 _TIME_TO_END_COMMANDS = 3.0
+_TIME_TO_EXIT = 3.0
+"""Claude Code states its own total only as it exits, which is after its last hook."""
 _ON_SCREEN = ("permission_prompt", "elicitation_dialog", "elicitation_url_dialog")
 
 
@@ -57,7 +58,7 @@ class _State(msgspec.Struct):
     title: str | None = None
     turn: _Turn | None = None
     watched: str | None = None
-    transcript: str = ""
+    spending: Spending = Spending()
 
 
 class Session:
@@ -102,7 +103,8 @@ class Session:
 
     async def hear(self, news: News) -> None:
         state = self._state
-        state.transcript, self.has_ended = news.transcript or state.transcript, False
+        state.spending = state.spending._replace(transcript=news.transcript or state.spending.transcript)
+        self.has_ended = False
         match news.name:
             case "UserPromptSubmit":
                 await self._prompted(news)
@@ -148,6 +150,7 @@ class Session:
             if not deliveries and self._options.room:
                 await self._start_part(turn, news, self._options.room)
             self._state.turn = turn
+            self._state.spending = Spending(self._state.spending.transcript, news.cwd, turn.began_at)
         return self._state.turn
 
     async def _start_part(self, turn: _Turn, news: News, room: str, delivery: str | None = None) -> bool:
@@ -200,7 +203,7 @@ class Session:
     async def _what_the_transcript_adds(self, turn: _Turn) -> dict[str, Any]:
         await asyncio.sleep(WRITE_DELAY)
         first = marker(turn.deliveries[0]) if turn.deliveries else None
-        failure = await asyncio.to_thread(last_failure, Path(self._state.transcript), first)
+        failure = await asyncio.to_thread(last_failure, Path(self._state.spending.transcript), first)
         is_ahead = failure.resets_at and failure.resets_at > time.time()
         return {"retry_at": as_time(failure.resets_at) if is_ahead else None, "nothing_done": failure.nothing_done}
 
@@ -226,7 +229,7 @@ class Session:
         await (self._finish("failed", detail=failure) if failure else self._finish("stopped"))
         if self._id:
             await self._send(EndSession(session=self._id))
-        self._record_usage([])
+        self._record_usage([], at_exit=True)
         self._state, self.has_ended = _State(), True
         self._box.state.unlink(missing_ok=True)
 
@@ -283,24 +286,26 @@ class Session:
             self._box.put(self._box.stop, f"Stopped by {by or 'the platform'}.")
         self._host.end_commands(turn.began_at, force=time.time() > self._stopping_since + _TIME_TO_END_COMMANDS)
 
-    def _record_usage(self, deliveries: list[str]) -> None:
+    def _record_usage(self, deliveries: list[str], at_exit: bool = False) -> None:
         """Beside the news that follows, but after the usage before it. The next turn makes up for a failure."""
-        earlier, transcript = self._recording, self._state.transcript
+        earlier, spending = self._recording, self._state.spending
 
         async def record(only: str | None) -> None:
             await asyncio.gather(asyncio.sleep(WRITE_DELAY), *([earlier] if earlier else []))
+            give_up = time.monotonic() + _TIME_TO_EXIT
+            while at_exit and self._host.claude_runs() and time.monotonic() < give_up:
+                await asyncio.sleep(WRITE_DELAY)
             try:
-                await asyncio.to_thread(self._send_usage, transcript, only)
+                await asyncio.to_thread(self._send_usage, spending, only)
             except (Refusal, OSError) as error:
                 log.warning("Not sent: %s", error)
 
-        if transcript:
+        if spending.transcript:
             self._recording = asyncio.create_task(record(deliveries[0] if len(deliveries) == 1 else None))
 
-    def _send_usage(self, transcript: str, delivery: str | None) -> None:
+    def _send_usage(self, spending: Spending, delivery: str | None) -> None:
         with Client(self._location.url, self._location.token, actor=self._ledger.actor, patience=PATIENCE) as ledger:
-            since: datetime | None = ledger.read(reads.delivery(delivery)).at if delivery else None
-            send_transcript(ledger, transcript, card=self._options.card, delivery=delivery, since=since)
+            send_usage(ledger, self._options, spending, delivery)
 
     async def catch_up(self) -> None:
         if self._recording:
