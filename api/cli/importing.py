@@ -80,7 +80,8 @@ def _passed_over(found: Collection[files.Found], sent: Collection[Sent]) -> Iter
     yield from (f"{path}: passed over: {text}" for each in sent for path, text in each.remarks)
     named = transcripts | {bad.path for bad in bad_lines if bad.line is None}
     for path in (path for each in found for path in each.files if path not in named):
-        yield f"{path}: passed over: it is not a Claude Code or Codex transcript"
+        if path.exists() and path.stat().st_size:
+            yield f"{path}: passed over: it is not a Claude Code or Codex transcript"
     others = 0
     for path in (path for each in found for path in each.others):
         if not path.exists():

@@ -126,7 +126,7 @@ def _action(item: Item, options: Sequence[str]) -> str | None:
         "set_agent_budget": ["send", "set_agent_budget", f"agent={item.ref}", "limit_usd=AMOUNT"],
         "dismiss_item": ["report", f"--week={item.preview}"],
         "cancel_wake": ["send", "cancel_wake", f"wake={item.ref}"],
-        "mark_read": ["send", "mark_read", f"room={item.room}", f"message={item.ref}"],
+        "mark_read": ["send", "mark_read", f"room={item.room}", *([f"message={item.ref}"] if item.count else [])],
     }
     for action in item.actions:
         if action in commands:

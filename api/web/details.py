@@ -25,7 +25,7 @@ from ledger.domain.state.agent_budgets import AgentBudget
 from ledger.domain.state.availability import Availability
 from ledger.domain.state.cards import Card
 from ledger.domain.state.deliveries import Delivery
-from ledger.domain.state.directory import Account
+from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.permissions import Permission
 from ledger.domain.state.schedules import Schedule
 from ledger.domain.state.turns import Turn
@@ -118,6 +118,8 @@ def _filed(facts: Reading, me: Account, item: str, name: str, id: str) -> Detail
     trouble = FILED[name].trouble(subject)
     more = {"subject": subject, **(_EXTRAS[name](facts, me, subject) if name in _EXTRAS else {})}
     actions = [action for action, who in trouble.actions.items() if who.allows(facts, me)] if trouble else []
+    if "post_reply" in actions and existing(facts, Room, subject.room).terms.mirrored:
+        actions.remove("post_reply")
     agent = trouble.audience.agent if trouble else subject.agent
     # Someone whose wake waits for an agent may not be in the room where it became unavailable.
     room = subject.room if subject.room and (sees_room(facts, me, subject.room) or owns(facts, me, agent)) else ""

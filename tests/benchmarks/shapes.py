@@ -11,6 +11,7 @@ from tests.benchmarks.workload import TEXTS, YEAR, command, fill
 
 ROUNDS = 30
 POST_IN = "post in a room of {:,}"
+EVERYONE_IN = "mention everyone in a room of {:,}"
 
 
 def room_of(room, *members):
@@ -46,6 +47,8 @@ def one_round(watch, n):
     id = secrets.token_hex(8)
     for size in (5, 5000):
         watch.do("post_message", "c3", id=f"{id}{size}", room=f"size-{size}", text=TEXTS[0], label=POST_IN.format(size))
+        to_all = {"room": f"size-{size}", "text": TEXTS[0], "everyone": True}
+        watch.do("post_message", "c3", id=f"{id}{size}!", label=EVERYONE_IN.format(size), **to_all)
     watch.get("/v1/rooms/size-5000", label="read a room of 5,000")
     watch.get("/v1/inbox?actor=everywhere", label="inbox of a person in 2,000 rooms")
     watch.get("/v1/wakes?actor=everywhere", label="wakes of a person in 2,000 rooms")
@@ -76,7 +79,8 @@ def main():
     medians = watch.medians()
     rows = [[name, median, watch.times[name][0]] for name, median in medians.items()]
     print_table([f"ms, on {events:,} events", "median", "first, cold"], sorted(rows, key=lambda row: -row[1]))
-    print_target("A post in 5,000 against 5", medians[POST_IN.format(5000)] / medians[POST_IN.format(5)], 1.1, "x")
+    for name, label in (("A post", POST_IN), ("A mention of everyone", EVERYONE_IN)):
+        print_target(f"{name} in 5,000 against 5", medians[label.format(5000)] / medians[label.format(5)], 1.1, "x")
     print_target("Memory", memory, 300, " MB")
 
 

@@ -9,7 +9,7 @@ SECRET = "the-code-word-is-marmalade"
 
 @pytest.fixture(autouse=True)
 def a_snapshot_after_each_event(monkeypatch):
-    monkeypatch.setattr("ledger.store.world.SNAPSHOT_EVERY", 1)
+    monkeypatch.setattr("ledger.store.log.SNAPSHOT_EVERY", 1)
 
 
 def tables_holding(ledger, text):

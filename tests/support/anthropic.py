@@ -87,7 +87,7 @@ class ScriptedModel:
     """Gives the replies of `will` in order, then says "ok". A reply may be a function of the request."""
 
     def __init__(self):
-        self.script, self.requests = deque(), []
+        self.script, self.requests, self.calls = deque(), [], 0
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.variables = {
@@ -101,6 +101,7 @@ class ScriptedModel:
         self.script.extend(replies)
 
     def reply(self, request):
+        self.calls += 1
         if not request.get("tools"):  # a side call, such as for the conversation's title
             return say("ok")
         self.requests.append(request)

@@ -1,12 +1,14 @@
 """A morning in which every type of event happens at least once, with an item of each kind left open at its end."""
 
+import time
 from unittest.mock import patch
 
 from ledger.contract.errors import Refusal
+from ledger.contract.values import as_time
 from ledger.domain.rules.pushes import EncryptedAddChannel, GiveNotice, PushTerms, ReportPush, SendResult, TryPush
 from ledger.domain.rules.registry import RULES
-from ledger.domain.rules.retention import ErasePermissionInputs
-from ledger.domain.rules.rule import SERVICE
+from ledger.domain.rules.retention import EraseOldTexts, ErasePermissionInputs
+from ledger.domain.rules.rule import SERVICE, Caller
 from ledger.domain.state.pushes import PushQueued
 from ledger.store.channel_keys import ChannelKeys
 from ledger.store.writer import Writer
@@ -17,7 +19,7 @@ NO_LONGER_WRITTEN = {"window.renewed", "wake.deferred"}
 PEOPLE = ("ana", "ben", "梅")
 CHANNEL_KEY = "the-key-of-the-frozen-samples-0123456789"
 _DEPLOY = {"room": "ops", "tool": "Bash", "input": {"command": "make deploy"}}
-_LONG = 10**6
+_LONG = 10**7
 
 
 class Story:
@@ -52,7 +54,8 @@ class Story:
     def tell(self):
         for part in (self.team, self.windows, self.deliveries, self.permissions, self.cards, self.usage, self.pushes):
             part()
-        self.loose_ends()
+        for part in (self.turns, self.outages, self.money, self.platform, self.loose_ends):
+            part()
 
     def team(self):
         for person in PEOPLE:
@@ -153,6 +156,122 @@ class Story:
                 self.wait(2)
         self.do("remove_channel", "ana", channel="phone")
         self.send(GiveNotice(account="ana", seen=self.records[-1].position, standing={}, terms=terms))
+
+    def orbit(self, name, **fields):
+        return self.do(name, "orbit", **fields)
+
+    def turn(self, id):
+        self.do("post_message", "ben", id=id, room="lab", text=f"about {id}", mentions=["orbit"])
+        self.orbit("claim_wakes", id=id, window="o", epoch=1)
+        self.orbit("start_turn", id=id, room="lab", delivery=id, session="s5", title="试验", folder="/srv/lab")
+
+    def turns(self):
+        self.do("set_account", account="orbit", kind="agent", owner="ana")
+        self.do("set_room", room="lab", mentions_only=True)
+        for account in ("ana", "ben", "orbit"):
+            self.do("set_member", room="lab", account=account)
+        self.do("set_agent_policy", agent="orbit", quiet_after=2, answer_within=1, overdue_after=2, backoff=0)
+        self.orbit("open_window", id="o", lease=_LONG)
+        self.turn("t1")
+        self.wait(3)
+        self.do("dismiss_turn", "ben", turn="t1")
+        self.orbit("report_turn", turn="t1")
+        self.orbit("report_turn", turn="t1", at_host_prompt="Which account?")
+        self.orbit("report_turn", turn="t1")
+        self.orbit("request_permission", id="p5", turn="t1", **_DEPLOY | {"room": "lab"})
+        self.wait(3)
+        self.do("decide_permission", "ana", permission="p5", decision="denied", message="Not now")
+        self.orbit("finish_turn", turn="t1", outcome="done", reply="It is done.")
+        self.wait(2)
+        self.do("post_reply", "ana", turn="t1")
+        self.turn("t2")
+        self.orbit("finish_turn", turn="t2", outcome="done")
+        self.orbit("no_reply", delivery="t2")
+        self.orbit("start_turn", id="t3", room="lab", session="s5")
+        self.do("request_wake", "ben", id="joining", room="lab", agent="orbit", text="this too")
+        self.orbit("claim_wakes", id="joining", window="o", epoch=1)
+        self.orbit("report_turn", turn="t3", delivery="joining")
+        self.do("stop_turn", "ana", turn="t3")
+        self.wait(31)
+        self.orbit("finish_turn", turn="t3", outcome="stopped")
+        for id in ("t4", "t5"):
+            self.orbit("start_turn", id=id, room="lab", session="s6")
+            self.orbit("finish_turn", turn=id, outcome="done", reply="Shall I go on?", watched=True)
+        self.orbit("report_turn", turn="t5", unwatched=True)
+        self.orbit("end_session", session="s6")
+        self.orbit("start_turn", id="t6", room="lab", lease=1)
+        self.wait(2)
+
+    def outages(self):
+        self.turn("t7")
+        self.orbit(
+            "finish_turn",
+            turn="t7",
+            outcome="failed",
+            cause="usage_limit",
+            detail="Wait",
+            retry_at=as_time(time.time() + 2),
+        )
+        self.do("request_wake", "ben", id="trial", room="lab", agent="orbit", text="try")
+        self.wait(3)
+        self.orbit("claim_wakes", id="trial", window="o", epoch=1)
+        self.orbit("finish_turn", delivery="trial", outcome="done")
+        self.do("set_account", account="spare", kind="agent", owner="ana")
+        self.do("set_member", room="lab", account="spare")
+        self.do("set_agent_policy", agent="spare", stand_in="orbit")
+        self.do("open_window", "spare", id="spare", lease=2)
+        self.do("post_message", "ben", id="m4", room="lab", text="anyone?", mentions=["spare"])
+        self.wait(3)
+
+    def money(self):
+        call = {"model": "claude-opus-4-8", "session": "s5", "output": 17_000, "speed": "fast", "project": "lab"}
+        self.do("set_agent_budget", "ana", agent="orbit", limit_usd="1", per="day", tz="Asia/Shanghai")
+        self.orbit("record_usage", id="u4", **call)
+        self.orbit("record_usage", id="u5", replaces=["u4"], web_searches=30, **call)
+        self.do("set_agent_budget", "ana", agent="orbit", limit_usd="1.2", per="day", tz="Asia/Shanghai")
+        self.orbit("record_usage", id="u6", unitemized=True, **call | {"output": 1})
+        self.wait(1)
+        self.do("record_card", card="c3", room="lab", title="Try", state="working", assignee="orbit", stalled="Waits")
+        self.do("set_card_budget", "ana", card="c3", limit_usd="9")
+        self.do("record_card", card="c3", room="lab", title="Try", state="working", assignee="orbit")
+        self.orbit("record_usage", id="u7", model="unpriced", card="c3", input=5)
+        self.do("dismiss_card", "ana", card="c3")
+        for id in ("mine", "dropped"):
+            self.do("schedule_report", "ana", id=id, tz="UTC")
+        self.do("cancel_report", "ana", report="dropped")
+        self.clock.tick(5 * 86400)
+        self.wait(2)
+        self.do("dismiss_item", "ana", item="weekly_report/mine")
+
+    def platform(self):
+        self.do("edit_message", "ben", message="m4", text="anyone at all?")
+        self.do("mark_unread", "ana", room="lab")
+        for number, room in enumerate(("lab", "nowhere"), 1):
+            self.writer.commit(
+                [(Caller(numbered=("outbox", number)), RULES["mark_read"].command(actor="ben", room=room))]
+            )
+        for state in ("queued", "cancelled"):
+            self.do("record_card", card="c4", room="lab", title="Then this", state=state, assignee="orbit", wake=True)
+        while self.send(EraseOldTexts(older_than=1)).more:
+            pass
+        self.do("set_account", account="gone", kind="person")
+        encrypted = ChannelKeys().encrypt("gone", "ntfy://127.0.0.1/sample")
+        self.send(EncryptedAddChannel(actor="gone", id="old", url="", label="Old phone", encrypted=encrypted))
+        self.do("set_member", room="lab", account="gone", role="admin", can_approve=True)
+        self.do("create_card", "gone", id="c5", room="lab", title="Hand over")
+        self.do("start_card", "gone", card="c5", holder="desk")
+        self.do("finish_card", "gone", card="c5", epoch=1, outcome="done", note="Goodbye")
+        self.turn("t9")
+        self.orbit("request_permission", id="p7", turn="t9", **_DEPLOY | {"room": "lab"})
+        self.wait(3)
+        for account in ("gone", "orbit"):
+            self.do("deactivate_account", account=account)
+            self.do("erase_account", account=account)
+        self.do("set_room", room="lab", archived=True)
+        self.do("erase_room", room="lab")
+        self.do("deactivate_account", account="spare")
+        self.do("set_account", account="spare", kind="agent", owner="ana", active=True)
+        self.wait(1)
 
     def loose_ends(self):
         self.ring("d6", "设计")

@@ -1,10 +1,11 @@
 """A sample team's morning, told in real commands. Timers are set short, so that real deadlines pass in a second."""
 
 import time
+from decimal import Decimal
 from typing import Any
 
-from ledger.client import Client, reads
-from ledger.contract.agents import SetAgentPolicy
+from ledger.client import Client, reads, usage
+from ledger.contract.agents import SetAgentBudget, SetAgentPolicy
 from ledger.contract.cards import CreateCard, FinishCard, StartCard
 from ledger.contract.directory import SetAccount, SetMember, SetRoom
 from ledger.contract.messages import PostMessage
@@ -28,10 +29,11 @@ _ROOMS = {
 }
 _A_YEAR = 365 * 86400
 _A_MOMENT = 1.0
+_SHARE_SPENT = Decimal("0.85")
 
 
 def tell(service: Client) -> None:
-    """Returns once the inbox holds each kind of item, and what is queued is overdue."""
+    """Returns once the inbox holds each kind of item but Monday's report, and what is queued is overdue."""
     _gather_the_team(service)
     _a_delivery_that_nobody_consumes(service)
     _work_on_cards(service)
@@ -40,7 +42,9 @@ def tell(service: Client) -> None:
     _requests_for_a_decision(service)
     _talk(service)
     for inbox in service.acting_as(PERSON).stream(reads.inbox_stream()):
-        if all(inbox.counts.model_dump().values()) and any(item.overdue for item in inbox.items):
+        if all(inbox.counts.model_dump(exclude={"weekly_report"}).values()) and any(
+            item.overdue for item in inbox.items
+        ):
             return
 
 
@@ -134,6 +138,8 @@ def _spend_tokens(service: Client) -> None:
             for n in range(turns)
         ]
         service.send(RecordCalls(actor=agent, calls=calls))
+    spent = service.read(usage.report(by="agent")).rows[0].total.cost
+    service.send(SetAgentBudget(actor=PERSON, agent="orbit", limit_usd=round(spent / _SHARE_SPENT, 2), per="month"))
 
 
 def _requests_for_a_decision(service: Client) -> None:

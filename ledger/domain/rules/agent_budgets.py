@@ -25,9 +25,12 @@ def set_agent_budget(world: World, actor: Actor, command: SetAgentBudget) -> Non
     agent = known_agent(world, actor, command.agent)
     require(actor is None or actor.id == agent.owner, "Only the owner of '{agent}' sets its budget.", agent=agent.id)
     present = (world.get(AgentBudget, agent.id) or AgentBudget(agent.id)).terms
-    if command.per is None and command.limit_usd is not None:
+    if command.per is None and command.limit_usd is not None and present.limit_usd is None:
         raise Refusal("invalid", "per: a limit is for each day, week or month. Say which.")
-    terms = AgentBudgetSet(command.limit_usd, command.per or present.per, zone_named(command.tz).key)
+    keeps_zone = command.per is None and command.tz == "UTC"
+    terms = AgentBudgetSet(
+        command.limit_usd, command.per or present.per, present.tz if keeps_zone else zone_named(command.tz).key
+    )
     if terms != present and (terms.limit_usd or present.limit_usd):
         world.record(AgentBudget, agent.id, terms)
 

@@ -18,7 +18,7 @@ from ledger.contract.values import MAX_LABEL
 from ledger.hosts.acp.usage import UsageListener
 from ledger.hosts.asking import ask
 from ledger.hosts.causes import cause_of
-from ledger.hosts.claude.transcript import transcript_of
+from ledger.hosts.claude.transcript import written_out
 from ledger.hosts.claude.usage import record_usage
 from ledger.hosts.drivers import Driver
 from ledger.hosts.drivers.programs import OutputCopier, cannot_start, end_program, start_program, words_of
@@ -69,7 +69,7 @@ class _Session:
         self._context, self._room, self.process = context, room, process
         self.id = ""
         assert process.stdout
-        self._usage, self._has_usage = UsageListener(), False
+        self._usage, self._has_usage, self._is_claude = UsageListener(), False, False
         listeners = [self._usage.hear] if records else []
         self._agent = acp.connect_to_agent(
             cast(acp.Client, self), process.stdin, _BoundedLines(process.stdout), observers=listeners
@@ -86,6 +86,7 @@ class _Session:
         wanted = schema.ClientSessionCapabilities(token_usage=schema.TokenUsageCapabilities())
         ours = schema.ClientCapabilities(session=wanted if self._record_usage else None)
         greeting = await self._agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_capabilities=ours)
+        self._is_claude = greeting.agent_info is not None and "claude" in greeting.agent_info.name
         offered = greeting.agent_capabilities or schema.AgentCapabilities()
         setting: dict[str, Any] = {"cwd": str(Path.cwd()), "mcp_servers": []}
         if offered.mcp_capabilities and offered.mcp_capabilities.http:
@@ -164,7 +165,7 @@ class _Session:
 
     async def _record_turn(self, handle: DeliveryHandle) -> None:
         """Behind claude-agent-acp is Claude Code, whose transcript has each call under the id that an import gives."""
-        if transcript_of(self.id):
+        if self._is_claude and await asyncio.to_thread(written_out, self.id, handle.id):
             return await record_usage(self._context, self.id, handle)
         self._record(handle)
         if not self._has_usage and handle.is_consumed:

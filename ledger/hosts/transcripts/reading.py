@@ -20,7 +20,7 @@ _BLOCK = 1 << 18
 _EDGE = 4096
 _TAIL = 1 << 16
 _ACCOUNTS_KEPT = 200
-_find_starts = re.compile(rb'"type":"cost-state".*?"startTime":(\d+)').findall
+_find_starts = re.compile(rb'"cost-state".*?"startTime"\s*:\s*(\d+)').findall
 
 
 class Listener(Protocol):

@@ -130,6 +130,7 @@ class Rows:
         told, kind, session = self.told, row.type, row.session_id or None
         if session:
             told.recognised, told.session = True, session
+        told.recognised |= kind == "summary"
         if row.cwd and told.project is None:
             told.project = project_of(row.cwd)
         if row.timestamp:

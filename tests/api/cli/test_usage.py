@@ -1,5 +1,7 @@
 import json
 
+from tests.support.forked import run_attention
+from tests.support.rollouts import Thread
 from tests.support.terminal import at_a_terminal, failure
 from tests.support.usage import assistant, card_of, lines, mirror, use
 
@@ -46,9 +48,10 @@ def test_an_import_says_what_is_wrong_with_its_arguments(local_server, tmp_path)
 
     assert "no Claude Code or Codex transcript" in refused(str(other), "--agent", "nova")
     (other / "log.jsonl").write_text('{"type": "click"}\nplain text\n')
-    assert f"{other} holds no" in refused(good, str(other), "--agent", "nova")
+    said = local_server.attention("import", good, str(other), "--agent", "nova").stderr
+    assert "log.jsonl: passed over: it is not a Claude Code or Codex transcript" in said
+    assert f"{other} holds no" in said
     assert "No such file" in refused(str(other / "absent"), "--agent", "nova")
-    assert "--agent, such as: orbit, nova" in refused(good)
     assert "is a person" in refused(good, "--agent", "ana")
     assert "no card 'c9'" in refused(good, "--agent", "nova", "--card", "c9")
 
@@ -81,3 +84,47 @@ def test_the_report_comes_as_json_or_as_a_file(local_server, tmp_path):
     assert printed["days"][1]["total"]["cost_usd"] == "0.015"
     assert (tmp_path / "week.csv").read_bytes().startswith(b"\xef\xbb\xbfweek,card,")
     assert "no such time zone" in failure(local_server.attention("report", "--tz", "Beijing"))
+
+
+def test_with_no_arguments_it_finds_both_hosts_and_books_each_session_to_its_project(local_server, tmp_path):
+    home, shop = tmp_path / "me", tmp_path / "shop"
+    (home / ".claude/projects/p").mkdir(parents=True)
+    shop.mkdir()
+    env = local_server.env() | {"HOME": str(home), "CLAUDE_CONFIG_DIR": "", "CODEX_HOME": "", "XDG_CONFIG_HOME": ""}
+    assert run_attention(["init", "--no-sandbox", "--agent=clerk", "--person=ana"], env, cwd=shop).returncode == 0
+    for id, folder in (("m1", shop / "src"), ("m2", "/srv/blog")):
+        (home / f".claude/projects/p/{id}.jsonl").write_bytes(lines(assistant(id, row={"cwd": str(folder)})))
+    Thread("t1", cwd=str(shop)).asks(5, 5).save(home / ".codex/archived_sessions", compressed=True)
+    for name in ("old.jsonl.gz", "notes.txt"):
+        (home / ".claude/projects/p" / name).touch()
+
+    ran = run_attention(["import"], env)
+
+    assert sorted(ran.stdout.splitlines()) == [
+        "claude-blog: 1 transcript: 1 new call.",
+        "clerk: 2 transcripts: 2 new calls.",
+    ]
+    assert "old.jsonl.gz: passed over: only .jsonl and .jsonl.zst" in ran.stderr
+    assert "Passed over 1 file of other kinds." in ran.stderr
+
+
+def test_a_report_covers_any_period(local_server):
+    for month in (7, 8, 9):
+        use(local_server, f"u{month}", at=f"2026-0{month}-15T00:00:00Z", input=100_000 * month // 7, project="shop")
+
+    def rows(*options):
+        printed = local_server.attention("report", "--tz=UTC", "--json", *options).stdout
+        return [(row["key"], row["total"]["calls"]) for row in json.loads(printed)["rows"]]
+
+    assert rows("--by=month") == [("2026-07", 1), ("2026-08", 1), ("2026-09", 1)]
+    assert rows("--month=2026-08") == [("2026-08-15", 1)]
+    assert rows("--since=2026-07-15", "--until=2026-09-15", "--by=project") == [("shop", 2)]
+    assert rows("--week=2026-W29", "--by=agent") == [("nova", 1)]
+    assert "2026-W38, 2026-W33, 2026-W29" in local_server.attention("report", "--month=2026-01").stdout
+    assert "not both" in failure(local_server.attention("report", "--month=last", "--since=2026-01-01"))
+
+
+def test_the_monday_report_is_turned_on_once_and_off(local_server):
+    for option, expected in (("--monday", 1), ("--monday", 1), ("--no-monday", 0)):
+        assert local_server.attention("report", option, "--as=ana", "--tz=UTC").returncode == 0
+        assert len(local_server.get("/v1/reports/schedules", "ana")["items"]) == expected

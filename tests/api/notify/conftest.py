@@ -3,6 +3,7 @@ import base64
 import time
 
 import pytest
+from standardwebhooks import Webhook
 
 from tests.support.in_process import InProcess
 from tests.support.receivers import HttpReceiver
@@ -81,3 +82,15 @@ def phone(team, receiver):
     team.do("add_channel", "ana", id="phone", url=f"ntfy://{receiver.address}/secret-topic")
     team.wait(3)
     return lambda: [each.json["title"] for each in receiver.received]
+
+
+@pytest.fixture
+def platform(team, settings, receiver, webhook_secret):
+    """Turns the webhook on, and gives what it has received, each checked against its signature."""
+
+    def start():
+        settings(webhook_url=f"http://{receiver.address}/hooks", webhook_secret=webhook_secret, push_allow="none")
+        team.restart()
+        return lambda: [Webhook(webhook_secret).verify(each.body, each.headers) for each in receiver.received]
+
+    return start

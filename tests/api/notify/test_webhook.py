@@ -1,19 +1,6 @@
 """The platform's endpoint."""
 
 import pytest
-from standardwebhooks import Webhook
-
-
-@pytest.fixture
-def platform(team, settings, receiver, webhook_secret):
-    """Turns the webhook on, and gives what it has received, each checked against its signature."""
-
-    def start():
-        settings(webhook_url=f"http://{receiver.address}/hooks", webhook_secret=webhook_secret, push_allow="none")
-        team.restart()
-        return lambda: [Webhook(webhook_secret).verify(each.body, each.headers) for each in receiver.received]
-
-    return start
 
 
 def test_each_person_who_is_needed_makes_one_signed_request(team, platform):

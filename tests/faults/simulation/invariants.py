@@ -174,7 +174,7 @@ def _is_for(scene, witness, who, item):
         case "assigned_card":
             return person and scene["cards"][item["ref"]]["assignee"] == who
         case "stalled_card":
-            budgeted = item["reason"] == "over_budget" and (item["ref"], who) in witness.budgeted
+            budgeted = item["reason"] in ("over_budget", "unpriced") and (item["ref"], who) in witness.budgeted
             return owns or (person and (budgeted or scene["cards"][item["ref"]]["creator"] == who))
         case "queued_input":
             return (

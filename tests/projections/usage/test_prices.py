@@ -39,7 +39,7 @@ def test_every_published_model_costs_what_its_library_says():
                 cache_write_tokens=11,
                 cache_write_1h_tokens=1,
             )
-            ours = priced(published(model).rates(at.timestamp(), fresh + 111), (1, fresh, 13, 100, 10, 1, 0))[COST]
+            ours = priced(published(model).rates(at.timestamp(), fresh + 111), (1, fresh, 13, 100, 10, 1, 0, 0))[COST]
             assert (
                 Decimal(dollars(ours)) == genai_prices.calc_price(usage, model, genai_request_timestamp=at).total_price
             )

@@ -41,7 +41,7 @@ def test_cards_are_a_tree_with_the_dearest_first_and_loose_usage_is_by_session(l
 
     assert list(calls(report).items()) == [("top", (0, 3)), ("dear", (1, 2)), ("leaf", (1, 1)), ("cheap", (1, 1))]
     assert [card["depth"] for card in report["cards"]] == [0, 1, 2, 1]
-    assert report["sessions"] == [{"agent": "nova", "session": "s9", "total": report["no_card"]}]
+    assert report["sessions"] == [{"agent": "nova", "session": "s9", "title": None, "total": report["no_card"]}]
     assert (report["total"]["calls"], report["no_card"]["calls"]) == (4, 1)
 
 

@@ -1,28 +1,35 @@
 """Each counting rule, on a small transcript in `samples` that was written for it."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from ledger.hosts.transcripts import files
 from ledger.hosts.transcripts.bookmarks import Bookmarks, Mark
+from ledger.hosts.transcripts.reading import Reader
 from tests.support.usage import assistant, lines
 
 SAMPLES = Path(__file__).with_name("samples")
 
 
+class Heard:
+    def __init__(self):
+        self.calls, self.bad_lines = {}, []
+        self.bad, self.title, self.remark = self.bad_lines.append, print, print
+
+    def add(self, call):
+        self.calls.setdefault(call.id, call).absorb(call)
+
+
 def read(*paths):
     """The calls by id, and the bad lines."""
-    calls, bad, families = {}, [], Bookmarks(Path(":memory:"), "")
-    for path in files.oldest_first(file for each in paths for file in files.under(SAMPLES / each)):
-        list(
-            files.read_new(
-                path, Mark(), families, lambda call: calls.setdefault(call.id, call).absorb(call), bad.append
-            )
-        )
-    families.close()
-    return calls, [(each.line, each.cause) for each in bad]
+    with closing(Bookmarks(Path(":memory:"), "")) as memory:
+        reader = Reader(memory, heard := Heard())
+        for path in files.oldest_first(file for each in paths for file in files.search(SAMPLES / each).files):
+            list(reader.read_new(path, Mark()))
+    return heard.calls, [(each.line, each.cause) for each in heard.bad_lines]
 
 
 def calls_in(*paths):

@@ -21,7 +21,7 @@ def test_importing_twice_gives_the_known_totals(local_server, name):
     expected = EXPECTED[name]
     for options in ([], [], ["--again"]):
         result = local_server.attention("import", str(FOLDER / name), "--agent", "nova", *options)
-        assert (result.returncode, result.stderr) == (0, "")
+        assert (result.returncode, result.stderr) == (0, "Passed over 1 file of other kinds.\n")
 
     total, by_model = Counter(), defaultdict(Counter)
     for week, totals in expected["by_week_utc"].items():
