@@ -8,6 +8,7 @@ from ledger.contract.answers import answer_keys
 class Option(NamedTuple):
     label: str
     description: str
+    preview: str
 
 
 class Question(NamedTuple):
@@ -26,7 +27,7 @@ def _listed(value: object) -> list[Any]:
 
 def _option(option: object) -> Option:
     fields = option if isinstance(option, dict) else {"label": option}
-    return Option(str(fields.get("label")), str(fields.get("description") or ""))
+    return Option(str(fields.get("label")), *(str(fields.get(name) or "") for name in ("description", "preview")))
 
 
 def questions_of(input: dict[str, Any]) -> list[Question]:

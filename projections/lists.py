@@ -52,7 +52,8 @@ WAKES = _table(
 )
 DELIVERIES = _table("deliveries")
 PERMISSIONS = _table("permissions")
-CARDS = _table("cards")
+# `title` is its start in folded case, for searches.
+CARDS = _table("cards", f"{_COLUMNS}, parent TEXT, title TEXT", "(parent, position) WHERE parent IS NOT NULL")
 TURNS = _table("turns", f"{_COLUMNS}, typed BOOLEAN")
 _TABLES: dict[type[Aggregate], Table] = {
     Wake: WAKES,
@@ -79,11 +80,11 @@ def fold(session: Session, changes: Changes) -> None:
     changes.mirror(session, Wake, WAKES, _wake_rows)
     changes.mirror(session, Delivery, DELIVERIES, _rows)
     changes.mirror(session, Permission, PERMISSIONS, _rows)
-    changes.mirror(session, Card, CARDS, _rows)
+    changes.mirror(session, Card, CARDS, lambda card: [(*_rows(card)[0], card.parent, card.title[:500].casefold())])
     changes.mirror(session, Turn, TURNS, lambda turn: [(*_rows(turn)[0], turn.typed)])
 
 
-VIEW = View("lists", 1, tuple(_TABLES.values()), fold)
+VIEW = View("lists", 2, tuple(_TABLES.values()), fold)
 
 
 def _sources(kind: type[Aggregate]) -> list[tuple[str, str]]:
@@ -119,22 +120,28 @@ def work_page(
     reader: Actor,
     kind: type[A],
     query: ListWakes | ListDeliveries | ListPermissions | ListCards | ListTurns,
+    condition: str = "true",
+    **values: object,
 ) -> tuple[Sequence[A], str | None]:
-    """Wakes, deliveries, permissions, cards or turns, and the cursor of the next page."""
+    """Wakes, deliveries, permissions, cards or turns, and the cursor of the next page. `values` fill `condition`."""
     table = _TABLES[kind].name
     equal = {name: value for name in ("agent", "room", "state") if (value := getattr(query, name)) is not None}
-    params = equal | {
-        "first": 0 if query.since is None else position_before(facts, query.since) + 1,
-        "before": NO_END if query.until is None else position_before(facts, query.until) + 1,
-        "me": reader and reader.id,
-    }
+    params = (
+        equal
+        | values
+        | {
+            "first": 0 if query.since is None else position_before(facts, query.since) + 1,
+            "before": NO_END if query.until is None else position_before(facts, query.until) + 1,
+            "me": reader and reader.id,
+        }
+    )
 
     def where(indexed: str | None) -> str:
         """Appending '' stops the planner from choosing the index on a column."""
         tests = [f"{name} = :{name}" if name == indexed else f"{name} || '' = :{name}" for name in equal]
         if kind is Turn and reader:
             tests.append(f"(NOT typed OR agent || '' IN ({MY_AGENTS_AND_ME}))")
-        return " AND ".join(["position >= :first AND position < :before", *tests])
+        return " AND ".join(["position >= :first AND position < :before", condition, *tests])
 
     if query.state not in (None, _USUAL_ENDS[table]):
         sql = f"SELECT position, id FROM {table} WHERE state <> '{_USUAL_ENDS[table]}' AND {where('state')}"

@@ -21,11 +21,21 @@ _MEMBERS = """
 """
 
 
+def room_name(facts: Reading, room: Room) -> str:
+    if room.terms.name or facts.actor is None:
+        return room.display_name
+    return str(facts.session.query(_NAME, {"room": room.id, "me": facts.actor.id})[0][0])
+
+
 def _room_view(facts: Reading, room: Room) -> RoomView:
-    name = room.display_name
-    if facts.actor and not room.terms.name:
-        ((name,),) = facts.session.query(_NAME, {"room": room.id, "me": facts.actor.id})
-    return RoomView(id=room.id, **asdict(room.terms) | {"name": name})
+    return RoomView(id=room.id, **asdict(room.terms) | {"name": room_name(facts, room)})
+
+
+def members_of(facts: Reading, room: str) -> list[MemberView]:
+    return [
+        MemberView(account=account, name=name, kind=kind, role=role, can_approve=can_approve)
+        for account, name, kind, role, can_approve in facts.session.query(_MEMBERS, {"room": room})
+    ]
 
 
 @answers
@@ -37,11 +47,7 @@ def list_rooms(facts: Reading, query: ListRooms) -> RoomPage:
 @answers
 def get_room(facts: Reading, query: GetRoom) -> RoomDetail:
     room = visible_room(facts, facts.actor, query.id)
-    members = [
-        MemberView(account=account, name=name, kind=kind, role=role, can_approve=can_approve)
-        for account, name, kind, role, can_approve in facts.session.query(_MEMBERS, {"room": room.id})
-    ]
-    return RoomDetail(**dict(_room_view(facts, room)), members=members)
+    return RoomDetail(**dict(_room_view(facts, room)), members=members_of(facts, room.id))
 
 
 @answers

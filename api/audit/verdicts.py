@@ -11,6 +11,7 @@ from ledger.domain.rules.rights import existing
 from ledger.domain.state.availability import availability_of
 from ledger.domain.state.directory import Account
 from ledger.domain.state.policies import all_paused, policy_of
+from ledger.domain.state.windows import ONLINE_WINDOWS
 from projections.audit.findings import Finding
 
 
@@ -141,6 +142,13 @@ _ADVICE = {
         ),
         _ANSWER,
     ),
+    "no_window/elsewhere": Advice(
+        Words("{agent} is online, but each of its windows is handed to another room. The wake was made {age} ago."),
+        Words(
+            "Its owner, {owner}, can choose a default window, or hand this room to one. Do not send it again: the wake "
+            "then goes out by itself."
+        ),
+    ),
     "no_window": Advice(
         Words(
             "{agent} has no window online that rings for this room. The wake was made {age} ago and is still queued."
@@ -225,6 +233,7 @@ def _advice(facts: Facts, finding: Finding) -> Advice:
         "answered" if turn and turn.answer else "no_reply" if delivery and delivery.no_reply else None,
         turn.state if turn else None,
         "all" if finding.verdict == "paused" and all_paused(facts) else None,
+        "elsewhere" if finding.verdict == "no_window" and facts.find(ONLINE_WINDOWS, wake.agent, 1) else None,
         availability_of(facts, wake.agent).reason,
         wake.cancel_cause,
         wake.state,

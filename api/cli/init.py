@@ -140,7 +140,7 @@ def _print_next_steps(ledger: "Client", record: "Record", *, is_running: bool, b
                 ledger.url, f"http://127.0.0.1:{os.environ.get('ATTENTION_PORT') or local.DEFAULT_PORT}"
             )
         steps.append((_LINK, link))
-        message = ["send", "post_message", f"room={record.room}", f"mentions={record.agent}", "text=hello"]
+        message = ["say", f"@{record.agent} hello"]
         steps += [(_WAKE, f"{program} {shlex.join(message)}")] if bell else []
     typer.echo(visible(_DONE.say(language(), agent=record.agent, room=record.room, person=record.person)))
     if sandboxed:

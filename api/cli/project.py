@@ -62,13 +62,16 @@ def _home_of(folder: Path) -> Path:
     return local.data_folder() / "projects" / file_name(str(folder), folder.name or "project")
 
 
+def record_for(folder: Path) -> Record | None:
+    """That of the project that `init` set up in the folder or above it."""
+    files = (_home_of(each) / "setup.json" for each in (folder, *folder.parents))
+    return next((Record.model_validate_json(file.read_bytes()) for file in files if file.exists()), None)
+
+
 def agent_for(service: Client, host: str, worked_in: str | None) -> str:
-    """That of the project that `init` set up in the folder or above it. Otherwise one is made, named as by `init`."""
-    for folder in (Path(worked_in), *Path(worked_in).parents) if worked_in else ():
-        if (file := _home_of(folder) / "setup.json").exists():
-            agent = Record.model_validate_json(file.read_bytes()).agent
-            if _find(service.acting_as(agent), reads.me()):
-                return agent
+    """That of the folder's project. Otherwise one is made, named as by `init`."""
+    if worked_in and (record := record_for(Path(worked_in))) and _find(service.acting_as(record.agent), reads.me()):
+        return record.agent
     agent = "-".join(filter(None, (host, project_of(worked_in))))[:200]
     if not _find(service.acting_as(agent), reads.me()):
         person = _usual_person(service)

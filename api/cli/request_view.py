@@ -108,4 +108,6 @@ def _option(value: Any) -> str:
     match value:
         case {"label": str(label), "description": str(description), **rest} if not rest:
             return f"{label}: {description}"
+        case {"preview": str(preview), **rest}:
+            return _option(rest) + "".join(f"\n      │ {line}" for line in preview.split("\n"))
     return _text(value)

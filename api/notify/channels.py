@@ -6,7 +6,8 @@ from api.locale import chosen_language
 from api.notify.services import service_of
 from api.server.push_settings import PushSettings
 from ledger.contract.errors import Refusal
-from ledger.contract.pushes import AddChannel, ChannelPage, ChannelView, ListChannels, PushView
+from ledger.contract.pushes import AddChannel, ChannelPage, ChannelView, ListChannels, PushView, SetChannelLanguage
+from ledger.contract.reports import ScheduleReport
 from ledger.contract.values import as_time
 from ledger.domain.model import Facts
 from ledger.domain.rules.pushes import EncryptedAddChannel, last_push
@@ -19,6 +20,11 @@ from projections.pushes.query import people_with_channels
 from projections.queries import Reading, answers
 
 logger = logging.getLogger(__name__)
+
+
+def check_language(_: Caller, command: SetChannelLanguage | ScheduleReport) -> SetChannelLanguage | ScheduleReport:
+    chosen_language(command.language)
+    return command
 
 
 def check_and_encrypt(settings: PushSettings, caller: Caller, command: AddChannel) -> EncryptedAddChannel:

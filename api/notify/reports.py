@@ -1,23 +1,16 @@
 """Writing the rooms' reports that are due on Monday."""
 
-from api.locale import chosen_language
 from api.reports.markdown import as_markdown
 from api.reports.outline import outline
-from ledger.contract.reports import GetWeeklyReport, ScheduleReport
+from ledger.contract.reports import GetWeeklyReport
 from ledger.contract.values import MAX_TEXT_BYTES
 from ledger.contract.webhooks import RoomReport
-from ledger.domain.rules.rule import Caller
 from ledger.domain.rules.schedules import PostReport
 from ledger.domain.state.schedules import REPORTS_TO_POST, Schedule
 from projections.queries import Reading
 from projections.usage.report import get_weekly_report
 
 _AT_ONCE = 10
-
-
-def check_language(_: Caller, command: ScheduleReport) -> ScheduleReport:
-    chosen_language(command.language)
-    return command
 
 
 def room_report(facts: Reading, schedule: Schedule) -> RoomReport:

@@ -7,13 +7,12 @@ from functools import partial
 
 from fastapi import FastAPI
 
-from api.notify.channels import check_and_encrypt, check_keys
+from api.notify.channels import check_and_encrypt, check_keys, check_language
 from api.notify.pusher import Pusher
-from api.notify.reports import check_language
 from api.notify.sender import THE_SERVER, PushSender
 from api.server.service import Ledger
 from ledger.contract.errors import Refusal
-from ledger.contract.pushes import AddChannel
+from ledger.contract.pushes import AddChannel, SetChannelLanguage
 from ledger.contract.reports import ScheduleReport
 
 
@@ -22,7 +21,7 @@ async def running(app: FastAPI) -> AsyncIterator[None]:
     ledger: Ledger = app.state.ledger
     settings = ledger.settings
     ledger.checks[AddChannel.NAME] = partial(check_and_encrypt, settings)
-    ledger.checks[ScheduleReport.NAME] = check_language
+    ledger.checks[ScheduleReport.NAME] = ledger.checks[SetChannelLanguage.NAME] = check_language
     with suppress(Refusal):  # an outage, which the writer logs
         await ledger.read(THE_SERVER, check_keys)
     base_url = settings.public_url or getattr(app.state, "url", None)

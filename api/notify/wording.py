@@ -31,12 +31,14 @@ _OUTCOMES = {
     "sending": Words("Being sent"),
     "sent": Words("Sent"),
     "dropped": Words("Not sent, since it was no longer needed"),
-    "refused": Words("The service refused it. Check the URL's token"),
+    "refused": Words("The service refused it. Check the URL and its token"),
     "unreachable": Words("The service could not be reached"),
     "not_allowed": Words("The operator no longer allows this destination"),
     "key_missing": KEY_MISSING,
     "interrupted": Words("The server stopped while sending it"),
 }
+_ITS_OWN_FAULT = Words("The service has a fault of its own")
+_TOO_MANY = Words("The service takes no more pushes for now")
 _STATUS = Words("{outcome} (status {status})")
 _AGAIN = Words("{outcome}. It will be tried again")
 
@@ -91,6 +93,7 @@ def outcome(push: PushView, language: Language) -> str:
     """How a push went, in one line."""
     if push.cause is None or push.state not in ("waiting", "failed"):
         return _OUTCOMES[push.state].say(language)
-    line = _OUTCOMES[push.cause].say(language)
+    status = push.status or 0
+    line = (_ITS_OWN_FAULT if status >= 500 else _TOO_MANY if status == 429 else _OUTCOMES[push.cause]).say(language)
     line = _STATUS.say(language, outcome=line, status=push.status) if push.status else line
     return _AGAIN.say(language, outcome=line) if push.state == "waiting" else line

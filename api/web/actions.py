@@ -5,9 +5,9 @@ from fastapi.responses import JSONResponse
 
 from api.http.commands import parse_command
 from api.web import phrases
-from api.web.budgets import still_over
+from api.web.typed_fields import PREPARED
 from api.web.visit import Posted, Viewer, Visiting
-from ledger.contract.cards import SetCardBudget
+from api.web.warnings import WARNINGS
 from ledger.contract.errors import Refusal
 from ledger.domain.rules.registry import RULES
 
@@ -19,10 +19,11 @@ async def do(name: str, fields: Posted, visit: Visiting) -> Response:
     if name not in RULES:
         raise Refusal("not_found", "There is no such command. Reload the page.")
     command, warning = parse_command(RULES[name].command, fields), None
+    if prepare := PREPARED.get(name):
+        command = await visit.ask(lambda facts, me: prepare(facts, me, command))
     result = await visit.ledger.run(visit.reader.caller, command)
-    if isinstance(command, SetCardBudget):
-        card, language = command.card, visit.viewer.language
-        warning = await visit.ledger.read(visit.reader, lambda facts, _: still_over(facts, card, language))
+    if warn := WARNINGS.get(name):
+        warning = await visit.ask(lambda facts, _: warn(facts, command, visit.viewer.language))
     return JSONResponse({"position": result.position, "warning": warning})
 
 

@@ -9,6 +9,7 @@ from ledger.contract.directory import ListAgents
 from ledger.contract.turns import ListSessions
 from ledger.contract.values import Id
 from ledger.domain.state.directory import Account
+from ledger.domain.state.policies import policy_of
 from projections.accounts import list_agents
 from projections.agents import get_agent
 from projections.queries import Reading
@@ -28,6 +29,7 @@ async def agents_page(visit: Visiting, agent: Id | None = None, cursor: Cursor =
         agents = [get_agent(facts, GetAgent(id)) for id in ids]
         sessions = {id: list_sessions(facts, ListSessions(id)) for id in ids}
         paging = {"alone": agent is not None, "next": None if agent else page.next}
-        return {"agents": agents, "owned": owned, "sessions": sessions, **paging}
+        paused = {each.id for each in owned if policy_of(facts, each.id).paused}
+        return {"agents": agents, "owned": owned, "paused_ids": paused, "sessions": sessions, **paging}
 
     return await visit.page("agents.html", ask)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from api.web.budgets import costs_shown
 from api.web.request_parts import lay_out
+from api.web.room import reply_box
 from ledger.contract.agents import GetAgent
 from ledger.contract.directory import GetRoom
 from ledger.contract.reports import GetWeeklyReport
@@ -13,6 +14,7 @@ from ledger.domain.previews import permission_preview, preview
 from ledger.domain.rules import serializers
 from ledger.domain.rules.budgets import may_budget
 from ledger.domain.rules.rights import (
+    Who,
     existing,
     member_of,
     owns,
@@ -51,6 +53,8 @@ class Detail(NamedTuple):
     gist: str
     more: dict[str, Any]
     actions: Collection[str] = ()
+    others: Who | None = None
+    """Those who can deal with it, if the reader cannot."""
 
 
 def _permission(facts: Reading, me: Account, permission: Permission) -> dict[str, Any]:
@@ -76,7 +80,8 @@ def _turn(facts: Reading, me: Account, turn: Turn) -> dict[str, Any]:
     view = serializers.turn_view(facts, me, turn)
     served = [id for delivery in facts.get_all(Delivery, turn.deliveries[:_LISTED]) for id in delivery.claim.wakes]
     wakes = serializers.wake_views(facts, facts.get_all(Wake, served[:_LISTED]))
-    return {"gist": preview(wakes[0].text if wakes else view.title or ""), "turn": view, "wakes": wakes}
+    box = reply_box(get_room(facts, GetRoom(turn.room)), me) if turn.typed and sees_room(facts, me, turn.room) else None
+    return {"gist": preview(wakes[0].text if wakes else view.title or ""), "turn": view, "wakes": wakes, "box": box}
 
 
 def _agent(facts: Reading, me: Account, subject: Availability | AgentBudget) -> dict[str, Any]:
@@ -123,19 +128,20 @@ def _filed(facts: Reading, me: Account, item: str, name: str, id: str) -> Detail
     agent = trouble.audience.agent if trouble else subject.agent
     # Someone whose wake waits for an agent may not be in the room where it became unavailable.
     room = subject.room if subject.room and (sees_room(facts, me, subject.room) or owns(facts, me, agent)) else ""
-    return Detail(item, name, room, agent, trouble is not None, more.get("gist", ""), more, actions)
+    others = next(iter(trouble.actions.values()), None) if trouble and not actions else None
+    return Detail(item, name, room, agent, trouble is not None, more.get("gist", ""), more, actions, others)
 
 
 def _lane(facts: Reading, me: Account, item: str, agent: str, room: str) -> Detail:
     is_owner = owns(facts, me, agent)
-    ids = personal.waiting_wakes(facts.session, agent, room, None if is_owner else me.id, _LISTED + 1)
-    wakes = serializers.wake_views(facts, facts.get_all(Wake, ids[:_LISTED]))
+    ids, count = personal.waiting_wakes(facts.session, agent, room, None if is_owner else me.id, _LISTED)
+    wakes = serializers.wake_views(facts, facts.get_all(Wake, ids))
     gates, lanes = agent_lanes(facts.session, agent, facts.now, queued_only=True)
     gate = gates.gate(agent)
     holds = [gate.hold(lane.facts) or "due" for lane in lanes if lane.facts.lane.room == room]
     more = {
         "wakes": wakes,
-        "has_more": len(ids) > _LISTED,
+        "not_listed": count - len(ids),
         "hold": holds[0] if holds else "in_flight",
         "is_owner": is_owner,
         "is_paused": gate.policy.paused,
@@ -148,6 +154,7 @@ def _unread(facts: Reading, me: Account, item: str, room: str) -> Detail:
     found = personal.newest_unread(facts, member, _LISTED + 1)
     messages = [serializers.message_view(each) for each in reversed(found[:_LISTED])]
     more = {"messages": messages, "has_more": len(found) > _LISTED, "muted": member.muted}
+    more["box"] = reply_box(get_room(facts, GetRoom(room)), me)
     stands = bool(messages or member.marked_unread)
     return Detail(item, "unread", room, None, stands, preview(messages[-1].text) if messages else "", more)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Response
@@ -15,6 +16,7 @@ from ledger.contract.base import Model
 from ledger.contract.errors import Refusal
 from ledger.contract.inbox import GetInbox, Inbox
 from ledger.contract.values import Text
+from ledger.domain.rules.rights import sees_room
 from ledger.domain.state.directory import Account
 from projections.inbox.query import read_inbox
 from projections.personal import rooms_called
@@ -61,7 +63,8 @@ async def item_detail(visit: Visiting, id: Text) -> Response:
 @router.get("/rooms")
 async def room_choices(visit: Visiting, query: InboxAsked, name: Text = "") -> Response:
     def ask(facts: Reading, me: Account) -> Values:
-        return {"rooms": rooms_called(facts.session, me.id, name)[:_ROOMS_OFFERED], "query": query}
+        rooms, is_mine = rooms_called(facts.session, me.id, name), partial(sees_room, facts, me)
+        return {"rooms": rooms, "offered": _ROOMS_OFFERED, "is_mine": is_mine, "query": query}
 
     return await visit.fragment("rooms.html", ask)
 

@@ -43,7 +43,6 @@ MEANINGS = {
     "unpriced": Words(
         "Some of this card's calls have no price, so its budget cannot count them. Add their models to the price file."
     ),
-    "agent_budget": Words("{agent} has spent its budget. This waits until the period ends or the limit rises."),
     "reported": Words("The platform's board says that this card has stalled."),
     "due": Words("Nothing holds this back."),
     "paused": Words("{agent} is paused. This waits until it is resumed."),

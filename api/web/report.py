@@ -11,7 +11,7 @@ from api.http.reports import as_response
 from api.reports.figures import last_day
 from api.reports.outline import DIVISIONS, row_name
 from api.web.visit import Values, Visiting
-from ledger.contract.periods import CalendarPeriod, moment_named, month_named
+from ledger.contract.periods import CalendarPeriod, ZoneName, moment_named, month_named, zone_named
 from ledger.contract.reports import Division, GetUsageReport, GetWeeklyReport, ListReportSchedules, WeeklyReport
 from ledger.contract.values import OptionalId
 from ledger.domain.state.directory import Account
@@ -20,6 +20,9 @@ from projections.usage.any_period import get_usage_report, list_report_schedules
 from projections.usage.report import get_weekly_report
 
 router = APIRouter()
+
+Zone = ZoneName | None
+"""A page names its zone to its CSV, since the browser's may have changed meanwhile."""
 
 
 def _neighbours(report: WeeklyReport, now: float) -> Values:
@@ -40,18 +43,24 @@ async def report_page(visit: Visiting, week: str = "this", room: OptionalId = No
 
 
 @router.get("/report.csv")
-async def report_csv(visit: Visiting, week: str = "this", room: OptionalId = None) -> Response:
-    query, language = GetWeeklyReport(week, visit.viewer.zone.key, room), visit.viewer.language
+async def report_csv(visit: Visiting, week: str = "this", room: OptionalId = None, tz: Zone = None) -> Response:
+    query, language = GetWeeklyReport(week, tz or visit.viewer.zone.key, room), visit.viewer.language
     return await visit.ledger.read(
         visit.reader, lambda facts, _: as_response(get_weekly_report(facts, query), "csv", language)
     )
 
 
 def _query(
-    visit: Visiting, first: str = "", last: str = "", month: str = "", by: Division = "day", room: OptionalId = None
+    visit: Visiting,
+    first: str = "",
+    last: str = "",
+    month: str = "",
+    by: Division = "day",
+    room: OptionalId = None,
+    tz: Zone = None,
 ) -> GetUsageReport:
     """A form's last day is part of its period."""
-    zone = visit.viewer.zone
+    zone = zone_named(tz) if tz else visit.viewer.zone
     if month:
         period = month_named(month, zone.key, time.time())
         return GetUsageReport(period.first.isoformat(), period.shifted(1).first.isoformat(), zone.key, by, room)

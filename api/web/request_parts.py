@@ -2,23 +2,17 @@
 
 import json
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import Any, Literal, NamedTuple
 
-from api.questions import Question, questions_of
+from api.questions import Option, Question, questions_of
 from api.visible import pieces
+from api.web.changes import Lines, changes
 from ledger.contract.permissions import PermissionView
 
-# Past these, a comparison would be slow and a page of single lines heavy.
-_MOST_COMPARED = 600
+# Past these, a page would be heavy.
 _MOST_FIELDS = 200
 _MOST_CHOICES = 1000
 _FIRST = ("command", "file_path", "notebook_path", "path", "url")
-
-
-class Lines(NamedTuple):
-    change: Literal["same", "removed", "added"]
-    text: str
 
 
 class Part(NamedTuple):
@@ -37,17 +31,6 @@ class Layout(NamedTuple):
     changed: list[Part] | None
 
 
-def _change(old: str, new: str) -> Iterator[Lines]:
-    if old.count("\n") + new.count("\n") > _MOST_COMPARED:
-        yield from [Lines("removed", old)] if old else []
-        yield Lines("added", new)
-        return
-    before, after = old.split("\n") if old else [], new.split("\n") if new or not old else []
-    for verb, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
-        yield from (Lines("same" if verb == "equal" else "removed", line) for line in before[start:end])
-        yield from (Lines("added", line) for line in after[new_start:new_end] if verb != "equal")
-
-
 def _plain(name: str, value: Any) -> Part:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
     return Part(name, "code" if name == "command" or "\n" in text or len(text) > 200 else "line", text)
@@ -59,10 +42,10 @@ def _parts(fields: dict[str, Any], prefix: str = "") -> Iterator[Part]:
     match fields:
         case {"old_string": str(old), "new_string": str(new)}:
             del rest["old_string"], rest["new_string"]
-            yield Part(f"{prefix}old_string → new_string", "change", lines=tuple(_change(old, new)))
+            yield Part(f"{prefix}old_string → new_string", "change", lines=tuple(changes(old, new)))
         case {"file_path": _, "content": str(content)}:
             del rest["content"]
-            yield Part(f"{prefix}content", "change", lines=tuple(_change("", content)))
+            yield Part(f"{prefix}content", "change", lines=tuple(changes("", content)))
         case {"edits": [_, *_] as edits} if (
             not prefix and len(edits) < 50 and all(type(e) is dict and e for e in edits)
         ):
@@ -84,7 +67,7 @@ def _is_all_shown(asked: object) -> bool:
     return isinstance(asked, list) and all(
         within(each, "question", "header", "options", "multiSelect")
         and isinstance(options := each.get("options", []), list)
-        and all(isinstance(option, str) or within(option, "label", "description") for option in options)
+        and all(isinstance(option, str) or within(option, *Option._fields) for option in options)
         for each in asked
     )
 

@@ -10,10 +10,12 @@ from api.http.commands import parse_command
 from api.server.service import Reader
 from api.visible import visible
 from api.web import cookies
+from api.web.devices import device_name
 from api.web.visit import Posted, Viewer, Visit, Visiting, visit_of
+from ledger.contract.directory import RevokeToken
 from ledger.contract.errors import Refusal
 from ledger.contract.sign_in import RedeemSignInLink, SignOut
-from ledger.domain.rules.rights import existing
+from ledger.domain.rules.rights import existing, require
 from ledger.domain.rules.rule import SERVICE
 from ledger.domain.rules.sign_in import usable_link
 from ledger.domain.state.directory import Account
@@ -30,10 +32,11 @@ async def _check(request: Request, fields: object) -> tuple[RedeemSignInLink, Ac
     )
 
 
-async def _end(visit: Visit, *, everywhere: bool = False) -> None:
+async def _end(visit: Visit, session: str | None) -> None:
+    """One session of the visitor's, or all of them."""
     caller = visit.reader.caller
     await visit.ledger.query(caller, lambda *_: None)  # the service acts for this session, so it must still be valid
-    session = None if everywhere and not caller.read_only else caller.token
+    require(session == caller.token or not caller.read_only, "A read-only session can sign out only itself.")
     await visit.ledger.run(SERVICE, SignOut(account=visit.reader.require_account(), session=session))
 
 
@@ -52,10 +55,13 @@ async def whose_link(request: Request, fields: Posted) -> Response:
 @router.post("/sign-in")
 async def sign_in(request: Request, fields: Posted) -> Response:
     ledger = ledger_of(request)
-    session = await ledger.run(SERVICE, (await _check(request, fields))[0])
+    command, _ = await _check(request, fields)
+    device = device_name(request.headers.get("user-agent", ""))
+    session = await ledger.run(SERVICE, RedeemSignInLink(secret=command.secret, device=device))
     # A browser holds one session. The one that this replaces could never be signed out from here again.
     with suppress(Refusal):
-        await _end(await visit_of(request))
+        replaced = await visit_of(request)
+        await _end(replaced, replaced.reader.caller.token)
     response = JSONResponse({"key": cookies.key_for(request, session.token)})
     lasts = int(session.expires_at.timestamp() - ledger.now()) + 1
     cookies.write(request, response, cookies.SESSION, session.token, lasts)
@@ -64,7 +70,16 @@ async def sign_in(request: Request, fields: Posted) -> Response:
 
 @router.post("/sign-out")
 async def sign_out(request: Request, fields: Posted, visit: Visiting) -> Response:
-    await _end(visit, everywhere=fields == {"everywhere": True})
+    await _end(visit, None if fields == {"everywhere": True} else visit.reader.caller.token)
     response = JSONResponse({})
     cookies.write(request, response, cookies.SESSION, "", 0)
     return response
+
+
+@router.post("/end-session")
+async def end_session(fields: Posted, visit: Visiting) -> Response:
+    """For another device."""
+    command = parse_command(RevokeToken, fields)
+    assert isinstance(command, RevokeToken)
+    await _end(visit, command.id)
+    return JSONResponse({})

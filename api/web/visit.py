@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from fastapi import Depends, Request
@@ -20,7 +20,9 @@ from ledger.domain.rules.rights import existing
 from ledger.domain.state.directory import Account, Room
 from projections.inbox.query import read_inbox
 from projections.queries import Reading
+from projections.rooms import room_name
 
+T = TypeVar("T")
 Values = dict[str, Any]
 Ask = Callable[[Reading, Account], Values]
 
@@ -57,19 +59,25 @@ class Visit:
     reader: Reader
     viewer: Viewer
 
+    async def ask(self, question: Callable[[Reading, Account], T]) -> T:
+        me = self.reader.require_account()
+        return await self.ledger.read(self.reader, lambda facts, _: question(facts, existing(facts, Account, me)))
+
     async def fragment(self, template: str, ask: Ask) -> HTMLResponse:
         """Reads and renders at one moment, and off the event loop."""
 
-        def shown(facts: Reading, _: object) -> str:
+        def shown(facts: Reading, me: Account) -> str:
             def name(id: str, kind: type[Account | Room] = Account) -> str:
                 found = facts.get(kind, id)
-                return found.display_name[:200] if isinstance(found, Account | Room) else id
+                if isinstance(found, Room):
+                    return room_name(facts, found)[:200]
+                return found.display_name[:200] if isinstance(found, Account) else id
 
-            me = existing(facts, Account, self.reader.require_account())
             common = {"me": me, "now": facts.now, "may_act": not self.reader.caller.read_only, "name": name}
+            common["owner_of"] = lambda agent: existing(facts, Account, agent).owner
             return self.viewer.render(template, room_name=lambda id: name(id, Room), **common | ask(facts, me))
 
-        return HTMLResponse(await self.ledger.read(self.reader, shown))
+        return HTMLResponse(await self.ask(shown))
 
     async def page(self, template: str, ask: Ask) -> HTMLResponse:
         """A whole page, which also shows the badge."""

@@ -22,6 +22,13 @@ class AddChannel(Command[Done]):
     language: str = "en"
 
 
+class SetChannelLanguage(Command[Done]):
+    """Change the language of a channel's pushes."""
+
+    channel: Id
+    language: str
+
+
 class RemoveChannel(Command[Done]):
     """Stop pushing to a channel, and erase its URL."""
 

@@ -105,7 +105,7 @@ class Report(Model):
     since: AwareDatetime
     until: AwareDatetime
     total: Totals
-    unitemized: Totals = Totals()
+    unitemized: Totals = Field(default_factory=Totals)
     unpriced_models: list[str] = []  # noqa: RUF012
     prices: str = ""
     weeks_with_usage: list[str] = []  # noqa: RUF012

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from ledger.contract.base import Command, Done, Model, Query
-from ledger.contract.values import Flag, Id, Period, Text
+from ledger.contract.values import Flag, Id, Label, Period, Text
 
 SIGN_IN_PATH = "/panel/sign-in"
 
@@ -40,6 +40,7 @@ class RedeemSignInLink(Command[PanelSession]):
     """Use a link up, in exchange for a session. `secret` is the link's fragment. The panel runs this itself."""
 
     secret: Text
+    device: Label | None = None
 
 
 class SignOut(Command[Done]):

@@ -23,7 +23,10 @@ Resolution = Literal["resend", "dismiss"]
 
 
 class WakeView(Model):
-    """One reason to wake an agent. `text` is as it was handed over, and empty once it is retracted or erased."""
+    """One reason to wake an agent. `text` is as it was handed over, and empty once it is retracted or erased.
+
+    `from_owner` says that the agent's present owner wrote the text.
+    """
 
     id: str
     agent: str
@@ -41,6 +44,7 @@ class WakeView(Model):
     overdue: bool
     at: AwareDatetime
     thread: str | None = None
+    from_owner: bool = False
 
 
 class DeliveryView(Model):

@@ -19,7 +19,7 @@ from ledger.store.upgrade import upgrade
 from ledger.store.views import View
 from ledger.store.world import StoredWorld
 
-STATE_VERSION = 4
+STATE_VERSION = 5
 """Raise it when an `evolve` or `entries` changes its meaning, so that snapshots and the index are made again."""
 
 # Each part updates the hot rows once more, and PostgreSQL keeps every old version of them until the transaction ends.

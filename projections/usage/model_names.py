@@ -12,7 +12,11 @@ _is_bedrock = re.compile(
     r"([a-z-]+\.)?(anthropic|amazon|meta|mistral|cohere|deepseek|openai|qwen|moonshot|minimax|zai)\."
 ).match
 # CodeBuddy adds a route to a name, and writes some versions its own way.
-_CODEBUDDY = ((r"(-(volc|exclusive|internal|sg|pay|ioa|x|1m))+$", ""), (r"(-v\d)-(\d)\b", r"\1.\2"), (r"(-\d)\.0\b", r"\1"))
+_CODEBUDDY = (
+    (r"(-(volc|exclusive|internal|sg|pay|ioa|x|1m))+$", ""),
+    (r"(-v\d)-(\d)\b", r"\1.\2"),
+    (r"(-\d)\.0\b", r"\1"),
+)
 _MAKERS_AT_OPENROUTER = ("z-ai", "qwen", "tencent", "moonshotai", "minimax", "deepseek")
 
 

@@ -115,7 +115,7 @@ def retry_by_itself(patch):
 
 def let_any_member_decide(patch):
     patch(permissions, "visible_permission", lambda facts, _, id: rights.existing(facts, rights.Permission, id))
-    patch(permissions, "may_decide", lambda facts, actor, request: rights.sees_room(facts, actor, request.room))
+    patch(permissions, "may_decide", lambda facts, actor, request: not actor.is_agent)
 
 
 def hide_blocked_deliveries(patch):

@@ -216,7 +216,8 @@ def test_a_preview_is_at_most_200_characters(ledger):
 
 def test_actions_are_what_this_reader_may_run(busy):
     def actions(who):
-        return [item["actions"] for item in busy.items(who)]
+        assert all(item["actions"][-1] == "snooze_item" for item in busy.items(who))
+        return [item["actions"][:-1] for item in busy.items(who)]
 
     read, card = ["mark_read", "mute_room"], ["dismiss_card", "cancel_card"]
     owners = [["decide_permission"], ["resolve_delivery"], [*card, "assign_card"], ["cancel_wake"], read]

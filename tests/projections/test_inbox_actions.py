@@ -35,6 +35,9 @@ FIELDS = {
     "start_card": lambda item: {"card": item["ref"], "holder": "panel"},
     "resume_agent": lambda item: {"agent": item["ref"]},
     **dict.fromkeys(("stop_turn", "dismiss_turn", "post_reply"), lambda item: {"turn": item["ref"]}),
+    "snooze_item": lambda item: {"item": item["id"], "seconds": 60},
+    "dismiss_item": lambda item: {"item": item["id"]},
+    "set_agent_budget": lambda item: {"agent": item["agent"], "limit_usd": "999"},
     "mark_read": lambda item: {"room": item["room"]},
     "mute_room": lambda item: {"room": item["room"], "muted": True},
     "cancel_wake": lambda item: {"wake": item["ref"]},
@@ -74,6 +77,8 @@ def accepts(ledger, who, action, fields):
 
 @pytest.mark.parametrize("leaving", [None, "ana", "ben"])
 def test_every_action_that_is_offered_is_accepted(ledger, leaving):
+    ledger.do("schedule_report", "ana", id="monday", tz="UTC")
+    ledger.advance(7 * 86400)
     set_policy(ledger, quiet_after=100)
     given_a_turn(ledger)
     finish(ledger, reply="never posted")
@@ -93,6 +98,8 @@ def test_every_action_that_is_offered_is_accepted(ledger, leaving):
     make_card(ledger, "quiet")
     start_card(ledger, "quiet")
     given_an_overspent_card(ledger, "dear")
+    spent = float(ledger.get("/v1/reports/weekly")["total"]["cost_usd"])
+    ledger.do("set_agent_budget", "ana", agent="nova", limit_usd=f"{spent / 0.9:.2f}", per="month")
     ledger.advance(200)
     if leaving:
         ledger.do("remove_member", room="ops", account=leaving)
@@ -102,7 +109,6 @@ def test_every_action_that_is_offered_is_accepted(ledger, leaving):
     assert {item["kind"] for _, item, _ in offers} == set(ITEM_KINDS)
     for who, item, action in offers:
         assert accepts(ledger, who, action, FIELDS[action](item)), (who, item["id"], action)
-        assert accepts(ledger, who, "snooze_item", {"item": item["id"], "seconds": 60})
 
 
 def test_an_owner_outside_the_room_can_snooze_an_overspent_card(ledger):

@@ -60,7 +60,11 @@ def test_a_turn_is_followed_to_its_answer_and_can_be_replayed(ledger):
     request = [("pending_permission", "tool")]
     assert shown(ledger) == {"ana": request, "cho": request, "ben": [("stalled_turn", "needs_approval")]}
     (item,) = ledger.items("ben", "stalled_turn")
-    assert (item["preview"], item["agent"], item["actions"]) == ("Ana, Cho", "nova", ["stop_turn", "dismiss_turn"])
+    assert (item["preview"], item["agent"], item["actions"]) == (
+        "Ana, Cho",
+        "nova",
+        ["stop_turn", "dismiss_turn", "snooze_item"],
+    )
     ledger.do("decide_permission", "cho", permission="p1", decision="approved")
     now_it_is("working")
     ledger.do("report_turn", "nova", turn="t1", at_host_prompt="Which region?")
@@ -164,7 +168,7 @@ def test_an_unavailable_agent_is_one_item_for_its_owner_and_for_each_person_who_
     wake(ledger, "k1", "eve", room="dev")
     ledger.advance(600)
     (item, lane), badge = ledger.items("eve"), ledger.get("/v1/inbox", "eve")["badge"]
-    assert (item["room"], item["preview"], item["actions"], badge) == ("dev", "", [], 1)
+    assert (item["room"], item["preview"], item["actions"], badge) == ("dev", "", ["snooze_item"], 1)
     assert (lane["reason"], lane["overdue"]) == ("agent_unavailable", False)
     assert ledger.items("ana")[0]["preview"] == "Credit balance is too low"
     assert "Credit" not in json.dumps(ledger.get("/v1/wakes/k1/why", "eve"))

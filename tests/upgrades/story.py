@@ -154,6 +154,7 @@ class Story:
                 self.send(TryPush(push=push, claim=f"try{n}"))
                 self.send(ReportPush(push=push, claim=f"try{n}", result=result, told=item, retry_in=1))
                 self.wait(2)
+        self.do("set_channel_language", "ana", channel="phone", language="zh")
         self.do("remove_channel", "ana", channel="phone")
         self.send(GiveNotice(account="ana", seen=self.records[-1].position, standing={}, terms=terms))
 

@@ -139,7 +139,7 @@ def _spend_tokens(service: Client) -> None:
         ]
         service.send(RecordCalls(actor=agent, calls=calls))
     spent = service.read(usage.report(by="agent")).rows[0].total.cost
-    service.send(SetAgentBudget(actor=PERSON, agent="orbit", limit_usd=round(spent / _SHARE_SPENT, 2), per="month"))
+    service.send(SetAgentBudget(actor=PERSON, agent="orbit", limit_usd=f"{spent / _SHARE_SPENT:.2f}", per="month"))
 
 
 def _requests_for_a_decision(service: Client) -> None:

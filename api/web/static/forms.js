@@ -1,14 +1,6 @@
 // Buttons that run commands, menus, and the parts of a page that refresh themselves.
 "use strict";
 
-const isChanged = (control) =>
-  control.matches("select")
-    ? control.selectedIndex !== Math.max(0, [...control.options].findIndex((option) => option.defaultSelected))
-    : control.matches("[type=radio], [type=checkbox]")
-      ? control.checked !== control.defaultChecked
-      : control.value !== control.defaultValue;
-const isEdited = (root) => $$("input, select, textarea", root).some(isChanged);
-
 function valueOf(control) {
   if (control.matches("select")) return JSON.parse(control.value);
   if (!control.value.trim()) return null;
@@ -29,17 +21,18 @@ function answersIn(form) {
 }
 
 // A form adds its fields to a button's when it is for that button's command: a snooze takes nothing from a request.
+const formOf = ({ form, dataset }) => ((form?.dataset.command ?? dataset.command) === dataset.command ? form : null);
+
 function fieldsOf(button) {
-  const own = JSON.parse(button.dataset.fields);
-  const form = button.form;
-  if (!form || (form.dataset.command ?? button.dataset.command) !== button.dataset.command) return own;
+  const [own, form] = [JSON.parse(button.dataset.fields), formOf(button)];
+  if (!form) return own;
   if (!form.reportValidity()) return null;
   const controls = $$("[name]", form).filter((control) => !control.closest("[data-question]"));
   const sent = controls.filter((control) => isChanged(control) || (!form.matches("[data-changes-only]") && control.value));
   const typed = Object.fromEntries(sent.map((control) => [control.name, valueOf(control)]));
   const reason = $("[data-denial-only]", form);
   if (reason && typed.message && own.decision.startsWith("approved")) throw new Error(reason.dataset.denialOnly);
-  // The same until the form is replaced, so that a second press after a lost answer is a safe repeat.
+  // The same until the form is cleared, so that a second press after a lost answer is a safe repeat.
   if (form.matches("[data-new-id]")) typed.id = form.dataset.newId ||= crypto.getRandomValues(new Uint32Array(4)).join("-");
   return { ...JSON.parse(form.dataset.fields), ...typed, ...own, ...(own.decision === "approved" && answersIn(form)) };
 }
@@ -52,27 +45,55 @@ function checkBudget(form, fields) {
   if (typed > shown && typed === Infinity) return form.dataset.lifting;
 }
 
+// Every button's command is safe to repeat, and a repeat gives the outcome of a try whose answer was lost.
+async function postAgainIfLost(path, fields) {
+  for (const pause of [300, 1000]) {
+    try {
+      return await post(path, fields);
+    } catch (error) {
+      if (error.status) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, pause));
+  }
+  return post(path, fields);
+}
+
+function clear(form) {
+  form.reset();
+  form.classList.remove("edited");
+  if (form.matches("[data-new-id]")) form.dataset.newId = "";
+}
+
 async function run(button) {
-  const path = `do/${button.dataset.command}`;
-  // The button may be gone by the time that the answer comes.
-  const scope = button.closest("[data-key], [data-part]") ?? document.body;
+  const { command, read } = button.dataset;
+  const path = command === "end-session" ? command : `do/${command}`;
+  // The button may be gone, or say something else, by the time that the answer comes.
+  const { done, undo: undoing } = button.dataset;
+  const form = formOf(button);
+  const scope = button.closest(".row, [data-part]") ?? document.body;
   const tell = (name) => (scope.isConnected ? scope : document).dispatchEvent(new CustomEvent(name, { bubbles: true, detail: button }));
   if (scope.ariaBusy) return;
   try {
     const fields = fieldsOf(button);
     if (!fields) return;
-    if (!(await isMeant(button, button.form?.matches(".budget") ? checkBudget(button.form, fields) : undefined))) return;
+    if (!(await isMeant(button, form?.matches(".budget") ? checkBudget(form, fields) : undefined))) return;
     scope.ariaBusy = "true";
     let warning;
-    for (const each of [fields].flat()) ({ warning } = await post(path, each));
-    const undo = button.dataset.undo && (() => post(path, { ...fields, ...JSON.parse(button.dataset.undo) }));
-    toast(warning ?? button.dataset.done, { undo, failed: Boolean(warning) });
+    for (const each of [fields].flat()) ({ warning } = await postAgainIfLost(path, each));
+    if (form) clear(form);
+    if (read) await post("do/mark_read", JSON.parse(read)).catch(() => {});
+    const undo = undoing && (() => post(path, { ...fields, ...JSON.parse(undoing) }));
+    toast(warning ?? done, { undo, failed: Boolean(warning) });
     $$("#toast button").forEach(ignoreTapsBriefly);
     openMenu()?.removeAttribute("open");
+    if (command === "post_message") tell("sent");
     tell(warning ? "outdated" : "done");
   } catch (error) {
     complain(error);
+    if (error instanceof Refused && !error.status) $("#toast p").about = scope;
     if (error.status === 409 || error.status === 404) tell("outdated");
+    // What was typed is for a revision that is gone.
+    if (error.status === 409 && form?.matches(".on-change")) clear(form);
   } finally {
     scope.ariaBusy = null;
   }
@@ -82,6 +103,7 @@ async function postAndReload(button) {
   if (!(await isMeant(button))) return;
   await post(button.dataset.post, JSON.parse(button.dataset.fields));
   if (button.dataset.post === "sign-out") localStorage.removeItem(keyName);
+  if (button.dataset.post === "sign-out") await navigator.clearAppBadge?.().catch(() => {});
   location.reload();
 }
 
@@ -89,6 +111,13 @@ async function postAndReload(button) {
 async function download(response) {
   const [, name] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download: name }).click();
+}
+
+function mention(box, handle) {
+  const before = box.value.slice(0, box.selectionStart);
+  const start = before.endsWith("@") ? before.length - 1 : before.length;
+  box.setRangeText(`${/(^|[\s@])$/.test(before) ? "" : " "}@${JSON.parse(handle)} `, start, box.selectionEnd, "end");
+  box.focus();
 }
 
 const openMenu = () => $("details.menu[open]");
@@ -106,6 +135,7 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.command) run(button);
   if (button?.dataset.post) postAndReload(button).catch(complain);
+  if (button?.dataset.mention) mention($("textarea", button.form), button.dataset.mention);
   if (button?.dataset.download) request(button.dataset.download, {}, download).catch(complain);
 });
 
@@ -120,6 +150,12 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.isComposing && event.target.matches("input") && buttons.length === 1) {
     event.preventDefault();
     buttons[0].click();
+  }
+  // A phone's keyboard has no Shift for a new line.
+  const sends = event.key === "Enter" && !event.isComposing && !event.shiftKey && !matchMedia("(pointer: coarse)").matches;
+  if (sends && event.target.matches(".composer textarea")) {
+    event.preventDefault();
+    $("button[data-command=post_message]", form).click();
   }
   const menu = openMenu();
   if (event.key === "Escape" && menu) {
@@ -137,44 +173,31 @@ document.addEventListener("input", ({ target }) => {
   if (question && target.matches("textarea")) for (const option of $$("[type=radio]", question)) option.checked = false;
 });
 
-const served = new WeakMap();
-const partsOf = (root) => $$("[data-live] > *", root);
-for (const part of partsOf(document)) served.set(part, part.outerHTML);
-
-function replacePart(part, fresh) {
-  const focusable = "a, button, summary, input, select, textarea";
-  const focused = $$(focusable, part).indexOf(document.activeElement);
-  const folds = $$("details.fold", fresh);
-  $$("details.fold", part).forEach((fold, n) => folds[n]?.toggleAttribute("open", fold.open));
-  part.replaceWith(fresh);
-  $$(focusable, fresh)[focused]?.focus({ preventScroll: true });
-}
-
 let refreshes = 0;
 
-// `actedOn` is the part whose command has just run. Any other is left alone while someone is filling it in.
-async function refreshParts(actedOn) {
+async function refreshParts() {
   const live = $("[data-live]");
   const turn = ++refreshes;
-  const fresh = partsOf(parse(await request(location.href)));
-  if (turn !== refreshes && !actedOn) return;
-  for (const part of fresh) served.set(part, part.outerHTML);
-  const inUse = (part) => part !== actedOn && (isEdited(part) || part.ariaBusy || $("select:focus", part));
-  const present = new Map(partsOf(document).map((part) => [part.dataset.part, part]));
+  const fresh = $("[data-live]", parse(await request(location.href)));
+  if (turn !== refreshes) return;
+  live.dispatchEvent(new Event("changing"));
   changePage(() => {
-    for (const [name, part] of present) if (!fresh.some((each) => each.dataset.part === name)) part.remove();
-    fresh.forEach((part, n) => {
-      const old = present.get(part.dataset.part);
-      if (!old) live.insertBefore(part, live.children[n]);
-      else if (old === actedOn || (served.get(old) !== served.get(part) && !inUse(old))) replacePart(old, part);
-    });
+    morph(live, fresh);
     showTimes(live);
+    live.dispatchEvent(new Event("changed"));
   });
 }
 
+// One at a time, or a slow page would never be shown.
+async function keepRefreshing() {
+  if (!document.hidden && !$("#confirm").open) await refreshParts().catch(() => {});
+  refreshLater();
+}
+const refreshLater = () => setTimeout(keepRefreshing, ($("[data-live]").dataset.live || 4) * 1000);
+
 if ($("[data-live]")) {
-  for (const name of ["done", "outdated"]) document.addEventListener(name, ({ target }) => refreshParts(target).catch(complain));
-  setInterval(() => document.hidden || $("#confirm").open || refreshParts().catch(() => {}), 4000);
+  for (const name of ["done", "outdated"]) document.addEventListener(name, () => refreshParts().catch(complain));
+  refreshLater();
 }
 
 // A phone's clock may be wrong, and an expiry is the server's to judge.

@@ -18,7 +18,9 @@ async function fetchDetail(row) {
     return parse(await request(row.dataset.detail));
   } catch (error) {
     if (error.status !== 404) throw error;
-    return new Text(error.message);
+    const notice = new DocumentFragment();
+    notice.append(error.message);
+    return notice;
   }
 }
 
@@ -27,24 +29,26 @@ function fill(row, content) {
   const focused = detail.contains(document.activeElement);
   // It keeps its height, so that the rows below do not come up under a finger.
   detail.style.minHeight = `${detail.getBoundingClientRect().height}px`;
-  detail.replaceChildren(content);
+  morphChildren(detail, content);
   showTimes(detail);
-  if (focused) detail.focus({ preventScroll: true });
+  if (focused && !detail.contains(document.activeElement)) detail.focus({ preventScroll: true });
+  // The answer to a press was lost, and here is what came of it.
+  if ($("#toast p")?.about === row && $(".outcome", detail)) $("#toast").replaceChildren();
 }
 
-const reload = (row) => fetchDetail(row).then((content) => changePage(() => fill(row, content)), () => {});
+const reloads = new WeakMap();
 
-// A figure or an outcome can change with no news in the list. The rest of the row, and what is typed in it, stays.
-async function refreshWatched(part) {
-  const row = part.closest(".row");
-  const content = await fetchDetail(row);
-  const fresh = content.querySelector?.("[data-watch]");
-  if (!part.isConnected || row.ariaBusy || fresh?.dataset.watch === part.dataset.watch) return;
-  changePage(() => (fresh ? part.replaceWith(fresh) : fill(row, content)));
-  showTimes(row);
+async function reload(row) {
+  const fetching = fetchDetail(row);
+  reloads.set(row, fetching);
+  const content = await fetching.catch(() => null);
+  if (content && reloads.get(row) === fetching) changePage(() => fill(row, content));
 }
+
+// A figure or an outcome can change with no news in the list, and so can a row that has been pushed off the page.
 setInterval(() => {
-  if (!document.hidden) for (const part of $$(".detail:not([hidden]) [data-watch]")) refreshWatched(part).catch(() => {});
+  const isWatched = (row) => $("[data-watch]", row) || (row.matches(".gone") && $("button[data-command]", $(".detail", row)));
+  if (!document.hidden) $$(".row").filter((row) => isOpen(row) && !row.ariaBusy && isWatched(row)).forEach(reload);
 }, 3000);
 
 function setOpen(row, open) {
@@ -61,7 +65,7 @@ async function toggle(row) {
   if (row.ariaBusy) return;
   row.ariaBusy = "true";
   try {
-    if (!isEdited(row) || row.matches(".gone")) fill(row, await fetchDetail(row));
+    fill(row, await fetchDetail(row));
     changePage(() => setOpen(row, true));
   } catch (error) {
     complain(error);
@@ -70,10 +74,11 @@ async function toggle(row) {
   }
 }
 
+// What one has just answered may go, except a denial: the terminal may turn out to have allowed it first.
+const isReading = (row) => (isOpen(row) || isEdited(row)) && (!row.matches(".over") || $(".outcome:is(.danger, .warning)", row));
+
 // A finger can come down anywhere on the screen, with no warning. A mouse has to be over the list first.
 function lastStillRow(rows) {
-  // What one has just answered may go, except a denial: the terminal may turn out to have allowed it first.
-  const isReading = (row) => isOpen(row) && (!row.matches(".over") || $(".outcome:is(.danger, .warning)", row));
   const nothingToPress = !rows.some((row) => row.matches(".row:not(.gone)"));
   const aimedAt = !document.hidden && (touchScreen.matches || list.matches(":hover"));
   const isEmptied = nothingToPress && (latest.every((row) => !headOf(row)) || !rows.some(headOf));
@@ -89,12 +94,12 @@ function update(row, fresh) {
   else if (!headOf(row)) [row.className, row.innerHTML] = [fresh.className, fresh.innerHTML];
   else {
     row.className = fresh.className;
-    headOf(row).innerHTML = headOf(fresh).innerHTML;
+    morphChildren(headOf(row), headOf(fresh).cloneNode(true));
     if ($(".quick", row)) $(".quick", row).dataset.fields = $(".quick", fresh).dataset.fields;
   }
   looks.set(row, fresh && looks.get(fresh));
   // It then says who answered.
-  if (isOpen(row) && (!fresh || wasGone || !isEdited(row))) reload(row);
+  if (isOpen(row)) reload(row);
 }
 
 // Gives the number of new rows that have to wait.
@@ -141,7 +146,7 @@ document.addEventListener("rows", ({ detail: frame }) => {
   for (const row of latest) looks.set(row, lookOf(row));
   for (const count of $$("[data-count]")) count.textContent = frame.counts[count.dataset.count] || "";
   const linked = $("#linked.row");
-  if (linked && !isEdited(linked) && !$(".outcome", linked)) reload(linked);
+  if (linked && !$(".outcome", linked)) reload(linked);
   settle();
 });
 
@@ -169,6 +174,13 @@ document.addEventListener("done", async ({ target: row, detail: button }) => {
   if (row.id === "linked" || button.matches(".stays")) return reload(row);
   if (isOpen(row)) await reload(row);
   row.classList.add("over");
+  // When a long row goes, the page would stay as far down as its buttons were.
+  if (row.getBoundingClientRect().top < 0 && !isReading(row)) {
+    changePage(() => {
+      setOpen(row, false);
+      row.scrollIntoView({ block: "start" });
+    });
+  }
   if (document.activeElement === document.body || row.contains(document.activeElement)) headOf(row).focus({ preventScroll: true });
   settle();
   // Some actions leave the item in the inbox, as muting a room that mentions you does.

@@ -10,6 +10,7 @@ let source, timer, connectedAt, failures = 0;
 function showBadge(badge) {
   if (badge > Number($("#badge").textContent)) $("#announcer").textContent = words.badge.replace("#", badge);
   document.title = badge ? `(${badge}) ${plainTitle}` : plainTitle;
+  navigator.setAppBadge?.(badge).catch(() => {});
   Object.assign($("#badge"), { textContent: badge, hidden: !badge });
 }
 

@@ -29,6 +29,7 @@ async function show(page) {
 }
 
 async function openPage() {
+  await zoneSaved;
   const response = await send(location.href, { headers: { Accept: "text/html" } });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const { account, name, words } = page.body.dataset;

@@ -10,8 +10,8 @@ let doubted = null;
 
 // The same for a button that is drawn again, and different for its like in another row.
 function identityOf(button) {
-  const { command, post, fields } = button.dataset;
-  return JSON.stringify([command ?? post, fields, button.form?.dataset.fields, button.form?.dataset.limit]);
+  const { command, post, subject, fields } = button.dataset;
+  return JSON.stringify([command ?? post, subject ?? fields, button.form?.dataset.fields, button.form?.dataset.limit]);
 }
 
 const isNear = (tap, x, y) => tap && Math.hypot(tap.x - x, tap.y - y) <= FINGER;

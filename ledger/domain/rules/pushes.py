@@ -10,7 +10,15 @@ from msgspec.structs import replace
 
 from ledger.contract.base import Command, Done
 from ledger.contract.errors import Refusal, not_found
-from ledger.contract.pushes import MAX_CHANNELS, AddChannel, FailureCause, RemoveChannel, TestChannel, Tested
+from ledger.contract.pushes import (
+    MAX_CHANNELS,
+    AddChannel,
+    FailureCause,
+    RemoveChannel,
+    SetChannelLanguage,
+    TestChannel,
+    Tested,
+)
 from ledger.domain.kinds import KINDS
 from ledger.domain.model import Facts, Instant, World
 from ledger.domain.rules.rights import existing, require
@@ -24,6 +32,7 @@ from ledger.domain.state.pushes import (
     OPEN_NOTICES,
     Channel,
     ChannelAdded,
+    ChannelLanguageSet,
     ChannelRemoved,
     DropCause,
     Notice,
@@ -90,6 +99,17 @@ def _visible_channel(facts: Facts, actor: Actor, id: str) -> Channel:
     raise not_found("channel", id)
 
 
+def _present_channel(facts: Facts, actor: Actor, id: str) -> Channel:
+    if (channel := _visible_channel(facts, actor, id)).removed:
+        raise not_found("channel", id)
+    return channel
+
+
+def set_channel_language(world: World, actor: Account, command: SetChannelLanguage) -> None:
+    if _present_channel(world, actor, command.channel).added.language != command.language:
+        world.record(Channel, command.channel, ChannelLanguageSet(command.language))
+
+
 def remove_channel(world: World, actor: Actor, command: RemoveChannel) -> None:
     if not _visible_channel(world, actor, command.channel).removed:
         world.record(Channel, command.channel, ChannelRemoved())
@@ -100,9 +120,7 @@ def last_push(facts: Facts, channel: Channel) -> Push | None:
 
 
 def test_channel(world: World, actor: Account, command: TestChannel) -> Tested:
-    channel = _visible_channel(world, actor, command.channel)
-    if channel.removed:
-        raise not_found("channel", channel.id)
+    channel = _present_channel(world, actor, command.channel)
     push = last_push(world, channel)
     recent = push and (push.state in ("waiting", "sending") or world.now < push.at + _BETWEEN_TRIALS)
     if not (push and push.is_trial and recent):
@@ -288,6 +306,7 @@ SUBJECT = Subject(
     (Channel, Notice, Push),
     (
         by_account(AddChannel, add_channel),
+        by_account(SetChannelLanguage, set_channel_language),
         by_either(RemoveChannel, remove_channel),
         by_account(TestChannel, test_channel),
     ),

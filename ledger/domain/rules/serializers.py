@@ -52,7 +52,8 @@ def wake_text(facts: Facts, wake: Wake) -> str:
 
 def wake_views(facts: Facts, wakes: Sequence[Wake], handed_over: Sequence[int | None] = ()) -> list[WakeView]:
     """`handed_over` gives, for each, the position at which to read its message."""
-    names = {each.id: each.display_name for each in facts.get_all(Account, {wake.made.sender for wake in wakes})}
+    named = {id for wake in wakes for id in (wake.made.sender, wake.agent)}
+    accounts = {each.id: each for each in facts.get_all(Account, named)}
     found = facts.get_all(Message, {wake.made.message for wake in wakes if wake.made.message})
     messages: dict[str | None, Message] = {message.id: message for message in found}
     return [
@@ -62,7 +63,8 @@ def wake_views(facts: Facts, wakes: Sequence[Wake], handed_over: Sequence[int | 
             room=wake.room,
             reason=wake.made.reason,
             sender=wake.made.sender,
-            sender_name=names[wake.made.sender],
+            sender_name=accounts[wake.made.sender].display_name,
+            from_owner=wake.was_written_by(accounts[wake.agent].owner),
             sender_kind=wake.made.sender_kind,
             text=_text_of(wake, message := messages.get(wake.made.message), position),
             message=wake.made.message,

@@ -40,7 +40,7 @@ def usable_link(facts: Facts, secret: str) -> SignIn:
 
 
 def redeem_sign_in_link(world: World, command: RedeemSignInLink) -> PanelSession:
-    link = world.record(SignIn, usable_link(world, command.secret).id, SignInRedeemed())
+    link = world.record(SignIn, usable_link(world, command.secret).id, SignInRedeemed(command.device))
     account, read_only, lasts = link.offer.account, link.offer.read_only, link.offer.session_expires_in
     issue = IssueToken(id=link.id, account=account, read_only=read_only, expires_in=lasts)
     token = issue_token(world, issue, SESSION_PREFIX).token

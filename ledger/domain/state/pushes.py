@@ -30,6 +30,13 @@ def key_id_of(encrypted_url: str) -> str:
     return encrypted_url.partition(".")[0]
 
 
+class ChannelLanguageSet(Event, frozen=True):
+    """A channel's pushes are in another language from now on."""
+
+    TYPE = "channel.language_set"
+    language: str
+
+
 class ChannelRemoved(Event, frozen=True):
     """A channel was ended, and its URL erased."""
 
@@ -44,7 +51,7 @@ class ChannelErased(Event, frozen=True):
     ERASES: ClassVar[dict[str, Any]] = {"label": ""}
 
 
-ChannelEvent = ChannelAdded | ChannelRemoved | ChannelErased
+ChannelEvent = ChannelAdded | ChannelLanguageSet | ChannelRemoved | ChannelErased
 
 
 class Channel(Aggregate, frozen=True):
@@ -64,6 +71,8 @@ class Channel(Aggregate, frozen=True):
         match event:
             case ChannelAdded():
                 return type(self)(self.id, event, stamp.position, stamp.at)
+            case ChannelLanguageSet():
+                return replace(self, added=replace(self.added, language=event.language))
             case ChannelRemoved():
                 return replace(self, added=replace(self.added, encrypted_url=""), removed=True)
             case ChannelErased():

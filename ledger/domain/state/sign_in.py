@@ -23,9 +23,10 @@ class SignInOffered(Event, frozen=True):
 
 
 class SignInRedeemed(Event, frozen=True):
-    """The link was used, and a session began."""
+    """The link was used, and a session began. `device` names the kind of browser and system."""
 
     TYPE = "sign_in.redeemed"
+    device: str | None = None
 
 
 class SignInEnded(Event, frozen=True):
@@ -46,6 +47,7 @@ class SignIn(Aggregate, frozen=True):
     state: Literal["offered", "redeemed", "ended"] = "offered"
     ends_at: Instant = 0.0
     lasts: float = 0.0
+    device: str | None = None
 
     def evolve(self, event: SignInEvent, stamp: Stamp) -> Self:
         match event:
@@ -53,7 +55,7 @@ class SignIn(Aggregate, frozen=True):
                 return type(self)(self.id, event, "offered", event.expires_at, event.expires_at - stamp.at)
             case SignInRedeemed():
                 lasts = self.offer.session_expires_in
-                return replace(self, state="redeemed", ends_at=stamp.at + lasts, lasts=lasts)
+                return replace(self, state="redeemed", ends_at=stamp.at + lasts, lasts=lasts, device=event.device)
             case SignInEnded():
                 return replace(self, state="ended")
             case TimersSetBack():

@@ -170,6 +170,10 @@ class Wake(Aggregate, frozen=True):
     def room(self) -> str:
         return self.made.room
 
+    def was_written_by(self, account: str | None) -> bool:
+        """A card's wake can be sent in the name of someone who did not write its title."""
+        return self.made.sender == account and self.made.reason != "card"
+
     def evolve(self, event: WakeEvent, stamp: Stamp) -> Self:
         match event:
             case WakeQueued():

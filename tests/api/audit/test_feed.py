@@ -54,7 +54,9 @@ def test_it_shows_no_digest_and_no_retracted_text(ledger):
 
 def test_no_event_type_shows_a_field_that_is_named_like_a_secret():
     shown = [f"{name}.{field}" for name, event in EVENTS.items() for field in public_fields(event)]
-    assert [each for each in shown if each.endswith(("digest", "url", "secret", "password"))] == []
+    assert [each for each in shown if each.endswith(("digest", "url", "secret", "password"))] == [
+        "room.set.url"
+    ]  # a link
 
 
 @pytest.mark.parametrize("path", ["/v1/events", "/v1/events/stream"])

@@ -203,12 +203,13 @@ def test_every_event_that_a_timeline_can_hold_has_words():
     never_shown = {
         "window.renewed",
         "window.reprieved",
-        "permission.erased",
+        "wake.outlived",
         "push.queued",
         "push.tried",
         "delivery.served",
     }
-    never_shown |= {f"turn.{name}" for name in ("joined", "unwatched", "followed", "session_ended", "erased")}
+    never_shown |= {f"turn.{name}" for name in ("joined", "unwatched", "followed", "session_ended")}
+    never_shown |= {name for name, event in EVENTS.items() if event.ERASES}
     families = (
         "wake.",
         "delivery.",

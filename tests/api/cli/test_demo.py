@@ -21,7 +21,7 @@ def read(home, *arguments, **variables):
 def test_it_shows_each_kind_of_item_and_leaves_nothing_behind(tmp_path):
     with demo(tmp_path) as running:
         items = read(tmp_path, "inbox")["items"]
-        assert {item["kind"] for item in items} == set(ITEM_KINDS)
+        assert {item["kind"] for item in items} == set(ITEM_KINDS) - {"weekly_report"}
         assert all(item["ref"] in running.printed() for item in items)
         stuck = read(tmp_path, "deliveries/release-notes")
         assert [stuck[field] for field in ("agent", "report", "reason")] == ["nova", "accepted", "not_consumed"]

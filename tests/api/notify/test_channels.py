@@ -4,6 +4,11 @@ import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from api.notify.wording import outcome
+from ledger.contract.pushes import PushView
+from ledger.contract.values import as_time
 from tests.support.receivers import HttpReceiver
 
 
@@ -120,3 +125,18 @@ def test_a_url_is_in_no_log_line_or_table_and_its_encrypted_form_leaves_with_its
     assert encrypted not in feed
     team.do("remove_channel", "ana", channel="phone")
     assert tables_that_hold(encrypted) == []
+
+
+def test_a_channels_language_changes_for_its_next_push(team, phone):
+    assert team.refused("set_channel_language", "ana", channel="phone", language="xx") == "invalid"
+    team.do("set_channel_language", "ana", channel="phone", language="zh")
+    team.repeat("set_channel_language", "ana", channel="phone", language="zh")
+    team.ask()
+    team.wait(5)
+
+    assert [title.isascii() for title in phone()] == [False]
+
+
+@pytest.mark.parametrize(("status", "said"), [(403, "its token"), (429, "no more pushes"), (500, "fault of its own")])
+def test_a_receivers_status_is_explained_by_its_kind(status, said):
+    assert said in outcome(PushView(id="p", state="failed", cause="refused", status=status, at=as_time(0)), "en")

@@ -99,6 +99,7 @@ COMMANDS = {
     "reassign_usage": Row({"agent": "@agent", "session": "session", "card": "@failed"}, OWNER | SERVICE, STRANGER),
     "add_channel": Row({"id": "@new", "url": "ntfy://RECEIVER/new"}, set(PEOPLE)),
     "remove_channel": Row({"channel": "@channel"}, OWNER | SERVICE, set(ACCOUNTS) - OWNER),
+    "set_channel_language": Row({"channel": "@channel", "language": "zh"}, OWNER, set(ACCOUNTS) - OWNER),
     "test_channel": Row({"channel": "@channel"}, OWNER, set(ACCOUNTS) - OWNER),
 }
 
@@ -157,6 +158,7 @@ PAGES = {
     "/inbox": _list("@permission", DECIDERS),
     "/item": _one("", SEE_PERMISSION - {"agent"}, id="pending_permission/@permission"),
     "/rooms": _list("@room", SEE_WORK - SERVICE),
+    "/room": _one("", MEMBERS, id="@room"),
     "/stream": Row({}, EVERYONE),
     "/why": _one("", SEE_WORK, wake="@wake"),
     "/agents": _list("@window", {"agent", "owner"}),

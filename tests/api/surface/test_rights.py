@@ -138,5 +138,8 @@ def test_the_table_holds_every_route():
     others = {route.path for route in app.routes if hasattr(route, "path")} - {path for _, path in described}
     assert others == {"/mcp", "/openapi.json", "/", "/panel", "/panel/"}
     panel = {(method, path) for path, item in _panel(app).openapi()["paths"].items() for method in item}
-    posts = {("post", path) for path in ("/do/{name}", "/whose-link", "/sign-in", "/sign-out", "/preferences")}
+    posts = {
+        ("post", path)
+        for path in ("/do/{name}", "/whose-link", "/sign-in", "/sign-out", "/end-session", "/preferences")
+    }
     assert panel == posts | {("get", path) for path in (*PAGES, "/sign-in")}

@@ -1,4 +1,4 @@
-"""Makes the README's picture: `python -m tests.api.web.screenshots`. With `--all FOLDER`, one of every page."""
+"""Draws the README's picture and the app's icons. With `--all FOLDER`, a picture of every page instead."""
 
 import argparse
 import base64
@@ -18,6 +18,7 @@ from tests.support.in_process import InProcess, shared_app
 from tests.support.process import ServerProcess
 
 PICTURE = Path(__file__).parents[3] / "docs/images/panel.png"
+STATIC = Path(__file__).parents[3] / "api/web/static"
 LOCALES = {"en": "en-US", "zh": "zh-CN"}
 ITEMS = {
     "edit": "pending_permission/p2",
@@ -34,6 +35,11 @@ PAGES = {
     **{name: f"inbox?item={item}" for name, item in ITEMS.items()},
     "wake": "why?wake=w1",
     "card": "cards?card=load",
+    "found-cards": "cards?state=working",
+    "usage": "usage?month=this",
+    "room": "room?id=design",
+    "message": "why?message=m1",
+    "nothing-found": "why?at=2020-01-01T09:00",
     "empty": "inbox?room=design&kind=stalled_card",
 }
 SIDE_BY_SIDE = """
@@ -83,6 +89,15 @@ def for_the_readme(browser, servers):
     page.screenshot(path=PICTURE)
 
 
+def icons(browser):
+    """The icon's picture, with the margin that a phone may cut away."""
+    picture = (STATIC / "icon.svg").read_text().replace('viewBox="0 0 64 64"', 'viewBox="-6 -6 76 76"')
+    for size in (192, 512):
+        page = browser.new_page(viewport={"width": size, "height": size})
+        page.set_content(f'<body style="margin:0;background:#4f52d9">{picture}')
+        page.screenshot(path=STATIC / f"icon-{size}.png")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", type=Path, metavar="FOLDER")
@@ -93,6 +108,7 @@ def main():
             every_page(browser, servers, folder)
         else:
             for_the_readme(browser, servers)
+            icons(browser)
 
 
 if __name__ == "__main__":

@@ -71,3 +71,22 @@ MARKDOWN = [
 @example("`a` " * 5000)
 def test_styling_a_plan_loses_no_character(text):
     assert html.unescape(re.sub("<[^>]*>", "", plan(text))) == text
+
+
+@pytest.mark.parametrize("changed", [[200], [0, 399]])
+def test_a_few_changed_lines_in_400_are_all_that_is_marked(changed):
+    old = [f"line {n}" for n in range(400)]
+    new = [f"{line}!" if n in changed else line for n, line in enumerate(old)]
+
+    (part,) = layout_of({"old_string": "\n".join(old), "new_string": "\n".join(new)}).parts
+
+    assert [line.text for line in part.lines if line.change == "added"] == [new[n] for n in changed]
+    assert [line.text for line in part.lines if line.change == "removed"] == [old[n] for n in changed]
+    assert "\n".join(line.text for line in part.lines if line.change != "removed") == "\n".join(new)
+    assert len(part.lines) < 20
+
+
+def test_an_options_preview_is_shown_with_it_and_not_as_json():
+    layout = layout_of({"questions": [{"question": "?", "options": [{"label": "a", "preview": "x\ny"}]}]}, "question")
+
+    assert (layout.parts, layout.questions[0].options[0].preview) == ([], "x\ny")

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -127,7 +128,8 @@ def test_at_the_usage_limit_no_room_rings_and_when_the_machine_dies_the_stand_in
     eventually(sleepers, 60)
     given_a_stand_in(scene.server)
     for process in [psutil.Process(watcher.process.pid), *psutil.Process(watcher.process.pid).children(recursive=True)]:
-        process.kill()
+        with suppress(psutil.NoSuchProcess):  # it went with its parent
+            process.kill()
     late = scene.mention("anyone?", sender="cho")
 
     eventually(lambda: scene.server.get(f"/v1/wakes/{late}")["agent"] == "spare")

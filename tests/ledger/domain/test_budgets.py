@@ -53,7 +53,7 @@ def test_passing_a_budget_shows_to_the_creator_and_the_agents_owner(ledger):
 
     assert shown_to(ledger) == {"ana", "ben"}
     (item,) = ledger.items("ben", "stalled_card")
-    assert (item["ref"], item["preview"], item["actions"]) == ("top", "Migration", ["set_card_budget"])
+    assert (item["ref"], item["preview"], item["actions"]) == ("top", "Migration", ["set_card_budget", "snooze_item"])
     card = ledger.get("/v1/cards/top")
     assert (card["budget_usd"], card["stalled"]) == ("2", "over_budget")
 

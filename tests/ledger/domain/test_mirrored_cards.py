@@ -35,7 +35,7 @@ def test_an_older_record_joins_the_history_without_changing_the_present(ledger):
     assert state(ledger, "cards", "c1") == "done"
 
 
-def test_a_mirrored_card_has_no_timers_wakes_or_stalled_items(ledger):
+def test_a_mirrored_card_has_no_timers_and_wakes_nobody_unasked(ledger):
     for each in ("queued", "working", "failed"):
         record(ledger, card=each, state=each)
     position = ledger.position
@@ -43,7 +43,7 @@ def test_a_mirrored_card_has_no_timers_wakes_or_stalled_items(ledger):
     ledger.advance(10**6)
 
     assert ledger.position == position
-    assert ledger.items("ana") == ledger.get("/v1/wakes")["items"] == []
+    assert ([item["ref"] for item in ledger.items("ana")], ledger.get("/v1/wakes")["items"]) == (["failed"], [])
 
 
 def test_removing_its_agent_leaves_a_mirrored_card_to_the_platform(ledger):
@@ -79,5 +79,4 @@ def test_each_kind_of_board_refuses_the_others_cards(ledger):
         ledger.refused("heartbeat_card", "nova", card="c1", epoch=0),
         ledger.refused("finish_card", "nova", card="c1", epoch=0, outcome="done"),
         ledger.refused("cancel_card", card="c1"),
-        ledger.refused("dismiss_card", "ana", card="c1"),
     } == {"card_mirrored"}

@@ -15,7 +15,11 @@ def test_a_request_shows_to_the_owner_and_approvers_only(ledger):
     assert {who for who, items in shown.items() if items} == {"ana", "cho"}
     (item,) = shown["ana"]
     assert (item["ref"], item["reason"], item["preview"]) == ("p1", "tool", "Bash: make deploy")
-    assert (item["room_name"], item["agent_name"], item["actions"]) == ("Ops", "Nova", ["decide_permission"])
+    assert (item["room_name"], item["agent_name"], item["actions"]) == (
+        "Ops",
+        "Nova",
+        ["decide_permission", "snooze_item"],
+    )
 
 
 @pytest.mark.parametrize(("who", "status"), [("nova", 200), ("ana", 200), ("cho", 200), ("ben", 404), ("eve", 404)])
@@ -217,7 +221,7 @@ def test_a_request_that_only_the_terminal_can_answer_is_shown_and_cannot_be_deci
     ask(ledger, terminal_only=True)
 
     (item,) = ledger.items("ana", "pending_permission")
-    assert (item["reason"], item["actions"]) == ("terminal_only", [])
+    assert (item["reason"], item["actions"]) == ("terminal_only", ["snooze_item"])
     assert ledger.refused("decide_permission", "ana", permission="p1", decision="denied") == "invalid"
 
 

@@ -8,7 +8,7 @@ CALL = {"id": "u1", "model": "m", "output": 5}
 
 
 def given_a_cost_of(story, dollars):
-    judge_budget(story.world, story.world.get(Card, "c1"), dollars, lambda: "nova")
+    judge_budget(story.world, story.world.get(Card, "c1"), dollars, False, lambda: "nova")
 
 
 def test_a_call_is_recorded_again_only_when_it_says_more(story):
