@@ -12,11 +12,27 @@ class Refused extends Error {
   }
 }
 
+// A browser that blocks other sites' cookies gives a frame no storage. The frame's name still outlives its pages.
+function storage(kind) {
+  try {
+    return window[kind];
+  } catch {
+    const kept = () => new URLSearchParams(window.name);
+    const change = (how) => (...given) => {
+      const items = kept();
+      items[how](...given);
+      window.name = items;
+    };
+    return { getItem: (name) => kept().get(name), setItem: change("set"), removeItem: change("delete") };
+  }
+}
+const [lasting, forThisTab] = ["localStorage", "sessionStorage"].map(storage);
+
 // By folder, since a proxy may serve several ledgers on one origin.
 const folder = new URL(".", location).pathname;
 const [keyName, accountName, tapName] = ["key", "account", "tap"].map((name) => `attention-${name} ${folder}`);
 // Read once, so that a page can never use a session that began after it did.
-const key = localStorage.getItem(keyName) ?? "";
+const key = lasting.getItem(keyName) ?? "";
 
 const send = (path, options = {}) =>
   fetch(path, { signal: AbortSignal.timeout(20000), ...options, headers: { ...options.headers, "X-Attention-Key": key } });
@@ -39,11 +55,11 @@ async function post(path, fields) {
 }
 
 // Where the last tap was, and which buttons were there then. It outlives the page, since a tap can open another.
-let lastTap = JSON.parse(sessionStorage.getItem(tapName));
+let lastTap = JSON.parse(forThisTab.getItem(tapName));
 
 function noteTap(tap) {
   lastTap = tap;
-  sessionStorage.setItem(tapName, JSON.stringify(tap));
+  forThisTab.setItem(tapName, JSON.stringify(tap));
 }
 
 // A toast takes the taps that land on it. One that invites a tap stays until there is one, here or elsewhere.

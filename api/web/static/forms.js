@@ -102,7 +102,7 @@ async function run(button) {
 async function postAndReload(button) {
   if (!(await isMeant(button))) return;
   await post(button.dataset.post, JSON.parse(button.dataset.fields));
-  if (button.dataset.post === "sign-out") localStorage.removeItem(keyName);
+  if (button.dataset.post === "sign-out") lasting.removeItem(keyName);
   if (button.dataset.post === "sign-out") await navigator.clearAppBadge?.().catch(() => {});
   location.reload();
 }

@@ -16,7 +16,8 @@ const isEdited = (root) => $$(CONTROLS, root).some(isChanged);
 // Two nodes with one name are the same thing, at two times.
 function nameOf(node) {
   const { key, part, command, post, done } = node.dataset ?? {};
-  return JSON.stringify([node.nodeName, key ?? part ?? node.getAttribute?.("name") ?? node.classList?.[0], command ?? post, done]);
+  const look = [...(node.classList ?? [])].find((name) => !CLASSES_OF_SCRIPTS.includes(name));
+  return JSON.stringify([node.nodeName, key ?? part ?? node.getAttribute?.("name") ?? look, command ?? post, done]);
 }
 
 function copyAttributes(node, fresh) {

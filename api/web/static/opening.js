@@ -22,8 +22,8 @@ async function show(page) {
   document.body.inert = true;
   await Promise.all(loaded);
   document.body.inert = false;
-  if (performance.getEntriesByType("navigation")[0]?.type !== "navigate") scrollTo(0, sessionStorage.getItem(scrollName));
-  addEventListener("pagehide", () => sessionStorage.setItem(scrollName, scrollY));
+  if (performance.getEntriesByType("navigation")[0]?.type !== "navigate") scrollTo(0, forThisTab.getItem(scrollName));
+  addEventListener("pagehide", () => forThisTab.setItem(scrollName, scrollY));
   document.dispatchEvent(new Event("opened"));
   document.documentElement.dataset.opened = performance.now();
 }
@@ -35,14 +35,14 @@ async function openPage() {
   const { account, name, words } = page.body.dataset;
   if (!words) throw new Error("A proxy answered for the ledger.");
   // A window stays with its person. Only a press here, or a sign-in in this very window, changes that.
-  if (account && account !== (sessionStorage.getItem(accountName) ?? account)) {
+  if (account && account !== (forThisTab.getItem(accountName) ?? account)) {
     $("#person").textContent = name;
     return offer($("#changed"), () => {
-      sessionStorage.setItem(accountName, account);
+      forThisTab.setItem(accountName, account);
       location.replace("inbox");
     });
   }
-  if (account) sessionStorage.setItem(accountName, account);
+  if (account) forThisTab.setItem(accountName, account);
   await show(page);
 }
 
@@ -50,7 +50,7 @@ openPage().catch(() => offer($("#unreachable"), () => location.reload()));
 
 // Another window has signed in or out, perhaps while this page lay in the browser's history.
 function checkKey() {
-  if ((localStorage.getItem(keyName) ?? "") === key) return;
+  if ((lasting.getItem(keyName) ?? "") === key) return;
   document.body.hidden = true;
   location.reload();
 }

@@ -20,8 +20,8 @@ $("#enter").addEventListener("click", async (event) => {
   noteTap({ x: event.clientX, y: event.clientY, buttons: [] });
   try {
     const [, session] = await Promise.all([zoneSaved, post("sign-in", { secret })]);
-    localStorage.setItem(keyName, session.key);
-    sessionStorage.removeItem(accountName);
+    lasting.setItem(keyName, session.key);
+    forThisTab.removeItem(accountName);
     location.replace("inbox");
   } catch (error) {
     $("#enter").disabled = false;

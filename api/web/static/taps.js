@@ -74,7 +74,7 @@ async function confirmPress(button, warning) {
 
 // Whether to go on. It asks if the action has a warning, or if the tap may have been meant for something else.
 function isMeant(button, warning = button.dataset.warning) {
-  const question = warning ?? (button === doubted && words.moved);
+  const question = warning ?? (button === doubted && !button.dataset.undo && words.moved);
   return !question || confirmPress(button, question);
 }
 

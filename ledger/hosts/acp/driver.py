@@ -165,7 +165,7 @@ class _Session:
 
     async def _record_turn(self, handle: DeliveryHandle) -> None:
         """Behind claude-agent-acp is Claude Code, whose transcript has each call under the id that an import gives."""
-        if self._is_claude and await asyncio.to_thread(written_out, self.id, handle.id):
+        if self._is_claude and (await asyncio.to_thread(written_out, self.id, handle.id)) is not None:
             return await record_usage(self._context, self.id, handle)
         self._record(handle)
         if not self._has_usage and handle.is_consumed:

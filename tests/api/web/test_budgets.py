@@ -42,7 +42,7 @@ def test_an_owner_who_cannot_read_every_sub_card_sees_the_true_figure_and_lowers
     page.unroute("**/do/*")
 
     go(page, f"{team.server.url}/panel/cards?card={card}")
-    expect(page.locator(".tree .figure")).to_have_text("$45.00/ $100.00")
+    expect(page.locator(".facts dd")).to_contain_text(["$45.00", "$100.00"])
     assert "Unreadable" not in page.content()
     page.get_by_label("Budget in US dollars").fill("10")
     press(page, "Set budget")

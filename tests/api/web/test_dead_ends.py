@@ -40,7 +40,7 @@ def test_who_may_wake_it_takes_names_and_refuses_a_stranger_by_name(team, signed
 
 def test_a_rooms_buttons_work_while_messages_pour_in(team, signed_in):
     team.say()
-    row, over = open_row(signed_in(team, size="phone"), "hello"), threading.Event()
+    row, over = open_row(signed_in(team, size="phone"), "Ops"), threading.Event()
 
     def pour():
         for n in range(10**6):
@@ -245,7 +245,7 @@ def test_a_failed_turn_shows_its_detail_and_a_bystander_is_told_who_can_act(team
     page = signed_in(team, team.ben)
     for path in (f"why?wake={wake}", f"inbox?item=blocked_delivery/{team.id('d')}"):
         expect(visit(page, team, path).locator(".who-can")).to_contain_text("Ana, the room's admins")
-        expect(page.get_by_text("Resend", exact=True).or_(page.get_by_text("Resend or dismiss"))).to_have_count(0)
+        expect(page.locator(".button", has_text="Resend")).to_have_count(0)
 
 
 def test_a_read_only_session_is_told_why_it_has_no_buttons(team, new_browser):

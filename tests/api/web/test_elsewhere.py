@@ -99,7 +99,8 @@ def test_in_webkit_a_person_approves_replies_and_edits_a_live_page(proxied, tmp_
         find("textarea").send_keys("half a")
         team.say("meanwhile", "m2")
         shows("meanwhile")
-        browser.switch_to.active_element.send_keys(" thought\n")
+        browser.switch_to.active_element.send_keys(" thought")
+        click("button[data-command=post_message]")
         shows("half a thought")
 
         shows("Policy", "agents")

@@ -48,9 +48,10 @@ def test_markup_in_every_field_stays_text_and_fits_the_screen(make_team, signed_
     items += [f"blocked_delivery/{delivery}", f"queued_input/{team.nova}/{team.room}", f"unread/{team.room}"]
     paths = [(name, {}) for name in ("why", "agents", "cards", "report", "settings")]
     paths += [("why", {"wake": team.id("w")}), ("cards", {"card": failed}), ("inbox", {"room": team.room})]
+    paths += [("room", {"id": team.room}), ("why", {"message": team.id("m")}), ("cards", {"find": MARKUP})]
     page = signed_in(team, size=size)
     press(page, "All rooms")
-    expect(page.locator("#room-choices a")).to_have_text(["All rooms", f"Muted{MARKUP}", f"Ops{MARKUP}"])
+    expect(page.locator("#room-choices a:first-of-type")).to_have_text(["All rooms", f"Muted{MARKUP}", f"Ops{MARKUP}"])
     for name, query in paths + [("inbox", {"item": item}) for item in items]:
         go(page, f"{team.server.url}/panel/{name}?{urlencode(query)}")
         assert MARKUP in page.locator("main").text_content(), (name, query)

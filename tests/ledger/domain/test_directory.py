@@ -138,12 +138,13 @@ def test_a_removed_agent_may_still_report_on_its_delivery_but_sees_nothing_of_th
     assert delivery_state(ledger) == "consumed"
 
 
-def test_an_agents_items_follow_it_to_a_new_owner(ledger):
+def test_an_agents_items_follow_it_to_a_new_owner_but_not_a_request_from_the_old_owners_machine(ledger):
     ask(ledger)
+    ledger.do("request_wake", "ben", id="k1", room="ops", agent="nova", text="go")
 
     ledger.do("set_account", account="nova", kind="agent", owner="eve")
 
-    assert (len(ledger.items("ana")), len(ledger.items("eve"))) == (0, 1)
+    assert (ledger.items("ana"), [item["kind"] for item in ledger.items("eve")]) == ([], ["queued_input"])
     assert ledger.refused("decide_permission", "ana", permission="p1", decision="approved") == "not_found"
 
 
