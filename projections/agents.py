@@ -40,6 +40,7 @@ def _window_view(window: Window) -> WindowView:
         lease=window.lease,
         consume_within=window.consume_within,
         opened_at=as_time(window.opened_at),
+        session=window.session,
     )
 
 

@@ -13,6 +13,7 @@ from api.locale import Words
 if TYPE_CHECKING:
     from ledger.client import Client
     from ledger.contract.base import Woken
+    from ledger.contract.turns import TurnView
 
 app = typer.Typer()
 
@@ -26,9 +27,9 @@ _ROOMS_NAMED = 12
 
 
 def _choose_room(client: "Client", given: str | None) -> str:
-    from api.cli.project import record_for
     from ledger.client import reads
     from ledger.contract.messages import MarkRead
+    from ledger.hosts.set_up.records import record_for
 
     if given:
         return MarkRead(room=given).room  # checked first, since an id such as ".." would name another route
@@ -40,7 +41,7 @@ def _choose_room(client: "Client", given: str | None) -> str:
     return rooms[0]
 
 
-def post(client: "Client", id: str, text: str) -> "tuple[str, Woken]":
+def post(client: "Client", id: str, text: str, turn: "TurnView | None" = None) -> "tuple[str, Woken]":
     from api.mentions import mentioned_in
     from ledger.client import reads
     from ledger.contract.messages import PostMessage
@@ -51,7 +52,10 @@ def post(client: "Client", id: str, text: str) -> "tuple[str, Woken]":
         where = link_to(room.url or "", None)
         raise Failure("This room is on a chat platform. Reply there. {address}", address=where)
     mentions, everyone = mentioned_in(text, room.members)
-    command = PostMessage(id=str(uuid.uuid4()), room=id, text=text, mentions=mentions, everyone=everyone)
+    mentions += (turn.agent,) if turn else ()
+    command = PostMessage(
+        id=str(uuid.uuid4()), room=id, text=text, mentions=mentions, everyone=everyone, turn=turn.id if turn else None
+    )
     return command.id, client.send(command)
 
 
@@ -59,15 +63,20 @@ def post(client: "Client", id: str, text: str) -> "tuple[str, Woken]":
 def say(
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help="@NAME mentions a member. - reads the text.")],
     room: Room = None,
+    turn: Annotated[str | None, typer.Option(metavar="ID", help="Reply to this turn, in its session.")] = None,
     actor: As = None,
     as_json: Json = False,
 ) -> None:
     """Post a message in a room."""
+    from ledger.client import reads
+    from ledger.contract.turns import StopTurn
+
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").strip() if words == ["-"] else " ".join(words)
     if not text.strip():
         raise Failure("There is nothing to say. Give some text.")
     with connect_as_person(actor) as client:
-        id, sent = post(client, _choose_room(client, room), text)
+        answered = client.read(reads.turn(StopTurn(turn=turn).turn)) if turn else None
+        id, sent = post(client, answered.room if answered else _choose_room(client, room), text, answered)
     if as_json:
         return print_json({"id": id} | sent.model_dump(mode="json"))
     agents = ", ".join(each.agent for each in sent.wakes)

@@ -1,5 +1,6 @@
 """The `attention` program."""
 
+import os
 import sys
 
 
@@ -9,6 +10,13 @@ def main() -> None:
         from ledger.hosts.claude.hooks.main import main as hook
 
         sys.exit(hook(sys.argv[2:]))
+    # A service's secrets are kept in the data folder, which is hidden from agents.
+    if file := os.environ.pop("ATTENTION_VARIABLES", None):
+        import json
+
+        with open(file, "rb") as variables:  # noqa: PTH123
+            os.environ.update(json.load(variables))
+
     from api.cli.app import app
 
     app()

@@ -32,6 +32,10 @@ def _line(error: Exception) -> str | None:
     from pydantic import ValidationError
 
     from ledger.contract.errors import Refusal
+    from ledger.hosts.claude.hooks.options import BadHook
+
+    if isinstance(error, BadHook):
+        return translate(error.args[0], language())
 
     if isinstance(error, ValidationError) and error.title.endswith("Settings"):
         return "; ".join(

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import typer
 
-from api.cli.project import agent_for
 from api.cli.shared import Failure, connect, print_json
 from api.visible import visible
 from ledger.client import Client, reads
+from ledger.hosts.set_up.members import agent_for
 from ledger.hosts.transcripts import files
 from ledger.hosts.transcripts.sending import Naming, Sent, send_files
 

@@ -1,13 +1,13 @@
 """`attention link` and `attention sign-out`."""
 
 from typing import TYPE_CHECKING, Annotated
-from urllib.parse import urlsplit
 
 import typer
 
 from api.cli.shared import Failure, Json, connect, connect_as_person, language, print_json
 from api.locale import Words
 from api.visible import visible
+from ledger.client import local
 
 if TYPE_CHECKING:
     from ledger.client import Client
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _OPEN = Words("Open the inbox as {account} (the link works once, for {minutes:g} min):")
-_LOCAL_ONLY = Words("Only this computer can open it. For a phone, start the server with ATTENTION_PUBLIC_URL.")
+_LOCAL_ONLY = Words("Only this computer can open it. For a phone, run `attention phone`.")
 _SIGNED_OUT = Words("{account} is signed out of the panel everywhere.")
 
 
@@ -27,11 +27,7 @@ def sign_in_url(client: "Client", account: str, expires_in: float = 600, *, read
     return (client.read(GetPanelAddress()).public_url or client.url) + link.path
 
 
-def _is_local(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
-
-
-def _print_qr(url: str) -> None:
+def print_qr(url: str) -> None:
     import segno
 
     # Its own colours, since a camera wants dark on light whatever the terminal's theme.
@@ -47,15 +43,15 @@ def print_link(
     url = sign_in_url(client, account, expires_in, read_only=read_only)
     typer.echo(_OPEN.say(language(), account=visible(account), minutes=round(expires_in / 60, 1)))
     typer.echo(f"  {url}")
-    if qr and not _is_local(url):
-        _print_qr(url)
+    if qr and not local.is_local(url):
+        print_qr(url)
     return url
 
 
 Person = Annotated[str | None, typer.Argument(metavar="[ACCOUNT]", help="A person. Leave it out if there is only one.")]
 
 
-def _person(account: str | None) -> str:
+def person_named(account: str | None) -> str:
     with connect_as_person(account) as client:
         if client.actor is None:
             raise Failure("This needs the service token. Ask whoever runs the ledger.")
@@ -71,14 +67,14 @@ def link(
     as_json: Json = False,
 ) -> None:
     """Print a single-use link that signs a person in to the panel."""
-    person = _person(account)
+    person = person_named(account)
     with connect() as client:
         if as_json:
             return print_json({"account": person, "url": sign_in_url(client, person, expires_in, read_only=read_only)})
         url = print_link(client, person, expires_in=expires_in, read_only=read_only)
     if qr:
-        _print_qr(url)
-    if _is_local(url):
+        print_qr(url)
+    if local.is_local(url):
         typer.echo(_LOCAL_ONLY.say(language()))
     return None
 
@@ -88,7 +84,7 @@ def sign_out(account: Person = None) -> None:
     """End all of a person's panel sessions and unused links, as after losing a phone."""
     from ledger.contract.sign_in import SignOut
 
-    person = _person(account)
+    person = person_named(account)
     with connect() as client:
         client.send(SignOut(account=person))
     typer.echo(_SIGNED_OUT.say(language(), account=visible(person)))

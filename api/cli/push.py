@@ -45,7 +45,7 @@ def _choose(client: "Client", name: str | None) -> str:
     raise Failure("Name one of your channels: {channels}.", channels=", ".join(each.id for each in channels))
 
 
-def _try(client: "Client", id: str) -> None:
+def send_and_wait(client: "Client", id: str) -> None:
     from api.notify.wording import outcome
     from ledger.contract.pushes import TestChannel
 
@@ -86,7 +86,7 @@ def add(
         client.send(AddChannel(id=id, url=url, label=label, language=lang or language()))
         console().print(_ADDED.say(language(), id=id))
         if trial:
-            _try(client, id)
+            send_and_wait(client, id)
 
 
 @push.command("list")
@@ -115,7 +115,7 @@ def list_channels(actor: As = None, as_json: Json = False) -> None:
 def send_trial(channel: Channel = None, actor: As = None) -> None:
     """Send a trial push, and say how it went."""
     with connect_as_person(actor) as client:
-        _try(client, _choose(client, channel))
+        send_and_wait(client, _choose(client, channel))
 
 
 @push.command()

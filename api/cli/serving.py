@@ -16,6 +16,7 @@ from pydantic import SecretStr
 
 from api.cli.failures import Failure
 from api.server.process import Server
+from api.server.remembered import default_file
 from api.server.settings import Settings
 from api.server.wiring import create_app
 from ledger.client import local
@@ -83,7 +84,7 @@ def run(
 ) -> None:
     """Serves until a signal asks it to stop, and then returns."""
     # So that a bad setting stops the server with one line, before it has opened anything.
-    settings = Settings(service_token=SecretStr(token.secret))
+    settings = Settings(service_token=SecretStr(token.secret), remembered=None if demo_person else default_file())
     ChannelKeys()
     try:
         read_prices(settings.prices)

@@ -88,10 +88,13 @@ def _only_person(service: "Client") -> str:
         rooms = service.read(reads.rooms(limit=100))
         members = (member for room in rooms.items for member in service.read(reads.room(room.id)).members)
         people, more = {member.account for member in members if member.kind == "person"}, rooms.next
+    if not people:
+        accounts = service.read(reads.accounts(limit=_CHOICES_SHOWN + 1))
+        people, more = {each.id for each in accounts.items if each.active}, accounts.next
     if len(people) == 1 and not more:
         return people.pop()
     if not people:
-        raise Failure("Nobody is in a room of this ledger yet. Run `attention init`, or name someone with --as.")
+        raise Failure("This ledger has nobody in it yet. Run `attention init`.")
     choices = ", ".join(sorted(people)[:_CHOICES_SHOWN]) + (", …" if len(people) > _CHOICES_SHOWN else "")
     raise Failure("Say who you are with --as ACCOUNT or ATTENTION_ACTOR, such as: {choices}", choices=choices)
 

@@ -1,5 +1,6 @@
 """`attention watch`."""
 
+import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,7 +26,14 @@ _OUTSIDE = "Work outside the ledger"
 
 @app.command()
 def watch(
-    window: Annotated[str, typer.Option(metavar="ID", help="The window to open. Opening it again fences this out.")],
+    window: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="The window to open. Opening it again fences this out.",
+            show_default="one for this folder and agent",
+        ),
+    ] = None,
     command: Annotated[
         str | None,
         typer.Option(
@@ -47,6 +55,11 @@ def watch(
     acp: Annotated[
         str | None, typer.Option(metavar="COMMAND", help="Run an agent that speaks ACP.", rich_help_panel=_DRIVERS)
     ] = None,
+    codex: Annotated[
+        str | None,
+        typer.Option(metavar="THREAD", help="Queue one prompt in an open Codex session.", rich_help_panel=_DRIVERS),
+    ] = None,
+    codex_program: Annotated[str, typer.Option(hidden=True)] = "codex",
     model: Annotated[str | None, typer.Option(help="With --claude, the model.", rich_help_panel=_CLAUDE)] = None,
     claude_settings: Annotated[
         list[str] | None,
@@ -130,17 +143,21 @@ def watch(
     consume_within: Annotated[float, typer.Option(help="Seconds until an unproved delivery needs a person.")] = 300,
     grace: Annotated[float, typer.Option(min=0, help="Seconds that running turns get when it must stop.")] = 10,
     token_file: Annotated[
-        Path | None, typer.Option(envvar="ATTENTION_TOKEN_FILE", help="A file that holds the agent's token.")
+        Path | None,
+        typer.Option(
+            envvar="ATTENTION_TOKEN_FILE", help="A file that holds the agent's token.", show_default="this project's"
+        ),
     ] = None,
     log: Annotated[Path | None, typer.Option(help="The log file.", show_default="in your data folder")] = None,
 ) -> None:
-    """Wait silently, and ring an agent only when there is work. It needs the agent's token."""
+    """Wait silently, and ring an agent only when there is work."""
     from ledger.contract.windows import OpenWindow
     from ledger.hosts.drivers import CannotWatch
     from ledger.hosts.drivers.programs import words_of
     from ledger.hosts.gatekeeper import process
     from ledger.hosts.gatekeeper.lookout import When
     from ledger.hosts.gatekeeper.loop import WatchOptions
+    from ledger.hosts.set_up.places import file_name
 
     drivers: list[tuple[str, object, Callable[[], Driver], object]] = [
         ("--exec", command is not None, lambda: _command(command or ""), None),
@@ -157,6 +174,7 @@ def watch(
             lambda: _codebuddy(codebuddy or "", conversation or [], allow_resume),
             conversation or allow_resume,
         ),
+        ("--codex", codex is not None, lambda: _codex(codex or "", codex_program), None),
         ("--acp", acp is not None, lambda: _acp(acp or "", acp_usage), acp_usage),
     ]
     chosen = [make for _, wanted, make, _ in drivers if wanted]
@@ -167,8 +185,14 @@ def watch(
         raise Failure("One of these options works only with {stray}. See `attention watch --help`.", stray=stray[0])
     try:
         driver = chosen[0]()
-        opening = OpenWindow(id=window, kind=kind or driver.kind, lease=lease, consume_within=consume_within)
-        location = local.locate(token=local.read_token(token_file) if token_file else None)
+        location = local.locate(token=local.read_token(token_file)) if token_file else _this_projects_ledger()
+        opening = OpenWindow(
+            id=window or file_name(location.token, str(Path.cwd()), "watch"),
+            session=driver.session,
+            kind=kind or driver.kind,
+            lease=lease,
+            consume_within=consume_within,
+        )
         mode: ReplyMode = "always" if reply else "if_private" if reply_if_private else "never"
         looking = None if when is None else When(words_of(when), every or 60.0, room)
         ending = process.watch(location, driver, WatchOptions(opening, once, until_done, grace, mode, looking), log)
@@ -178,6 +202,22 @@ def watch(
         typer.echo("Fenced out: this window was closed, or opened by another process.", err=True)
         raise typer.Exit(FENCED_OUT)
     raise typer.Exit(driver.exit_status if ending == "rang" else 0)
+
+
+def _this_projects_ledger() -> local.Location:
+    if os.environ.get("ATTENTION_TOKEN"):
+        return local.locate()
+    from ledger.hosts.set_up import records
+
+    if (home := records.home_for(Path.cwd())) and (record := records.read(home)):
+        return local.locate(record.url, local.read_token(home / records.TOKEN))
+    raise Failure("This folder has no agent. Run `attention init` here, or give the agent's token with --token-file.")
+
+
+def _codex(thread: str, program: str) -> "Driver":
+    from ledger.hosts.codex.driver import CodexDriver
+
+    return CodexDriver(thread, program)
 
 
 def _command(command: str) -> "Driver":

@@ -89,7 +89,7 @@ async def _on_its_own_thread(send: Callable[[], SendResult]) -> SendResult:
 
 
 class PushSender:
-    def __init__(self, ledger: Ledger, settings: PushSettings, base_url: str | None) -> None:
+    def __init__(self, ledger: Ledger, settings: PushSettings, base_url: Callable[[], str | None]) -> None:
         self._ledger, self._settings, self._base_url = ledger, settings, base_url
         self._platform: Platform | None = None
         if settings.webhook_url and settings.webhook_secret:
@@ -140,7 +140,7 @@ class PushSender:
             return self._platform.send(push.id, ReportReady(timestamp=as_time(push.at), data=report).model_dump_json())
         from api.notify.webhook import payload
 
-        return self._platform.send(push.id, payload(push, items, badge, self._base_url, reminder=prepared.reminder))
+        return self._platform.send(push.id, payload(push, items, badge, self._base_url(), reminder=prepared.reminder))
 
     def _send_to_channel(self, channel: Channel, prepared: _Prepared) -> SendResult:
         from api.notify.destinations import destination
@@ -153,4 +153,4 @@ class PushSender:
         except Refusal:
             return SendResult("not_allowed")
         language, markup = channel.added.language, to.service.markup
-        return to.send(compose(prepared.items, language, self._base_url, reminder=prepared.reminder, markup=markup))
+        return to.send(compose(prepared.items, language, self._base_url(), reminder=prepared.reminder, markup=markup))

@@ -24,8 +24,7 @@ async def running(app: FastAPI) -> AsyncIterator[None]:
     ledger.checks[ScheduleReport.NAME] = ledger.checks[SetChannelLanguage.NAME] = check_language
     with suppress(Refusal):  # an outage, which the writer logs
         await ledger.read(THE_SERVER, check_keys)
-    base_url = settings.public_url or getattr(app.state, "url", None)
-    with closing(PushSender(ledger, settings, base_url)) as sender:
+    with closing(PushSender(ledger, settings, lambda: settings.address() or getattr(app.state, "url", None))) as sender:
         pusher = app.state.pusher = Pusher(ledger, settings, sender)
         ledger.listeners.append(pusher.committed)
         await pusher.step()

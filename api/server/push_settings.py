@@ -2,12 +2,14 @@
 
 import base64
 import re
+from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 from pydantic_settings import NoDecode
 
+from api.server.remembered import recall
 from ledger.contract.values import MAX_SECONDS
 from ledger.domain.rules.pushes import PushTerms
 
@@ -64,6 +66,8 @@ class PushSettings(BaseModel, hide_input_in_errors=True):
     push_retries: Annotated[tuple[Duration, ...], NoDecode, Field(max_length=10)] = (10.0, 60.0, 300.0)
     webhook_url: SecretStr | None = None
     webhook_secret: SecretStr | None = None
+    remembered: Path | None = None
+    """The file that `attention phone` writes. What the environment sets comes first."""
 
     @field_validator("push_allow", mode="before")
     @classmethod
@@ -104,4 +108,5 @@ class PushSettings(BaseModel, hide_input_in_errors=True):
         return PushTerms(self.webhook_url is not None, self.push_gap, self.push_remind_after or None)
 
     def allows(self, endpoint: Endpoint) -> bool:
-        return any(entry.covers(endpoint) for entry in self.push_allow)
+        added = () if "push_allow" in self.model_fields_set else map(_allowed, recall(self.remembered).push_allow)
+        return any(entry.covers(endpoint) for entry in (*self.push_allow, *added))

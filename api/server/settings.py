@@ -9,8 +9,16 @@ from pydantic import Field, PositiveFloat, SecretStr, ValidationInfo, field_vali
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from api.server.push_settings import PushSettings
+from api.server.remembered import recall
 
 _is_origin = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?").fullmatch
+
+
+def web_address(url: str) -> str:
+    parts = urlsplit(url := url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or set(url) & set("?#@ "):
+        raise ValueError("ATTENTION_PUBLIC_URL must look like https://attention.example.com")
+    return url.rstrip("/")
 
 
 class Settings(BaseSettings, PushSettings):
@@ -31,6 +39,10 @@ class Settings(BaseSettings, PushSettings):
     frame_origins: Annotated[tuple[str, ...], NoDecode] = ()
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
 
+    def address(self) -> str | None:
+        """Where people reach this ledger."""
+        return self.public_url or recall(self.remembered).public_url
+
     @field_validator("frame_origins", "cors_origins", mode="before")
     @classmethod
     def _origins(cls, given: object, about: ValidationInfo) -> object:
@@ -45,9 +57,4 @@ class Settings(BaseSettings, PushSettings):
     @field_validator("public_url")
     @classmethod
     def _is_web_address(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url := url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or any(sign in url for sign in "?#@ "):
-            raise ValueError("ATTENTION_PUBLIC_URL must look like https://attention.example.com")
-        return url.rstrip("/")
+        return url and web_address(url)

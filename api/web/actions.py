@@ -19,9 +19,11 @@ async def do(name: str, fields: Posted, visit: Visiting) -> Response:
     if name not in RULES:
         raise Refusal("not_found", "There is no such command. Reload the page.")
     command, warning = parse_command(RULES[name].command, fields), None
-    if prepare := PREPARED.get(name):
+    caller = visit.reader.caller
+    # What this session may not send at all is left for the rules to refuse.
+    if (prepare := PREPARED.get(name)) and not caller.read_only and command.actor in (None, caller.account):
         command = await visit.ask(lambda facts, me: prepare(facts, me, command))
-    result = await visit.ledger.run(visit.reader.caller, command)
+    result = await visit.ledger.run(caller, command)
     if warn := WARNINGS.get(name):
         warning = await visit.ask(lambda facts, _: warn(facts, command, visit.viewer.language))
     return JSONResponse({"position": result.position, "warning": warning})

@@ -80,7 +80,7 @@ def _panel(app: FastAPI) -> FastAPI:
 
 @serves
 async def get_panel_address(ledger: Ledger, reader: Reader, query: GetPanelAddress) -> PanelAddress:
-    return PanelAddress(public_url=ledger.settings.public_url)
+    return PanelAddress(public_url=ledger.settings.address())
 
 
 def install(app: FastAPI) -> None:

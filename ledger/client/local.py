@@ -167,6 +167,17 @@ def locate(url: str | None = None, token: str | None = None) -> Location:
     raise NoLedger("No ledger is running here. Start `attention serve`, or set ATTENTION_URL and ATTENTION_TOKEN.")
 
 
+def own_servers() -> list[LocalServer]:
+    return [each for each in running_servers() if each.demo_person is None]
+
+
+def own_ledger() -> Location:
+    """The one that runs here, as its service, whatever the environment names. Raises NoLedger."""
+    for server in own_servers():
+        return Location(server.url, LocalToken(_token_of(server)))
+    raise NoLedger("No ledger is running here. Start `attention serve`.")
+
+
 def _origin(url: str) -> tuple[str, str, int | None]:
     with suppress(ValueError):
         parts = urlsplit(url)

@@ -14,6 +14,7 @@ class PostMessage(Command[Woken]):
     """Post in a room, waking the agents that the message mentions. `silent` and `at` load a platform's history.
 
     `everyone` mentions each person who has not muted the room, and no agent. Answer in the `thread` that asked.
+    `turn` is a turn of your own agent that this replies to, so that its session is the one to be woken.
     """
 
     CAN_BE_ASKED_AGAIN = True
@@ -23,6 +24,7 @@ class PostMessage(Command[Woken]):
     text: Text
     mentions: Mentions = ()
     thread: Id | None = None
+    turn: Id | None = None
     everyone: Flag = False
     silent: Flag = False
     at: Time | None = None

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from ledger.contract.base import Command, Done, Model, Query, Wait
-from ledger.contract.values import MAX_COUNT, Count, Id, Period
+from ledger.contract.values import MAX_COUNT, Count, Id, Label, Period
 
 WindowKind = Literal["attended", "sentinel"]
 WindowState = Literal["online", "closed", "lapsed"]
@@ -30,9 +30,13 @@ class AtWindow(Command[Done]):
 
 
 class OpenWindow(Command[Epoch]):
-    """Bring a window online. Each opening raises its epoch and fences out the earlier process."""
+    """Bring a window online. Each opening raises its epoch and fences out the earlier process.
+
+    Of an agent's windows that name a host `session`, the one whose session last began a turn rings.
+    """
 
     id: Id
+    session: Label | None = None
     kind: WindowKind = "attended"
     lease: Period = 180.0
     consume_within: Period = 300.0
@@ -74,6 +78,7 @@ class WindowView(Model):
     lease: float
     consume_within: float
     opened_at: AwareDatetime
+    session: str | None = None
 
 
 class AssignmentView(Model):

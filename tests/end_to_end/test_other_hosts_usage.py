@@ -57,20 +57,30 @@ def test_codex_through_compaction_fast_mode_a_subagent_and_a_resume(scene):
 
 
 @isolated
-def test_opencode_tells_of_its_usage_in_the_prompts_result(scene):
+def test_opencode_asks_through_the_inbox_and_tells_of_its_usage(scene):
     model = scene.enter_context(ChatModel())
+    model.calls.append(("bash", {"command": "touch made", "description": "scripted"}))
     options = {"baseURL": model.url.removesuffix("/chat/completions"), "apiKey": "fake"}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"glm-4.6": {}}}
-    (scene.folder / "opencode.json").write_text(json.dumps({"provider": {"own": provider}, "model": "own/glm-4.6"}))
+    (scene.folder / "opencode.json").write_text(
+        json.dumps({"provider": {"own": provider}, "model": "own/glm-4.6", "permission": {"bash": "ask"}})
+    )
     env = agent_environment(scene.folder, OPENCODE_DISABLE_MODELS_FETCH="1", OPENCODE_DISABLE_DEFAULT_PLUGINS="1")
     program = min(OPENCODE.glob("node_modules/opencode-*-*/bin/opencode"), key=lambda path: len(str(path)))
 
     watcher = scene.watch("--acp", shlex.join([str(program), "acp"]), "--acp-usage", "--once", env=env)
     scene.mention()
+    request = scene.asked()
+    scene.server.do("decide_permission", "ana", permission=request["id"], decision="approved")
 
     assert watcher.ended() == 0
+    assert (request["tool"], request["input"]["command"], (scene.folder / "made").exists()) == (
+        "Bash",
+        "touch made",
+        True,
+    )
     total = scene.usage()
-    assert (total["input"], total["cache_read"], total["output"], total["unpriced_calls"]) == (20, 100, 7, 0)
+    assert (total["input"], total["cache_read"], total["output"], total["unpriced_calls"]) == (40, 200, 14, 0)
 
 
 @isolated

@@ -3,12 +3,14 @@
 import json
 import subprocess
 import threading
+import time
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
 from tests.support import npm
 from tests.support.isolation import agent_environment
+from tests.support.tmux import Terminal
 
 FOLDER = npm.CACHE / "codex-acp-2.14.1"
 MODEL = "gpt-5.6-terra"
@@ -50,7 +52,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model, id = self.server, f"resp_{uuid4().hex}"
         model.requests.append(request := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        item = model.script.popleft() if model.script else say("ok")
+        is_for_a_title = "format" in (request.get("text") or {})
+        item = model.script.popleft() if model.script and not is_for_a_title else say("ok")
         events = [
             {"type": "response.created", "response": {"id": id}},
             {"type": "response.output_item.done", "item": item(request) if callable(item) else item},
@@ -93,6 +96,19 @@ class Codex(ThreadingHTTPServer):
         )
         assert ran.returncode == 0, ran.stderr
         return [json.loads(line) for line in ran.stdout.splitlines()]
+
+    def open_terminal(self, cwd):
+        """Its first start in a folder with new hooks."""
+        terminal = Terminal(["env", self.program], self.home, cwd, self.env)
+        for question, keys in {"Trust this folder": ["Enter"], "Hooks need review": ["Down", "Enter"]}.items():
+            terminal.wait_for(question)
+            time.sleep(1)  # it takes no key that may have been meant for the screen before
+            terminal.press(*keys)
+        terminal.wait_for("for shortcuts")
+        return terminal
+
+    def heard(self):
+        return json.dumps(self.requests, ensure_ascii=False)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()

@@ -15,10 +15,13 @@ from ledger.domain.rules.rights import (
     is_admin,
     member_of,
     open_room,
+    owns,
     require,
     visible_message,
+    visible_turn,
 )
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
+from ledger.domain.rules.sessions import turn_to
 from ledger.domain.rules.wakes import cancel_if_queued, queue_wake
 from ledger.domain.state.directory import Account, Member, MemberMarkedUnread, MemberMuted, MemberRead, Room, member_id
 from ledger.domain.state.messages import Message, MessageEdited, MessagePosted, MessageRetracted, messages_so_far
@@ -62,8 +65,16 @@ def post_message(world: World, actor: Account, command: PostMessage) -> Woken:
         check_new_id(world, command.id)
         if room.terms.archived and not command.silent:
             open_room(world, room.id)
+        if command.turn:
+            _reply_to(world, actor, visible_turn(world, actor, command.turn))
         posted = _post(world, actor, room, command, sent_at)
     return _woken(world, posted.wakes)
+
+
+def _reply_to(world: World, actor: Account, turn: Turn) -> None:
+    require(owns(world, actor, turn.agent), "Only the agent's owner chooses its session. Leave out turn.")
+    if turn.start.session:
+        turn_to(world, turn.agent, turn.start.session)
 
 
 def _post(world: World, author: Account, room: Room, command: PostMessage, sent_at: float | None) -> MessagePosted:

@@ -1,7 +1,7 @@
 """How a turn ends: its host says so, its session goes on without it, or its window is gone."""
 
 from ledger.contract.errors import Refusal
-from ledger.contract.turns import EndSession, PostReply
+from ledger.contract.turns import PostReply
 from ledger.contract.wakes import FinishTurn
 from ledger.domain.model import Facts, World
 from ledger.domain.rules import answers, availability, deliveries
@@ -9,7 +9,7 @@ from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.messages import post_for
 from ledger.domain.rules.permissions import WITHDRAW_IN_TURN
 from ledger.domain.rules.rights import existing, is_private, membership, own_turn, owns, require, visible_turn
-from ledger.domain.rules.rule import Subject, by_account, by_agent
+from ledger.domain.rules.rule import Subject, by_account
 from ledger.domain.state.cascades import Loop
 from ledger.domain.state.deliveries import Delivery, DeliveryNeedsNoReply, TurnFinished
 from ledger.domain.state.directory import Account, Room
@@ -50,11 +50,6 @@ def latest_of_session(world: World, agent: str, session: str) -> Turn | None:
             deliveries.watch_again(world, delivery)
         cascade(world, _its_requests(world, turn))
     return turn
-
-
-def end_session(world: World, actor: Account, command: EndSession) -> None:
-    if (turn := latest_of_session(world, actor.id, command.session)) and not turn.session_ended:
-        world.record(Turn, turn.id, TurnSessionEnded())
 
 
 def postable_reply(facts: Facts, turn: Turn) -> str | None:
@@ -137,6 +132,5 @@ SUBJECT = Subject(
     rules=(
         by_account(FinishTurn, finish_turn, _its_subject),
         by_account(PostReply, post_reply),
-        by_agent(EndSession, end_session),
     )
 )

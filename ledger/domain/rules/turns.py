@@ -22,6 +22,7 @@ from ledger.domain.rules.rights import (
     who_stops,
 )
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_agent, by_either, check_repeat
+from ledger.domain.rules.sessions import turn_to
 from ledger.domain.rules.timers import ledger_was_away, turn_is_alive, turn_waits
 from ledger.domain.rules.turn_endings import interrupt, latest_of_session
 from ledger.domain.rules.usage import title_session
@@ -80,6 +81,8 @@ def start_turn(world: World, actor: Account, command: StartTurn) -> None:
     turn = world.record(Turn, command.id, started)
     if command.delivery:
         _join(world, actor, turn, command.delivery)
+    if command.session:
+        turn_to(world, actor.id, command.session)
     if command.session and title:
         title_session(world, actor, command.session, title, command.room)
 

@@ -1,6 +1,7 @@
 """Opening, keeping and assigning windows."""
 
 from ledger.contract.errors import Refusal
+from ledger.contract.turns import EndSession
 from ledger.contract.windows import AssignWindow, CloseWindow, Epoch, OpenWindow, RenewWindow, Revision
 from ledger.domain.model import Instant, World
 from ledger.domain.rules import quotas
@@ -9,11 +10,14 @@ from ledger.domain.rules.leases import check_epoch, window_of
 from ledger.domain.rules.permissions import WITHDRAW_AT_WINDOW
 from ledger.domain.rules.rights import known_agent, named_member, require
 from ledger.domain.rules.rule import Actor, Subject, by_agent, by_either
+from ledger.domain.rules.sessions import window_of_session
 from ledger.domain.rules.stand_ins import review_stand_ins
 from ledger.domain.rules.timers import ledger_was_away
-from ledger.domain.rules.turn_endings import END_TURNS_AT_WINDOW
+from ledger.domain.rules.turn_endings import END_TURNS_AT_WINDOW, latest_of_session
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import REFUSED_LANES, Lane, LaneCleared
+from ledger.domain.state.turn_events import TurnSessionEnded
+from ledger.domain.state.turns import Turn
 from ledger.domain.state.windows import (
     ONLINE_WINDOWS,
     Assignment,
@@ -42,7 +46,8 @@ def open_window(world: World, actor: Account, command: OpenWindow) -> Epoch:
     if window is None or window.state != "online":
         quotas.WINDOWS.check(world.size(ONLINE_WINDOWS, actor.id))
     epoch = window.epoch + 1 if window else 1
-    end_epoch(world, command.id, WindowOpened(actor.id, command.kind, epoch, command.lease, command.consume_within))
+    opened = WindowOpened(actor.id, command.kind, epoch, command.lease, command.consume_within, command.session)
+    end_epoch(world, command.id, opened)
     for lane in world.find(REFUSED_LANES, actor.id):
         world.record(Lane, lane.id, LaneCleared())
     return Epoch(position=world.position, epoch=epoch)
@@ -59,6 +64,13 @@ def close_window(world: World, actor: Account, command: CloseWindow) -> None:
         return
     check_epoch(window, command.epoch)
     end_epoch(world, window.id, WindowClosed())
+
+
+def end_session(world: World, actor: Account, command: EndSession) -> None:
+    if (turn := latest_of_session(world, actor.id, command.session)) and not turn.session_ended:
+        world.record(Turn, turn.id, TurnSessionEnded())
+    if window := window_of_session(world, actor.id, command.session):
+        end_epoch(world, window.id, WindowClosed())
 
 
 def assign_window(world: World, actor: Actor, command: AssignWindow) -> Revision:
@@ -105,6 +117,7 @@ SUBJECT = Subject(
         by_agent(OpenWindow, open_window, lambda command: [Window.stream(command.id)]),
         by_agent(RenewWindow, renew_window),
         by_agent(CloseWindow, close_window),
+        by_agent(EndSession, end_session),
         by_either(AssignWindow, assign_window),
     ),
     ((Window, lease_ended),),

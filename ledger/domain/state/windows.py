@@ -19,6 +19,7 @@ class WindowOpened(Event, frozen=True):
     epoch: int
     lease: float
     consume_within: float
+    session: str | None = None
 
 
 class WindowRenewed(Event, frozen=True):
@@ -58,6 +59,7 @@ class Window(Aggregate, frozen=True):
     lease: float = 0.0
     consume_within: float = 0.0
     state: WindowState = "closed"
+    session: str | None = None
     opened: int = 0
     opened_at: Instant = 0.0
     expires_at: Instant = 0.0
@@ -73,6 +75,7 @@ class Window(Aggregate, frozen=True):
                     epoch=event.epoch,
                     lease=event.lease,
                     consume_within=event.consume_within,
+                    session=event.session,
                     state="online",
                     opened=stamp.position,
                     opened_at=stamp.at,

@@ -22,9 +22,10 @@ from ledger.hosts.claude.transcript import written_out
 from ledger.hosts.claude.usage import record_usage
 from ledger.hosts.drivers import Driver
 from ledger.hosts.drivers.programs import OutputCopier, cannot_start, end_program, start_program, words_of
-from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
+from ledger.hosts.gatekeeper.context import GatekeeperContext
 from ledger.hosts.gatekeeper.handle import DeliveryHandle
 from ledger.hosts.grants import SessionGrants
+from ledger.hosts.set_up.places import file_name
 from ledger.hosts.turn_watch import LONGEST_REPLY
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,11 @@ _TIME_TO_STOP = 3.0
 _AT_WORK = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "plan")
 """The updates that only a turn produces."""
 _DESCRIBES_A_CALL = {"name", "kind", "title", "raw_input", "locations", "content", "status"}
+_TOOLS = {
+    "execute": "Bash", "read": "Read", "edit": "Edit", "delete": "Delete", "move": "Move", "search": "Search",
+    "fetch": "WebFetch", "switch_mode": "SwitchMode",
+}  # fmt: skip
+"""For each kind of call, the name that people and standing rules know from other hosts."""
 _NOT_INPUT = ("name", "kind", "status")
 _FAULTS = (acp.RequestError, ConnectionError, ValidationError)
 
@@ -194,11 +200,11 @@ class _Session:
     async def _decide(self, call: dict[str, Any]) -> str | None:
         if self._handle:
             self._handle.consumed("The agent asked for a permission in its turn.")
-        tool, raw = call.get("name") or call.get("kind") or "tool", call.get("raw_input")
+        tool, raw = call.get("name") or _TOOLS.get(call.get("kind", ""), "Tool"), call.get("raw_input")
         input = raw if isinstance(raw, dict) and raw else {k: v for k, v in call.items() if k not in _NOT_INPUT}
         if call.get("title") and "title" not in input:
             input = input | {"title": call["title"]}
-        if self._grants.cover(tool, input, None):
+        if self._grants.cover(tool, input, cwd := str(Path.cwd())):
             return "allow_once"
         context = self._context
         asking = asyncio.create_task(
@@ -209,6 +215,7 @@ class _Session:
                 input=input,
                 window=context.window,
                 epoch=context.epoch,
+                cwd=cwd,
                 takes_note="never",
             )
         )
@@ -223,7 +230,7 @@ class _Session:
             log.warning("ACP cannot change a tool's input, so an approval with a changed one counts as a denial")
             return "reject_once"
         if input:
-            self._grants.remember(tool, input, None, answer)
+            self._grants.remember(tool, input, cwd, answer)
         return "allow_once" if answer.allows else "reject_once"
 
     async def close(self) -> None:

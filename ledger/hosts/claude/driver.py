@@ -22,8 +22,9 @@ from ledger.hosts.claude.sandbox import why_no_sandbox
 from ledger.hosts.claude.transcript import Progress, progress_of, transcript_of
 from ledger.hosts.claude.usage import record_usage
 from ledger.hosts.drivers import CannotWatch, Driver
-from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
+from ledger.hosts.gatekeeper.context import GatekeeperContext
 from ledger.hosts.gatekeeper.handle import DeliveryHandle
+from ledger.hosts.set_up.places import file_name
 
 log = logging.getLogger(__name__)
 
@@ -84,9 +85,8 @@ class ClaudeDriver(Driver):
             verbatim_prompts=True,
             mcp_servers={SERVER: {"type": "http", "url": f"{self.context.ledger.url}/mcp", "headers": headers}},
             strict_mcp_config=not self._settings,
-            allowed_tools=[f"mcp__{SERVER}"],
             tools=confinement.tools,
-            settings=json.dumps({"permissions": confinement.permissions}),
+            settings=json.dumps({"permissions": confinement.permissions | {"allow": [f"mcp__{SERVER}"]}}),
             sandbox=confinement.sandbox,
             max_buffer_size=_LONGEST_MESSAGE,
         )

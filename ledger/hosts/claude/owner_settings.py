@@ -1,12 +1,10 @@
 """Reading the settings that the owner gave Claude Code."""
 
-import os
-import subprocess
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ledger.hosts.claude.settings import Settings, at, parse
+from ledger.hosts.set_up.places import roots_of, user_settings
 
 
 class SettingsFile(NamedTuple):
@@ -22,24 +20,14 @@ class SettingsFile(NamedTuple):
 
 
 def config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
-
-
-def _project_roots(cwd: Path) -> list[Path]:
-    """Settings also come from the top of a repository, and in a worktree from the main checkout."""
-    roots = [cwd]
-    with suppress(OSError, subprocess.CalledProcessError):
-        command = ["git", "rev-parse", "--show-toplevel", "--git-common-dir"]
-        top, git = os.fsdecode(subprocess.run(command, cwd=cwd, capture_output=True, check=True).stdout).splitlines()
-        roots = [(cwd / git).resolve().parent, Path(top), cwd]
-    return list(dict.fromkeys(roots))
+    return user_settings("claude").parent
 
 
 def owner_settings(cwd: Path) -> list[SettingsFile]:
     """The weakest first. Raises `BadHook` or `OSError` for a file that cannot be read."""
     places = [("user", config_folder(), config_folder() / "settings.json")]
     for source, name in (("project", "settings.json"), ("local", "settings.local.json")):
-        places += [(source, root, root / ".claude" / name) for root in _project_roots(cwd)]
+        places += [(source, root, root / ".claude" / name) for root in reversed(dict.fromkeys(roots_of(cwd)))]
     return [
         SettingsFile(source, root, parse(path.read_bytes(), path)) for source, root, path in places if path.is_file()
     ]

@@ -19,8 +19,12 @@ def rule_path(folder: Path) -> str:
     return "//" + "".join(f"\\{character}" if character in "*?[]" else character for character in path)
 
 
-def deny_rules() -> list[str]:
-    return [f"{tool}({rule_path(local.data_folder())}/**)" for tool in ("Read", "Edit")]
+def deny_rules(*, windows: bool = sys.platform == "win32") -> list[str]:
+    """Windows has no sandbox, so there a command that plainly names the token or its folder is refused too."""
+    folder = local.data_folder()
+    names = (local.token_file().name, folder.as_posix(), str(folder).replace("\\", "\\\\")) if windows else ()
+    commands = dict.fromkeys(f"{shell}(*{name}*)" for shell in ("Bash", "PowerShell") for name in names)
+    return [*(f"{tool}({rule_path(folder)}/**)" for tool in ("Read", "Edit")), *commands]
 
 
 def why_no_sandbox() -> str | None:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 from copy import deepcopy
 from pathlib import Path
@@ -13,31 +12,14 @@ from urllib.parse import urlsplit
 from ledger.client import local
 from ledger.contract.base import Model
 from ledger.hosts.claude.hooks.options import BadHook
-from ledger.hosts.claude.sandbox import deny_rules
+from ledger.hosts.set_up.places import KEY_IN_TOKEN_PATH
+from ledger.hosts.words import split_command
 
 Settings = dict[str, Any]
 Keys = tuple[str, ...]
 
-_A_DAY = 86400
-_LONGEST_TIMER = 2_000_000
-"""Seconds. Claude Code ends even a background hook at its timeout, and its timers hold 2**31 milliseconds."""
-_REPORTED = (
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Elicitation",
-    "ElicitationResult",
-    "Notification",
-    "SubagentStop",
-    "Stop",
-    "StopFailure",
-    "SessionEnd",
-)
-_START_THE_BELL = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure")
 # Told by their form and not from a record, so that a project that was moved or copied never ends up with two sets.
-_TOKEN_FILE = r"projects[/\\][\w-]+[/\\]agent-token"
-_is_ours = re.compile(f" hook '?--token-file=.*{_TOKEN_FILE}").search
+_is_ours = re.compile(f" hook ['\"]?(--token-file=.*{KEY_IN_TOKEN_PATH}|--global )").search
 _RETIRED_RULES = [
     *(f"Bash(*attention {command}*)" for command in ("approve", "deny", "resolve", "link", "init")),
     *(f"Bash(*attention send {verb}*)" for verb in ("decide", "resolve", "issue", "set", "batch")),
@@ -56,42 +38,12 @@ class Added(Model):
     containers: list[list[str]] = []  # noqa: RUF012
 
 
-def hooks_for(
-    program: str,
-    token_file: Path,
-    room: str,
-    window: str | None,
-    *,
-    reply: bool,
-    send_text: bool,
-    branch_cards: bool = False,
-) -> dict[str, list[Settings]]:
-    def hook(*arguments: str, **settings: object) -> Settings:
-        command = [program, "hook", f"--token-file={token_file}", f"--room={room}", *arguments]
-        return {"type": "command", "command": shlex.join(command), **settings}
-
-    hooks = {"PermissionRequest": [hook(f"--timeout={_A_DAY}", "--notes", timeout=_A_DAY)]} | {
-        name: [hook(*["--send-text"] * send_text, *["--branch-cards"] * branch_cards)] for name in _REPORTED
-    }
-    for name in _START_THE_BELL if window else ():
-        hooks.setdefault(name, []).append(
-            hook(
-                "--bell",
-                f"--window={window}",
-                *["--reply-if-private"] * reply,
-                asyncRewake=True,
-                timeout=_LONGEST_TIMER,
-            )
-        )
-    return hooks
-
-
-def sandbox_for(token_file: Path, url: str, *, has_own: bool) -> dict[Keys, bool | list[str]]:
+def sandbox_for(token_file: Path | None, url: str, *, has_own: bool) -> dict[Keys, bool | list[str]]:
     """A sandbox that hides the data folder and little else. The owner's own is opened only for the agent to reply."""
     replying: dict[Keys, bool | list[str]] = {
         # The deny rules say this too, but the sandbox misses one with brackets in its path.
         ("sandbox", "filesystem", "denyRead"): [str(local.data_folder())],
-        ("sandbox", "filesystem", "allowRead"): [str(token_file), str(local.servers_folder())],
+        ("sandbox", "filesystem", "allowRead"): [str(each) for each in (token_file, local.servers_folder()) if each],
         ("sandbox", "network", "allowedDomains"): [urlsplit(url).hostname or ""],
         # Or an allow rule would let a command leave the sandbox unasked.
         ("permissions", "ask"): ["Bash(dangerouslyDisableSandbox:true)"],
@@ -119,8 +71,9 @@ def parse(data: bytes | None, path: Path) -> Settings:
 
 
 def with_hooks(
-    before: Settings, hooks: dict[str, list[Settings]], variables: dict[str, str], sandbox: dict[Keys, bool | list[str]]
+    before: Settings, hooks: dict[str, list[Settings]], variables: dict[str, str], more: dict[Keys, bool | list[str]]
 ) -> tuple[Settings, Added]:
+    """`more` has switches to set, and lists to add to."""
     settings, containers = deepcopy(before), []
 
     def container(empty: Any, *keys: str) -> Any:
@@ -129,18 +82,16 @@ def with_hooks(
             containers.append(list(keys))
         if type(parent.setdefault(keys[-1], empty)) is not type(empty):
             wanted = "an object" if empty == {} else "a list"
-            raise BadHook(f"In Claude Code's settings, {'.'.join(keys)} is not {wanted}. Mend it, and run this again.")
+            raise BadHook(f"In the host's settings, {'.'.join(keys)} is not {wanted}. Mend it, and run this again.")
         return parent[keys[-1]]
 
     for event, commands in hooks.items():
         container([], "hooks", event).append({"hooks": commands})
-    denied, environment = container([], "permissions", "deny"), container({}, "env")
-    rules = [rule for rule in deny_rules() if rule not in denied]
+    environment = container({}, "env") if variables else {}
     names = [name for name in variables if name not in environment]
-    denied += rules
     environment |= {name: variables[name] for name in names}
     items, switches = [], []
-    for keys, wanted in sandbox.items():
+    for keys, wanted in more.items():
         if isinstance(wanted, list):
             present = container([], *keys)
             new = [item for item in wanted if item not in present]
@@ -149,7 +100,7 @@ def with_hooks(
         else:
             switches.append((keys, at(settings, *keys)))
             container({}, *keys[:-1])[keys[-1]] = wanted
-    return settings, Added(rules=rules, variables=names, items=items, switches=switches, containers=containers)
+    return settings, Added(variables=names, items=items, switches=switches, containers=containers)
 
 
 def at(settings: Settings, *keys: str) -> Any:
@@ -159,11 +110,20 @@ def at(settings: Settings, *keys: str) -> Any:
     return found
 
 
+def words_of_ours(hook: Any) -> list[str] | None:
+    """The program and arguments of a hook that `init` wrote."""
+    command, arguments = str(at(hook, "command")), at(hook, "args")
+    if isinstance(arguments, list):
+        words = [command, *map(str, arguments)]
+        return words if _is_ours(" ".join(words)) else None
+    return split_command(command) if _is_ours(command) else None
+
+
 def _without_our_hooks(groups: list[Any]) -> list[Any]:
     kept = []
     for group in groups:
         if isinstance(hooks := at(group, "hooks"), list) and hooks:
-            hooks[:] = [hook for hook in hooks if not _is_ours(str(at(hook, "command")))]
+            hooks[:] = [hook for hook in hooks if words_of_ours(hook) is None]
             if not hooks:
                 continue
         kept.append(group)
@@ -179,7 +139,7 @@ def without_hooks(present: Settings, added: Added) -> Settings:
         if all(rule in denied for rule in _RETIRED_RULES):
             denied[:] = [rule for rule in denied if rule not in _RETIRED_RULES]
     if isinstance(readable := at(settings, "sandbox", "filesystem", "allowRead"), list):
-        readable[:] = [path for path in readable if not re.search(_TOKEN_FILE, str(path))]
+        readable[:] = [path for path in readable if not re.search(KEY_IN_TOKEN_PATH, str(path))]
     for keys, item in added.items:
         if isinstance(present := at(settings, *keys), list) and item in present:
             present.remove(item)
@@ -191,7 +151,7 @@ def without_hooks(present: Settings, added: Added) -> Settings:
     if isinstance(environment := at(settings, "env"), dict):
         for name in added.variables:
             environment.pop(name, None)
-        if re.search(_TOKEN_FILE, str(environment.get("ATTENTION_TOKEN_FILE"))):
+        if re.search(KEY_IN_TOKEN_PATH, str(environment.get("ATTENTION_TOKEN_FILE"))):
             del environment["ATTENTION_TOKEN_FILE"]
     for path in reversed(added.containers):
         if at(settings, *path) in ([], {}):

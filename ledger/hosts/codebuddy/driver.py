@@ -13,8 +13,9 @@ from ledger.hosts.codebuddy.following import LIVE, Follower
 from ledger.hosts.codebuddy.gateway import Conversation, Gateway, GatewayError, Job, Replied
 from ledger.hosts.codebuddy.workers import Workers
 from ledger.hosts.drivers import CannotWatch, Driver
-from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
+from ledger.hosts.gatekeeper.context import GatekeeperContext
 from ledger.hosts.gatekeeper.handle import DeliveryHandle
+from ledger.hosts.set_up.places import file_name
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,8 @@ from ledger.hosts.claude.settings import as_bytes, parse, replace_file
 from ledger.hosts.codebuddy.gateway import Gateway, GatewayError
 from ledger.hosts.codebuddy.usage import config_folder
 from ledger.hosts.drivers import CannotWatch
-from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
+from ledger.hosts.gatekeeper.context import GatekeeperContext
+from ledger.hosts.set_up.places import file_name
 
 log = logging.getLogger(__name__)
 

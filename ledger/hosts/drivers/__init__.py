@@ -24,6 +24,8 @@ class Driver(ABC):
     kind: ClassVar["WindowKind"] = "sentinel"
     rings_by_exiting: ClassVar[bool] = False
     """The turn begins only once this process has ended: it rings once, and leaves its window open."""
+    session: str | None = None
+    """The one host session that it wakes, if it has only one."""
     exit_status = 0
     """Of a gatekeeper that ends because it has rung."""
 

@@ -16,19 +16,24 @@ class BellDriver(Driver):
     rings_by_exiting = True
 
     def __init__(self, host_session: str | None) -> None:
-        self._session = host_session
+        self.session = host_session
+
+    def prompt(self, handle: DeliveryHandle, before: str = "") -> str:
+        """`before` is what a shell needs for the program to act as the agent."""
+        send = f"{before}{shlex.quote(sys.argv[0])} send"
+        commands = [f"{send} post_message room=ROOM_ID text=TEXT"] * (not handle.delivery.posts_reply)
+        commands.append(f"{send} no_reply delivery=ID")
+        return f"{handle.prompt(self.session)}If you have no such tools, run: {', or '.join(commands)}\n"
 
     async def deliver(self, handle: DeliveryHandle) -> None:
-        send = f"{shlex.quote(sys.argv[0])} send"
-        commands = f"{send} post_message room=ROOM_ID text=TEXT, or {send} no_reply delivery=ID"
-        prompt = f"{handle.prompt(self._session)}If you have no such tools, run: {commands}\n"
+        prompt = self.prompt(handle)
         try:
             sys.stdout.buffer.write(prompt.encode())
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             handle.refused("Standard output was closed, so the bell cannot ring.")
         else:
-            handle.accepted(self._session)
+            handle.accepted(self.session)
 
     async def live_sessions(self) -> Collection[str]:
-        return [self._session] if self._session else []
+        return [self.session] if self.session else []

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from typing import IO
 
 from ledger.hosts.drivers import CannotWatch, output
 from ledger.hosts.gatekeeper.context import GatekeeperContext
+from ledger.hosts.words import split_command
 
 _TIME_TO_END = 3.0
 _TIME_TO_COPY = 1.0
@@ -22,7 +22,7 @@ _LONGEST_LINE = 50 * 1024 * 1024
 
 def words_of(command: str) -> list[str]:
     try:
-        words = shlex.split(command)
+        words = split_command(command)
     except ValueError as error:
         raise CannotWatch(f"Cannot split the command into words: {error}. Check its quotes.") from None
     if not words:
@@ -84,7 +84,7 @@ async def end_program(process: Process) -> None:
 
 def _signal(process: Process, *, force: bool) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        if os.name == "posix":
+        if sys.platform != "win32":
             os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
         else:
             process.kill()

@@ -1,6 +1,5 @@
 """Where a gatekeeper stands: its ledger, its window, and its folder on this machine."""
 
-import hashlib
 import os
 import re
 from dataclasses import dataclass, field
@@ -10,16 +9,6 @@ from ledger.client import AsyncClient, local
 from ledger.contract.wakes import ReplyMode
 
 _is_withheld = re.compile("ATTENTION_(?!HOME$|CARD$)|CODEBUDDY_GATEWAY_PASSWORD$").match
-
-
-def file_name(*ids: str) -> str:
-    """A name that shows the last id, and that no id can turn into a path or make collide with another's."""
-    digest = hashlib.sha256("\n".join(ids).encode()).hexdigest()[:12]
-    return f"{re.sub(r'[^A-Za-z0-9_-]+', '_', ids[-1])[:40]}-{digest}"
-
-
-def window_folder(url: str, window: str) -> Path:
-    return local.data_folder() / "windows" / file_name(url.rstrip("/"), window)
 
 
 @dataclass

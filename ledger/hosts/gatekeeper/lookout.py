@@ -18,7 +18,8 @@ from ledger.client import Refusal, reads
 from ledger.contract.wakes import CancelWake, RequestWake
 from ledger.hosts.drivers import CannotWatch
 from ledger.hosts.drivers.programs import cannot_start, end_program, ending_of, start_program
-from ledger.hosts.gatekeeper.context import GatekeeperContext, file_name
+from ledger.hosts.gatekeeper.context import GatekeeperContext
+from ledger.hosts.set_up.places import file_name
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from ledger.client import AsyncClient, local
 from ledger.hosts.drivers import Driver
-from ledger.hosts.gatekeeper.context import GatekeeperContext, window_folder
+from ledger.hosts.gatekeeper.context import GatekeeperContext
 from ledger.hosts.gatekeeper.loop import Ending, Gatekeeper, WatchOptions
+from ledger.hosts.set_up.places import window_folder
 
 _LOG_BYTES = 10 * 1024 * 1024
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")

@@ -5,6 +5,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from ledger.hosts.claude import settings
+from ledger.hosts.claude.sandbox import deny_rules
+from ledger.hosts.set_up.hook_lists import Choices, hooks_for
+from ledger.hosts.words import split_command
 from tests.support.forked import run_attention
 from tests.support.isolation import need_sandbox
 from tests.support.process import ATTENTION, ServerProcess, environment
@@ -57,7 +60,7 @@ def test_a_newcomer_with_no_server_is_set_up_and_what_is_printed_works(tmp_path)
     folder = Folder(tmp_path)
     server = ServerProcess(str(tmp_path / ".local/share/attention/ledger.db"), tmp_path, ATTENTION_SERVICE_TOKEN="")
     printed = folder.run("init", ATTENTION_PORT=str(server.port))
-    assert "attention serve" in printed
+    assert "also starts the ledger" in printed
     assert list(tmp_path.glob("**/servers/*")) == []
     assert folder.token not in printed + folder.file.read_text()
 
@@ -68,8 +71,8 @@ def test_a_newcomer_with_no_server_is_set_up_and_what_is_printed_works(tmp_path)
             json.loads(folder.run("send", "redeem_sign_in_link", f"secret={urlsplit(link).fragment}"))["account"]
             == "ana"
         )
-        wake = printed.splitlines()[-1].partition(" send ")[2]
-        subprocess.run(["sh", "-c", f'"$0" send {wake}', ATTENTION], env=environment(tmp_path), check=True)
+        wake = printed.splitlines()[-1].partition(" say ")[2]
+        subprocess.run(["sh", "-c", f'"$0" say {wake}', ATTENTION], env=environment(tmp_path), check=True)
         (item,) = json.loads(folder.run("inbox", "--json"))["items"]
         assert (item["kind"], item["agent"], item["room"]) == ("queued_input", "claude-我的 app", "我的 app")
     folder.run("init", "--undo")
@@ -96,7 +99,7 @@ def test_undo_keeps_what_was_there_before_and_what_was_added_since(local_server,
     before = members(local_server, "ops")
     folder.run("init", "--room=ops", "--person=ana")
     changed = folder.settings
-    changed["permissions"]["allow"] = ["Bash(make)"]
+    changed["permissions"]["allow"].append("Bash(make)")
     changed["hooks"]["SessionEnd"][0]["hooks"] += OWN_HOOK["hooks"]
     folder.write(json.dumps(changed).encode())
 
@@ -136,6 +139,62 @@ def test_a_copy_of_a_project_gets_a_room_an_agent_and_hooks_of_its_own(local_ser
     copy.run("init")
     assert len(copy.settings["hooks"]["PermissionRequest"]) == 1
     assert len({local_server.get("/v1/me", token=each.token)["id"] for each in (folder, copy)}) == 2
+    copy.run("init", "--undo")
+    assert not copy.file.exists()
+    assert local_server.fetch("/v1/me", token=folder.token).status_code == 200
+
+
+@pytest.mark.parametrize("init_again", [True, False])
+@pytest.mark.parametrize("by_the_last_release", [True, False])
+def test_a_project_that_is_moved_keeps_its_agent_and_can_be_undone(
+    local_server, folder, init_again, by_the_last_release
+):
+    folder.write(original := json.dumps(OWN).encode())
+    folder.run("init")
+    if by_the_last_release:
+        (record,) = folder.home.glob("**/setup.json")
+        record.write_text(json.dumps({**json.loads(record.read_text()), "folder": None}))
+    token, moved = folder.token, Folder(folder.home, "elsewhere/renamed", **folder.variables)
+    folder.path.replace(moved.path)
+
+    if init_again:
+        assert "claude-我的 app" in moved.run("init")
+        assert moved.token == token
+    moved.run("init", "--undo")
+
+    assert moved.file.read_bytes() == original
+    assert local_server.fetch("/v1/me", token=token).status_code == 401
+
+
+def test_codex_gets_a_room_of_its_own_beside_claude_codes(local_server, folder):
+    for arguments in ([], ["--codex"], ["--codex"]):
+        folder.run("init", *arguments)
+
+    assert members(local_server, "我的 app-codex") == ["ana", "codex-我的 app"]
+    assert json.loads((folder.path / ".codex/hooks.json").read_text()).keys() == {"hooks"}
+    folder.run("init", "--codex", "--undo")
+    assert [each.name for each in folder.path.iterdir()] == [".claude"]
+
+
+def test_watch_finds_the_projects_token_and_a_window_by_itself(local_server, folder):
+    assert "attention init" in folder.run("watch", "--exec=true", status=1)
+    folder.run("init")
+    folder.run("say", "--as=ana", "hello")
+
+    folder.run("watch", "--exec=true", "--once")
+
+    assert [each["state"] for each in local_server.get("/v1/wakes")["items"]] == ["consumed"]
+
+
+def test_on_windows_hooks_need_no_shell_and_powershell_has_deny_rules(monkeypatch):
+    start = [r"C:\Program Files\attention.exe", "hook", r"--token-file=C:\A B\projects\shop-1\agent-token"]
+    with monkeypatch.context() as windows:
+        windows.setattr("sys.platform", "win32")
+        hooks = {host: hooks_for(host, start, Choices(*[False] * 5))["Stop"][0] for host in ("claude", "codex")}
+
+    assert settings.words_of_ours(hooks["claude"]) == start
+    assert split_command(hooks["codex"]["command"], windows=True) == start
+    assert "PowerShell(*service-token*)" in deny_rules(windows=True)
 
 
 def test_an_agents_token_from_a_platform_is_used_as_it_is_and_never_revoked(local_server, folder):

@@ -105,9 +105,10 @@ def test_in_webkit_a_person_approves_replies_and_edits_a_live_page(proxied, tmp_
 
         shows("Policy", "agents")
         click(".fold summary")
-        find("[name=loop_limit]").send_keys("1")
+        find("[name=loop_limit]").clear()
+        find("[name=loop_limit]").send_keys("7")
         click(".switch")
         shows("Paused")
-        assert find("[name=loop_limit]").get_property("value") == "201"
+        assert find("[name=loop_limit]").get_property("value") == "7"
         for path, text in {"cards": "Its child", "why": "Around", "report": "No usage", "settings": "This one"}.items():
             shows(text, path)

@@ -4,40 +4,52 @@ Any other trouble must never end in that status, or each Stop would start anothe
 child, and only a prompt that it printed is passed on.
 """
 
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from ledger.client.local import Location, NoLedger
-from ledger.hosts.claude.hooks.event import Event
+from ledger.hosts.claude.hooks import background
+from ledger.hosts.claude.hooks.event import Event, digest
 from ledger.hosts.claude.hooks.host import Host
 from ledger.hosts.claude.hooks.options import BadHook, Options
 from ledger.hosts.gatekeeper.marker import marked_deliveries
+from ledger.hosts.set_up.places import window_folder
 
 _WAKES_THE_HOST = 2
 _FAILED = (1, 2)
 _LOOK_EVERY = 0.5
+_TIME_TO_LEAVE = 10.0
 _RINGS_A_MINUTE, _OVER_A_MINUTE = 8, 63.0
 
 
 def keep_bell(options: Options, event: Event) -> int:
-    if not options.window:
-        raise BadHook("--bell needs --window, the id of the window to keep.")
-    # `claude -p` and programs on the SDK wait for their hooks before they exit, and nobody attends them.
-    if os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-"):
-        return 0
     host = Host()
+    if event.is_from_codex:
+        # It waits for every hook, and is woken from outside. `codex exec` is gone before anything can ring.
+        if host.program:
+            background.start(
+                "bell",
+                [options, {"hook_event_name": event.name, "session_id": event.session}, sys.argv[0], *host.program],
+            )
+        return 0
+    # `claude -p` and programs on the SDK wait for their hooks before they exit, and nobody attends them.
+    if not host.has_a_person:
+        return 0
     try:
         with FileLock(event.path("bell.lock"), timeout=0):
             latest = sorted(event.notes("rang"), key=lambda note: note.stat().st_mtime)
             time.sleep(pause_after([note.stat().st_mtime for note in latest], time.time()))
-            prompt = _listen(options, host, options.window, event.session)
+            prompt = _listen(options, event, host, [sys.argv[0], "watch", "--bell", f"--host-session={event.session}"])
             if not (deliveries := marked_deliveries(prompt.decode())):
                 return 0
             event.note("rang", deliveries[0])
@@ -59,20 +71,31 @@ def pause_after(rings: list[float], now: float) -> float:
     return min(max(rings[-_RINGS_A_MINUTE] + _OVER_A_MINUTE - now, 0), _OVER_A_MINUTE)
 
 
-def _await_ledger(options: Options, host: Host) -> Location | None:
-    while not host.is_gone():
-        with suppress(NoLedger):
-            if (ledger := options.locate()).demo_person is None:
-                return ledger
-        time.sleep(4 * _LOOK_EVERY)
+def run(options: list[Any], fields: dict[str, str], program: str, codex_pid: int, codex: str) -> None:
+    """Codex's bell, in a detached process."""
+    event = Event(json.dumps(fields).encode())
+    # The earlier bell may still be reporting the ring that began this turn.
+    with suppress(Timeout, BadHook), FileLock(event.path("bell.lock"), timeout=_TIME_TO_LEAVE):
+        watch = [program, "watch", f"--codex={event.session}", f"--codex-program={codex}"]
+        _listen(Options(*options), event, Host(codex_pid), watch)
+
+
+def _real_ledger(options: Options) -> Location | None:
+    with suppress(NoLedger):
+        return None if (ledger := options.locate()).demo_person else ledger
     return None
 
 
-def _listen(options: Options, host: Host, window: str, session: str) -> bytes:
-    if not (ledger := _await_ledger(options, host)):
-        return b""
-    watch = [sys.argv[0], "watch", "--bell", f"--window={window}", f"--host-session={session}"]
-    watch += ["--reply-if-private"] if options.reply_if_private else []
+def _listen(options: Options, event: Event, host: Host, watch: list[str]) -> bytes:
+    def is_over() -> bool:
+        return host.is_gone() or not event.folder.exists()
+
+    while not (ledger := _real_ledger(options)):
+        if is_over():
+            return b""
+        time.sleep(4 * _LOOK_EVERY)
+    window = options.window or f"terminal-{digest(options.token_file, options.room, event.session)[:10]}"
+    watch = [*watch, f"--window={window}", *["--reply-if-private"] * options.reply_if_private]
     env = os.environ | {"ATTENTION_URL": ledger.url, "ATTENTION_TOKEN": ledger.token, "ATTENTION_TOKEN_FILE": ""}
     with subprocess.Popen(watch, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as gatekeeper:
         signal.signal(signal.SIGTERM, lambda *_: gatekeeper.terminate())
@@ -81,8 +104,10 @@ def _listen(options: Options, host: Host, window: str, session: str) -> bytes:
                 prompt, complaint = gatekeeper.communicate(timeout=_LOOK_EVERY)
                 break
             except subprocess.TimeoutExpired:
-                if host.is_gone():
+                if is_over():
                     gatekeeper.terminate()
+    if is_over() and not options.window:
+        shutil.rmtree(window_folder(ledger.url, window), ignore_errors=True)
     if not prompt and gatekeeper.returncode in _FAILED:
         raise BadHook(f"The bell stopped. {complaint.decode(errors='replace').removeprefix('attention: ').strip()}")
     return prompt

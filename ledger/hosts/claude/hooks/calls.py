@@ -31,8 +31,8 @@ class Call:
         self.tool, self.input = event.tool_call()
 
     def _topic(self, stage: Stage, *, any_input: bool = False) -> str:
-        # An answer changes a question's or a plan's input.
-        input = None if any_input or kind_of(self.tool) != "tool" else self.input
+        # An answer changes a question's or a plan's input, and Codex describes a call only when it asks.
+        input = None if any_input or kind_of(self.tool) != "tool" else self.input | {"description": None}
         return f"{self._event.asking}-{digest(self.tool, input)}-{stage}"
 
     def note(self, stage: Stage, request: str) -> Path:

@@ -8,7 +8,9 @@ from ledger.hosts.claude.decisions import approved_input, gate_output, kind_of, 
 from ledger.hosts.claude.hooks.calls import Call
 from ledger.hosts.claude.hooks.event import Event, digest
 from ledger.hosts.claude.hooks.host import Host
+from ledger.hosts.claude.hooks.newsbox import Newsbox
 from ledger.hosts.claude.hooks.options import BadHook, Options
+from ledger.hosts.codex.decisions import codex_decision
 from ledger.hosts.grants import covering_keys, granted_key
 
 if TYPE_CHECKING:
@@ -52,7 +54,10 @@ def permission_request(options: Options, event: Event) -> dict[str, Any] | None:
         return None
     elif answer := _answer(options, event, host):
         grants.remember(answer)
-        decision = permission_decision(*event.tool_call(), answer)
+        decision = (codex_decision if event.is_from_codex else permission_decision)(*event.tool_call(), answer)
+        if event.is_from_codex and answer.outcome == "abort":
+            box = Newsbox.of(options, event)
+            box.put(box.stop, answer.message)
     else:
         return None
     return {"hookSpecificOutput": {"hookEventName": event.name, "decision": decision}}

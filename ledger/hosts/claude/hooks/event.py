@@ -28,6 +28,11 @@ class Event:
         value = self.fields.get(field)
         return value if isinstance(value, str) else ""
 
+    @property
+    def is_from_codex(self) -> bool:
+        """Its hooks have Claude Code's layout, but take fewer answers. This tells only within a turn."""
+        return "turn_id" in self.fields
+
     def tool_call(self) -> tuple[str, dict[str, Any]]:
         tool, input = self.text("tool_name"), self.fields.get("tool_input")
         if not tool or not isinstance(input, dict):

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
+from ledger.hosts.set_up.places import user_settings
+
 _SHELLS = {"sh", "bash", "dash", "zsh", "cmd"}
 
 
@@ -51,12 +53,28 @@ class Host:
             return attended == "1"
         return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
 
+    @property
+    def has_a_person(self) -> bool:
+        """False under `claude -p` and the SDK. One that an agent's command began has its parent's entry point."""
+        if os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-"):
+            return False
+        with suppress(psutil.Error):
+            return self.is_terminal or not (self._claude and "CLAUDECODE" in self._claude.environ())
+        return True
+
+    @property
+    def program(self) -> tuple[int, str] | None:
+        """The id and the file of the process that runs the hooks."""
+        with suppress(psutil.Error):
+            return (self._process.pid, self._process.exe()) if self._process else None
+        return None
+
     def is_gone(self) -> bool:
         """A host that is killed signals none of its hooks."""
         if self._process and _has_ended(self._process):
             return True
         # One that died before this hook looked is no longer its parent, but its end of the output has closed.
-        if not hasattr(select, "poll"):
+        if sys.platform == "win32":
             return False
         output = select.poll()
         output.register(sys.stdout, select.POLLHUP)
@@ -67,7 +85,7 @@ class Host:
 
     def status(self) -> Status | None:
         """No hook fires when a person answers a prompt or presses Esc, but Claude Code keeps its status in a file."""
-        folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        folder = user_settings("claude").parent
         with suppress(OSError, ValueError, LookupError, TypeError):
             if self._claude:
                 said = json.loads((folder / "sessions" / f"{self._claude.pid}.json").read_bytes())

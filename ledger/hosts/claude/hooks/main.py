@@ -11,7 +11,8 @@ from ledger.hosts.claude.hooks.calls import Call
 from ledger.hosts.claude.hooks.event import Event
 from ledger.hosts.claude.hooks.newsbox import Newsbox
 from ledger.hosts.claude.hooks.options import BadHook, Options, parse
-from ledger.hosts.gatekeeper.marker import marked_deliveries
+from ledger.hosts.claude.hooks.projects import acting_for
+from ledger.hosts.gatekeeper.marker import marked_deliveries, who_wrote_what
 
 SWITCHED_OFF = "ATTENTION_HOOKS_OFF"
 """Set for a Claude Code that a driver runs, since the driver does all this itself."""
@@ -27,7 +28,13 @@ def main(arguments: list[str]) -> int:
         if os.environ.get(SWITCHED_OFF) and not options.gate:
             return 0
         event = Event(sys.stdin.buffer.read())
-        if options.bell:
+        if options.serve:
+            from ledger.client.starting import start_if_missing
+
+            start_if_missing()
+        if (acting := acting_for(options, event)) is None:
+            return 0
+        if (options := acting).bell:
             from ledger.hosts.claude.hooks.bell import keep_bell
 
             return keep_bell(options, event)
@@ -66,7 +73,7 @@ def _respond(options: Options, event: Event) -> Output:
             return Call(event).end(options)
         case "SubagentStop":
             event.take_notes(event.asking)
-        case "Stop" | "StopFailure":
+        case "Stop" | "StopFailure" | "Interrupt":
             event.take_notes(event.asking)
             _tell(options, event, [])
         case "SessionEnd":
@@ -75,7 +82,10 @@ def _respond(options: Options, event: Event) -> Output:
             shutil.rmtree(event.folder, ignore_errors=True)
             _tell(options, event, [])
         case "UserPromptSubmit" | "Elicitation" | "ElicitationResult" | "Notification":
-            _tell(options, event, marked_deliveries(event.text("prompt")))
+            _tell(options, event, deliveries := marked_deliveries(event.text("prompt")))
+            # Of a ring, Claude Code itself shows only that some hook spoke.
+            if deliveries and not event.is_from_codex and (said := who_wrote_what(event.text("prompt"))):
+                return {"systemMessage": said}
     return None
 
 
@@ -84,6 +94,9 @@ def _before_a_tool(options: Options, event: Event) -> Output:
     box.note_activity()
     if (reason := box.stop_reason) is None or not box.has_follower:
         return None
+    if event.is_from_codex:
+        # No hook can end its turn, and one that tries is ignored altogether.
+        return gate_output("deny", f"{reason} Use no more tools, and end your turn now.")
     if not event.text("agent_id"):
         _tell(options, event, [], halted=True)
     return gate_output("deny", reason) | {"continue": False, "stopReason": reason}

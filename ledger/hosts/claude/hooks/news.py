@@ -55,7 +55,7 @@ def _has_subagents(tasks: Any) -> bool:
 def tell(options: Options, event: Event, deliveries: list[str], name: str = "") -> None:
     """Leaves the event as news, and starts a follower if the session has none."""
     box, tasks = Newsbox.of(options, event), event.fields.get("background_tasks")
-    where = (event.text("prompt_id"), event.text("cwd"), event.text("transcript_path"))
+    where = (event.text("prompt_id") or event.text("turn_id"), event.text("cwd"), event.text("transcript_path"))
     has_subagents = isinstance(tasks, list) and _has_subagents(tasks)
     news = News(
         name or event.name,
@@ -69,5 +69,5 @@ def tell(options: Options, event: Event, deliveries: list[str], name: str = "") 
     box.leave(news._asdict())
     if not box.has_follower:
         box.pulse.touch()
-        host = Host()
-        background.start("follower", [options, str(box.folder), str(event.folder), event.session, host.claude_pid])
+        claude_pid = None if event.is_from_codex else Host().claude_pid
+        background.start("follower", [options, str(box.folder), str(event.folder), event.session, claude_pid])

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from ledger.client import local
+from ledger.hosts.set_up.places import HostName
 
 _HOST_TIMEOUT, _GATE_TIMEOUT = 600.0, 60.0
 _FROM_ENVIRONMENT = {
     "room": "The room in which to ask.",
     "url": "The ledger, if it is not the one that runs on this machine.",
     "actor": "With the service token, the agent to act as, if the room has several.",
-    "window": "The window that --bell keeps, or with --epoch the one that requests belong to.",
+    "window": "A fixed window for --bell, or with --epoch the one that requests belong to.",
     "epoch": "That window's epoch.",
     "delivery": "The delivery whose turn a gatekeeper follows already, if it started this host.",
     "card": "The card that requests and usage belong to.",
@@ -39,10 +40,15 @@ class Options(NamedTuple):
     send_text: bool
     reply_if_private: bool
     branch_cards: bool
+    serve: bool
+    everywhere: bool
+    host: HostName
+    person: str | None
 
     def locate(self) -> local.Location:
         try:
-            return local.locate(self.url, local.read_token(Path(self.token_file)) if self.token_file else None)
+            token = local.read_token(Path(self.token_file)) if self.token_file else None
+            return local.locate(local.own_ledger().url if self.everywhere else self.url, token)
         except OSError as error:
             raise BadHook(f"Cannot read {error.filename}: {error.strerror}. Run `attention init` again.") from None
 
@@ -57,8 +63,8 @@ def parse(arguments: list[str]) -> Options:
     parser = _Parser(
         "attention hook",
         allow_abbrev=False,
-        description="A Claude Code command hook. It reads the hook's JSON on standard input, sends permission requests"
-        " to the inbox, follows each turn, and records usage. `attention init` installs it.",
+        description="A command hook for Claude Code and Codex. It reads the hook's JSON on standard input, sends"
+        " permission requests to the inbox, follows each turn, and records usage. `attention init` installs it.",
     )
     for name, purpose in _FROM_ENVIRONMENT.items():
         variable = f"ATTENTION_{name.upper()}"
@@ -78,6 +84,13 @@ def parse(arguments: list[str]) -> Options:
     )
     parser.add_argument("--reply-if-private", action="store_true", help="With --bell: as for `attention watch`.")
     parser.add_argument("--branch-cards", action="store_true", help="Book usage to a card for each git branch.")
+    parser.add_argument("--serve", action="store_true", help="Start this machine's ledger if it is not running.")
+    parser.add_argument("--home", metavar="PATH", help="The data folder, in place of ATTENTION_HOME.")
+    parser.add_argument(
+        "--global", dest="everywhere", action="store_true", help="Act as the session's project's agent."
+    )
+    parser.add_argument("--host", choices=("claude", "codex"), default="claude", help="Whose settings hold the hook.")
+    parser.add_argument("--person", help="With --global, the owner of a new project's agent.")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
         "--gate", action="store_true", help="As PreToolUse: ask about each tool, and deny on any failure."
@@ -88,4 +101,6 @@ def parse(arguments: list[str]) -> Options:
         given.timeout = _GATE_TIMEOUT if given.gate else _HOST_TIMEOUT
     if not 1 <= given.timeout <= 10**9:
         parser.error("--timeout takes a number of seconds, at least 1")
+    if home := vars(given).pop("home"):
+        os.environ["ATTENTION_HOME"] = home
     return Options(**vars(given))

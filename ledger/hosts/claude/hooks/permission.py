@@ -3,13 +3,14 @@
 import asyncio
 import signal
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from ledger.client import AsyncClient, Refusal, reads
-from ledger.client.local import Location
+from ledger.client.local import Location, NoLedger
 from ledger.contract.values import MAX_LABEL
 from ledger.hosts.asking import Answer, Question, ask, not_asked
 from ledger.hosts.claude.decisions import kind_of
@@ -24,6 +25,7 @@ _PATIENCE = 1.5
 _MARGIN = 6.0
 """How long before the host's timeout a request expires. Half of it is for hearing of that, and half is spare."""
 _LOOK_EVERY = 0.1
+_PAUSE_IN_OUTAGE = 1.0
 _LOOKS_TO_BE_SURE = 4
 """Between one prompt and the next, the host is not waiting for a moment."""
 
@@ -62,7 +64,6 @@ def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only
         expires_in=options.timeout - margin,
         takes_note="always" if options.notes else "with_denial",
         terminal_only=terminal_only,
-        turn=Newsbox.of(options, event).present_turn(),
         subagent=(event.text("agent_type") or event.text("agent_id"))[:MAX_LABEL] or None,
     )
     if options.epoch:
@@ -73,7 +74,7 @@ def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only
     # For a hook that is killed outright, or runs out of time.
     withdrawal = detached("runner", [options, question["id"], None])
     try:
-        answer, ended = asyncio.run(_wait(options, question, host, wanted, give_up))
+        answer, ended = asyncio.run(_wait(options, _ask(options, event, host, question), host, wanted, give_up))
         if not options.gate and wanted.exists():
             _record_ending(options, host, call, wanted, question["id"], answer)
     finally:
@@ -104,22 +105,35 @@ def _record_ending(options: Options, host: Host, call: Call, wanted: Path, reque
             time.sleep(_LOOK_EVERY)
 
 
-async def _ask(options: Options, question: Question) -> Answer:
-    try:
-        async with as_agent(options.locate(), options, _PATIENCE) as ledger:
-            return await ask(ledger, **question)
-    except Refusal as refusal:
-        return not_asked(refusal.detail)
+async def _ask(options: Options, event: Event, host: Host, question: Question) -> Answer:
+    """Where the host shows a prompt of its own meanwhile, it costs nothing to wait for a ledger that is away."""
+    expires_at = time.monotonic() + question["expires_in"]
+    may_wait = not (options.gate or event.is_from_codex) and host.claude_pid is not None and host.has_a_person
+    while True:
+        try:
+            if may_wait and options.locate().demo_person and options.token_file:
+                raise NoLedger("Only a demo is running.")
+            async with as_agent(options.locate(), options, _PATIENCE) as ledger:
+                question["turn"] = await asyncio.to_thread(Newsbox.of(options, event).present_turn)
+                return await ask(ledger, **question)
+        except Refusal as refusal:
+            if not (may_wait and refusal.code == "unavailable"):
+                return not_asked(refusal.detail)
+        except NoLedger:
+            if not may_wait:
+                raise
+        await asyncio.sleep(_PAUSE_IN_OUTAGE)
+        question["expires_in"] = max(expires_at - time.monotonic(), _PAUSE_IN_OUTAGE)
 
 
 async def _wait(
-    options: Options, question: Question, host: Host, wanted: Path, give_up: float
+    options: Options, answer: Coroutine[Any, Any, Answer], host: Host, wanted: Path, give_up: float
 ) -> tuple[Answer | None, bool]:
     """The answer, and whether the request has been seen to."""
     signalled: list[int] = []
     for name in {"SIGTERM", "SIGINT", "SIGHUP"} & signal.Signals.__members__.keys():
         signal.signal(signal.Signals[name], lambda number, _: signalled.append(number))
-    asking, looks = asyncio.create_task(_ask(options, question)), 0
+    asking, looks = asyncio.create_task(answer), 0
     while not signalled and looks < _LOOKS_TO_BE_SURE and wanted.exists() and not host.is_gone():
         if time.monotonic() >= give_up:
             return Answer("unanswered", "Nobody answered before the hook's timeout."), False

@@ -121,6 +121,9 @@ class Session:
                 state.turn.prompt = None
             case "Stop" | "StopFailure":
                 await self._stopped(await self._present(news), news)
+            case "Interrupt":
+                self._record_usage(state.turn.deliveries if state.turn else [])
+                await self._finish("stopped")
             case "SessionEnd":
                 serves = state.turn is not None and bool(state.turn.deliveries)
                 return await self.end("The session ended in mid-turn." if serves else None)
@@ -210,7 +213,7 @@ class Session:
     async def _finish(self, outcome: TurnOutcome, **fields: Any) -> None:
         if (turn := self._state.turn) is None:
             return
-        if self._stopping_since and not fields.get("cause"):
+        if self._box.stop_reason and not fields.get("cause"):
             outcome, fields = "stopped", {}
         watched = outcome == "done" and not turn.deliveries and self._host.is_terminal
         for part in turn.parts.values():

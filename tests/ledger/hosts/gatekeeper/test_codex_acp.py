@@ -26,7 +26,7 @@ def test_it_asks_the_inbox_in_a_new_and_in_a_resumed_session_and_gives_no_proxy_
         host.will(codex.escalate("echo x >> runs"))
         scene.mention()
         request = scene.asked()
-        assert "echo x >> runs" in json.dumps(request["input"])
+        assert (request["tool"], "echo x >> runs" in json.dumps(request["input"])) == ("Bash", True)
         scene.server.do("decide_permission", "ana", permission=request["id"], decision=decision)
         assert watcher.ended() == 0
 

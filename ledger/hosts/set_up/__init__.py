@@ -1,0 +1,1 @@
+"""Connecting a project folder to the ledger, and keeping the record that lets that be repeated or undone."""
