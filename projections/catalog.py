@@ -4,11 +4,23 @@ from projections import accounts, agents, answers, directory, lanes, lists, room
 from projections.audit import feed, health
 from projections.audit import views as audit
 from projections.inbox import items
+from projections.standing_rules import listing, trials
+from projections.standing_rules import view as standing_rules
 from projections.usage import any_period, report
 from projections.usage import views as usage
 
-VIEWS = (directory.VIEW, lists.VIEW, unread.VIEW, lanes.VIEW, items.VIEW, answers.VIEW, *audit.VIEWS, *usage.VIEWS)
+VIEWS = (
+    directory.VIEW,
+    lists.VIEW,
+    unread.VIEW,
+    lanes.VIEW,
+    items.VIEW,
+    answers.VIEW,
+    standing_rules.VIEW,
+    *audit.VIEWS,
+    *usage.VIEWS,
+)
 """In the order in which they are folded. A fold may read the tables of those before it."""
 
-ANSWERING = (accounts, rooms, agents, work, turns, feed, health, report, any_period)
+ANSWERING = (accounts, rooms, agents, work, turns, feed, health, report, any_period, listing, trials)
 """Importing them fills `queries.ANSWERS`."""

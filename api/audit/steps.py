@@ -134,6 +134,8 @@ STEPS = {
     "switch.set": Words("The pause on every agent was lifted."),
     "permission.requested": Words("Permission {id} was asked for: {preview}"),
     "permission.decided/approved": Words("Permission {id} was approved."),
+    "permission.decided/rule_approved": Words("Permission {id} was allowed by a standing rule."),
+    "permission.decided/rule_denied": Words("Permission {id} was denied by a standing rule."),
     "permission.decided": Words("Permission {id} was denied."),
     "permission.overdue": Words("Permission {id} is overdue."),
     "permission.expired": Words("Permission {id} expired unanswered."),
@@ -192,6 +194,8 @@ def _variant(record: Record, wake: Wake) -> str | None:
             return "busy"
         case PolicySet(paused=True) | SwitchSet(paused=True):
             return "paused"
+        case PermissionDecided(rules=(_, *_), decision=decision):
+            return f"rule_{decision}"
         case PermissionDecided(decision="approved" | "approved_for_session"):
             return "approved"
         case PermissionAnsweredAtTerminal(answer=given):
@@ -265,7 +269,8 @@ def steps(today: Facts, reader: Actor, wake: Wake, records: Sequence[Record], la
         elif kind is not Permission or sees_permission(today, reader, existing(today, Permission, id)):
             readable.add(record.stream)
             # The actor of a restart is whoever answered the permission.
-            actor = None if isinstance(record.event, _AFTER_A_DECISION) else record.actor
+            is_by_rules = isinstance(record.event, PermissionDecided) and record.event.rules
+            actor = None if is_by_rules or isinstance(record.event, _AFTER_A_DECISION) else record.actor
             yield Step(**when, actor=actor, detail=_detail(today, record, wake, language))
         elif isinstance(record.event, PermissionRequested):
             yield Step(**when, actor=None, detail=_WITHHELD.say(language))

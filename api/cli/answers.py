@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from api.cli import standing_rules
 from api.cli.shared import As, Failure, Json, connect_as_person, console, language, print_json, safe
 from api.locale import Words
 
@@ -65,6 +66,7 @@ def approve(
     session: Annotated[
         bool, typer.Option("--session", help="And the scope that `show` prints, until the session ends.")
     ] = False,
+    always: Annotated[bool, typer.Option("--always", help="And make the narrowest rule that allows it.")] = False,
     answer: Annotated[
         list[str] | None, typer.Option("--answer", "-a", help="The answer to a question; once for each, in order.")
     ] = None,
@@ -83,10 +85,13 @@ def approve(
         answers = answers_to(request, answer or [], may_ask=interactive)
         decision: Decision = "approved_for_session" if session and request.kind == "tool" else "approved"
         typed_just_now = answers is not None and not answer
-        if interactive and not typed_just_now and not (yes and id):
+        asks = interactive and not typed_just_now and not (yes and id)
+        rules = standing_rules.offer(client, request.id, ask=asks, quiet=as_json) if always else []
+        if asks and not always:
             question = _QUESTIONS[decision].say(language(), scope=scope_in_words(request))
             typer.confirm(safe(question, one_line=True).plain, abort=True)
         _decide(client, request, decision, message, answers, as_json)
+        standing_rules.add_offered(client, rules, quiet=as_json)
 
 
 @app.command()

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, get_args
 import httpx2
 
 from api.cli import services
-from api.cli.phone import is_reached
+from api.cli.phone import health_at, is_reached
 from api.cli.service_managers import manager
 from api.cli.shared import Failure, connect_as_person, language
 from api.locale import Words, translate
@@ -48,7 +48,7 @@ def _as_said(check: str, error: Exception, mend: Words | str) -> Finding:
 
 def _server(url: str) -> Iterator[Finding]:
     try:
-        answer = httpx2.get(f"{url}/healthz", timeout=10, trust_env=not local.is_local(url))
+        answer = health_at(url)
         problems = answer.json()["problems"] if answer.is_success else [answer.json()["detail"]]
     except (httpx2.HTTPError, ValueError, LookupError):
         yield _found(

@@ -14,6 +14,8 @@ from api.visible import visible
 from ledger.client import local
 
 if TYPE_CHECKING:
+    import httpx2
+
     from ledger.client import Client
 
 app = typer.Typer()
@@ -114,15 +116,20 @@ def _find_address(url: str, *, allow_http: bool) -> str:
     )
 
 
-def is_reached(address: str) -> bool:
+def health_at(address: str) -> "httpx2.Response":
     """It sends no token, since the address may be wrong."""
     import httpx2
 
+    # A transport of its own takes no proxy from the environment.
+    with httpx2.Client(timeout=10, transport=httpx2.HTTPTransport() if local.is_local(address) else None) as client:
+        return client.get(f"{address}/healthz")
+
+
+def is_reached(address: str) -> bool:
+    import httpx2
+
     try:
-        return (
-            "parked_deadlines"
-            in httpx2.get(f"{address}/healthz", timeout=10, trust_env=not local.is_local(address)).text
-        )
+        return "parked_deadlines" in health_at(address).text
     except httpx2.HTTPError:
         return False
 

@@ -26,6 +26,7 @@ _FACTS = {
     "expires": Words("expires"),
     "state": Words("state"),
     "decided_by": Words("decided by"),
+    "rule": Words("decided by the rule"),
     "message": Words.within("tool input", "message"),
     "would_allow": Words("--session would allow"),
     "allows": Words("allowed for the session"),

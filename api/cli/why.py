@@ -49,6 +49,7 @@ def why(
         str | None, typer.Argument(metavar="[ID]", help="A wake, a delivery, a turn or a permission request.")
     ] = None,
     message: Annotated[str | None, typer.Option(metavar="ID", help="Why did nobody react to this message?")] = None,
+    card: Annotated[str | None, typer.Option(metavar="ID", help="Where did this card's time go?")] = None,
     agent: Annotated[str | None, typer.Option(metavar="ID", help="Find this agent's wakes, with --around.")] = None,
     around: Annotated[
         str | None, typer.Option(metavar="TIME", help="Local time: 13:55, '2026-09-30 13:55'.", show_default="now")
@@ -59,9 +60,11 @@ def why(
     as_json: Json = False,
 ) -> None:
     """Explain what came of a wake, a message or a request, and what to do about it."""
-    if [wake, message, agent].count(None) != 2 or (around and not agent):
-        raise Failure("Name one thing: `why WAKE`, `why --message ID`, or `why --agent ID --around 13:55`.")
-    if at and agent:
+    if [wake, message, card, agent].count(None) != 3 or (around and not agent):
+        raise Failure(
+            "Name one thing: `why WAKE`, `why --message ID`, `why --card ID`, or `why --agent ID --around 13:55`."
+        )
+    if at and (agent or card):
         raise Failure("--at goes with one wake or one message. Find the wake first, then ask about it.")
     moment = int(at) if at and at.isdecimal() else _time(at, "--at")
     middle, reach = parse_time(around or "0s", "--around"), parse_length(within, "--within")
@@ -70,6 +73,8 @@ def why(
             _why_wake(client, _id(wake), moment, as_json)
         elif message is not None:
             _why_message(client, _id(message), moment, as_json)
+        elif card is not None:
+            _why_card(client, _id(card), as_json)
         elif agent is not None:
             _why_around(client, _id(agent), middle, reach, as_json)
 
@@ -118,6 +123,17 @@ def _why_message(client: "Client", id: str, at: "int | datetime | None", as_json
     woken = [each.wake for each in answer.agents if each.wake]
     if len(woken) == 1 and at is None:
         print_timeline(client.read(audit.wake_why(woken[0], language=language())))
+
+
+def _why_card(client: "Client", id: str, as_json: bool) -> None:
+    from api.cli.why_view import print_card
+    from ledger.client import reads
+
+    time = client.read(reads.card_time(id))
+    if as_json:
+        print_json(time)
+    else:
+        print_card(client.read(reads.card(id)), time)
 
 
 def _why_around(client: "Client", agent: str, middle: "datetime", reach: float, as_json: bool) -> None:

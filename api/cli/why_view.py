@@ -5,6 +5,7 @@ import shlex
 from datetime import datetime
 
 from rich import box
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -13,8 +14,11 @@ from api.cli.shared import console, language, safe
 from api.cli.times import local
 from api.locale import Words
 from api.locale.verdicts import ALARMING, LABELS, UNWOKEN
+from api.reports import figures, time_spent
 from api.visible import visible
 from ledger.contract.audit import AgentHealth, EventView, MessageWhy, WakeHealth, WakesAround, WakeWhy
+from ledger.contract.cards import CardView
+from ledger.contract.reports import CardTime
 
 _WAKE = Words("Wake {wake}: {sender} → {agent} in {room}, {made}")
 _MESSAGE = Words("Message {message} in {room}")
@@ -29,6 +33,7 @@ _NONE_FOUND = Words(
     "No wake of {agent} was made between {since} and {until}. Look further with --within 12h. If a message was sent "
     "then, it did not wake {agent}: `attention why --message ID` says why."
 )
+_CARD = Words("It has taken {time}, and cost {cost}.")
 _PERIOD = Words("Wake health, {since} to {until}")
 _HEALTH_COLUMNS = (
     Words("Wakes"),
@@ -193,3 +198,15 @@ def print_event(event: EventView) -> None:
     fields = " ".join(_field(name, value) for name, value in event.data.items() if value not in (None, "", [], {}))
     line = f"{event.position:>7}  {local(event.at)}  {event.type:<24} {event.actor or '-':<10} {fields}"
     print(visible(line), flush=True)
+
+
+def print_card(card: CardView, time: CardTime) -> None:
+    whole = sum(time.seconds.values())
+    console().print(safe(card.title[:200], "bold", one_line=True))
+    console().print(_say(_CARD, time=span(whole, language()), cost=figures.money(time.cost, language())))
+    table = Table.grid(padding=(0, 2))
+    for words, seconds in time_spent.longest_first(time.seconds):
+        table.add_row(words.say(language()), span(seconds, language()), f"{seconds / whole:4.0%}")
+    console().print(Padding.indent(table, 2))
+    if time.approximate:
+        console().print(_say(time_spent.APPROXIMATE, "dim"))

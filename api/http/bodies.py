@@ -100,6 +100,10 @@ def _interruptible_decoder() -> json.JSONDecoder:
     return decoder  # type: ignore[no-any-return]
 
 
+def refuse_if_large(_: int) -> None:
+    raise Refusal("too_large", "That is more than can be sent here at once. Shorten it.")
+
+
 async def read_json(receive: Receive, declared_size: int, on_large: Callable[[int], None]) -> object:
     """Parses on the event loop, so `on_large` should refuse."""
     return (await read_body(receive, declared_size, on_large)).parse()

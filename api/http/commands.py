@@ -67,18 +67,21 @@ def _check_field_count(fields: dict[str, object]) -> None:
         )
 
 
-def parse_command(kind: type[Command[Any]], fields: object) -> Command[Any]:
+M = TypeVar("M", bound=Model)
+
+
+def parse_fields(kind: type[M], fields: object) -> M:
     if isinstance(fields, dict):
         _check_field_count(fields)
     try:
-        command: Command[Any] = kind.__pydantic_validator__.validate_python(fields)
+        parsed: M = kind.__pydantic_validator__.validate_python(fields)
     except ValidationError as error:
         raise Refusal.from_validation(error.errors(include_input=False)) from None
-    return command
+    return parsed
 
 
 async def _run_one(kind: type[Command[Any]], posted: _Posted) -> bytes:
-    command = await posted.work(lambda: parse_command(kind, posted.body.parse()))
+    command = await posted.work(lambda: parse_fields(kind, posted.body.parse()))
     result: Done = await posted.ledger.run(posted.caller, command)
     return result.__pydantic_serializer__.to_json(result)
 
@@ -92,7 +95,7 @@ def _parse_batched(entry: object) -> Command[Any] | Refusal:
             "not_found", "There is no command '{name}'. /openapi.json lists them.", name=clean_text(name[:100])
         )
     try:
-        return parse_command(RULES[name].command, entry)
+        return parse_fields(RULES[name].command, entry)
     except Refusal as refusal:
         return refusal
 

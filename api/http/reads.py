@@ -3,16 +3,19 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import MISSING, fields, replace
 from inspect import Parameter, Signature
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import fastapi
 from fastapi import Depends, FastAPI, Header, Request, Response
 
 from api.http import problems
 from api.http.access import Asking, ledger_of, refuse_unknown_parameters
+from api.http.bodies import read_json, refuse_if_large
+from api.http.commands import parse_fields
 from api.http.sse import described, event_stream
 from api.locale import chosen_language
 from api.server.queries import all_queries, ask, follow
+from api.server.service import Reader
 from ledger.contract.audit import Explanation, StreamEvents
 from ledger.contract.base import Query
 from ledger.contract.values import MAX_COUNT
@@ -43,6 +46,10 @@ def parameters(kind: type[Query[Any]], *others: str) -> Any:
     return Depends(make)
 
 
+def _body_of(kind: type[Query[Any]]) -> Any:
+    return fields(kind)[0].type
+
+
 def _endpoint(kind: type[Query[Any]]) -> Callable[..., Awaitable[Any]]:
     async def answer(request: Request, reader: Asking, query: Annotated[Any, parameters(kind)]) -> Any:
         return await ask(ledger_of(request), reader, query)
@@ -71,6 +78,15 @@ def _endpoint(kind: type[Query[Any]]) -> Callable[..., Awaitable[Any]]:
         events = follow(ledger_of(request), reader, query)
         return await event_stream(query.EVENT, events, lambda event: str(event.position))
 
+    async def posted(request: Request, reader: Asking) -> Any:
+        refuse_unknown_parameters(request.scope, {"actor"})
+        body = await read_json(request.receive, int(request.headers.get("content-length", 0)), refuse_if_large)
+        given = parse_fields(_body_of(kind), body)
+        acting = Reader.of(reader.caller, given.actor) if given.actor else reader
+        return await ask(ledger_of(request), acting, cast(Any, kind)(given))
+
+    if kind.IN_BODY:
+        return posted
     if kind.EVENT:
         return resume if kind is StreamEvents else stream
     return explain if issubclass(kind, Explanation) else answer
@@ -85,6 +101,12 @@ def install(app: FastAPI) -> None:
                 described(kind.RESULT) if kind.EVENT else {"response_model": kind.RESULT, "responses": {}}
             )
             options["responses"] |= problems.RESPONSES
+            if kind.IN_BODY:
+                content = {"application/json": {"schema": _body_of(kind).model_json_schema()}}
+                options |= {
+                    "methods": ["POST"],
+                    "openapi_extra": {"requestBody": {"required": True, "content": content}},
+                }
             tag = "streams" if kind.EVENT else "reads"
             app.add_api_route(
                 kind.PATH, _endpoint(kind), name=kind.NAME, description=kind.__doc__, tags=[tag], **options

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from api.http.commands import parse_command
+from api.http.commands import parse_fields
 from api.server.queries import ask
 from api.server.service import Ledger, Reader
 from ledger.contract.base import Paged, Query
@@ -46,7 +46,18 @@ READS: dict[type[Query[Any]], str] = {
 """Each with what a model is told of it."""
 
 _USUAL_PAGE, _LONGEST_PAGE = 20, 200
-_NOT_FOR_MODELS = ("actor", "silent", "at", "window", "turn", "subagent", "key")
+_NOT_FOR_MODELS = (
+    "actor",
+    "silent",
+    "at",
+    "window",
+    "turn",
+    "subagent",
+    "key",
+    "real_path",
+    "follows_rules",
+    "mixed_turn",
+)
 _ID = "Leave it out to have one made. Give the same one again to repeat a call safely."
 
 
@@ -77,7 +88,7 @@ class Tool:
 async def _run(rule: Rule, ledger: Ledger, reader: Reader, fields: dict[str, Any]) -> dict[str, Any]:
     # Ids are shared by all accounts, and models left to themselves all choose the same few.
     made = {"id": fields.get("id") or secrets.token_hex(8)} if "id" in rule.command.model_fields else {}
-    result = await ledger.run(reader.caller, parse_command(rule.command, fields | made))
+    result = await ledger.run(reader.caller, parse_fields(rule.command, fields | made))
     return made | dict(result.model_dump(mode="json"))
 
 

@@ -16,7 +16,7 @@ _AT_ONCE = 10
 def room_report(facts: Reading, schedule: Schedule) -> RoomReport:
     """Sessions' titles are their owners' alone."""
     terms, week = schedule.terms, schedule.last.week if schedule.last else "last"
-    report = get_weekly_report(facts, GetWeeklyReport(week, terms.tz, terms.room))
+    report = get_weekly_report(facts, GetWeeklyReport(week, terms.tz, terms.room, time=True))
     untitled = report.model_copy(
         update={"sessions": [each.model_copy(update={"title": None}) for each in report.sessions]}
     )

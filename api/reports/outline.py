@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from api.locale import Language, Words
-from api.reports import figures
+from api.reports import figures, time_spent
 from ledger.contract.cards import CardState
 from ledger.contract.reports import CardUsage, Division, Totals, UsageReport, UsageRow, WeeklyReport
 
@@ -32,6 +32,7 @@ _CARD, _MODEL, _AGENT = Words("Card"), Words("Model"), Words("Agent")
 _SESSION, _NO_SESSION = Words("No card, by host session"), Words("(no session)")
 _NO_CARD, _ALL = Words("No card"), Words("Total")
 _HIDDEN = Words("(a card that you cannot read)")
+_TIME = Words("Where its time went")
 _STATE, _OWN = Words("State"), Words("Own")
 _FIGURES = (Words("Calls"), Words("Tokens"), Words("Cached"), Words("Cost"))
 _STATES: dict[CardState, Words] = {
@@ -90,12 +91,15 @@ def _branches(cards: list[CardUsage]) -> list[str]:
     return branches[::-1]
 
 
+def _title(card: CardUsage, language: Language) -> str:
+    title = _HIDDEN.say(language) if card.title is None else " ".join(card.title.split()) or str(card.card)
+    return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
+
+
 def _card_table(report: WeeklyReport, language: Language) -> Table:
     lines = []
     for card, branch in zip(report.cards, _branches(report.cards), strict=True):
-        title = _HIDDEN.say(language) if card.title is None else " ".join(card.title.split()) or str(card.card)
-        if len(title) > _LONGEST_TITLE:
-            title = title[: _LONGEST_TITLE - 1] + "…"
+        title = _title(card, language)
         own = figures.money(card.own, language) if card.own != card.with_children else ""
         shown = [*_figures(card.with_children, language), own]
         lines.append(Line([title, _STATES[card.state].say(language) if card.state else ""], shown, branch))
@@ -119,6 +123,13 @@ def _tables(report: WeeklyReport, language: Language) -> list[Table]:
     agents = [Line([each.agent], _figures(each.total, language)) for each in report.agents]
     others = (((_SESSION, _AGENT), sessions), ((_MODEL,), models), ((_AGENT,), agents if len(agents) > 1 else []))
     cards = [_card_table(report, language)] if report.cards else []
+    timed = [
+        Line([_title(card, language), time], [figures.money(card.with_children, language)])
+        for card in report.cards
+        if card.seconds and (time := time_spent.in_a_line(card.seconds, language))
+    ]
+    if timed:
+        cards.append(Table(Line([_CARD.say(language), _TIME.say(language)], [_FIGURES[-1].say(language)]), timed))
     return cards + [Table(_heading(language, texts), lines) for texts, lines in others if lines]
 
 
@@ -149,7 +160,7 @@ def outline(report: WeeklyReport | UsageReport, language: Language) -> Outline:
     ]
     if isinstance(report, WeeklyReport):
         title, tables = _TITLE.say(language, week=report.week, **days), _tables(report, language)
-        summary += _week_in_brief(report, language)
+        summary += _week_in_brief(report, language) + time_spent.about_requests(report.requests, language)
     else:
         title, tables = _PERIOD_TITLE.say(language, **days), _rows(report, language)
     if report.room:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
-from api.http.commands import parse_command
+from api.http.commands import parse_fields
 from api.web import phrases
 from api.web.typed_fields import PREPARED
 from api.web.visit import Posted, Viewer, Visiting
@@ -18,7 +18,7 @@ router = APIRouter()
 async def do(name: str, fields: Posted, visit: Visiting) -> Response:
     if name not in RULES:
         raise Refusal("not_found", "There is no such command. Reload the page.")
-    command, warning = parse_command(RULES[name].command, fields), None
+    command, warning = parse_fields(RULES[name].command, fields), None
     caller = visit.reader.caller
     # What this session may not send at all is left for the rules to refuse.
     if (prepare := PREPARED.get(name)) and not caller.read_only and command.actor in (None, caller.account):

@@ -6,6 +6,7 @@ from api.web.visit import Values, Visiting
 from ledger.contract.agents import GetAgent
 from ledger.contract.base import Cursor
 from ledger.contract.directory import ListAgents
+from ledger.contract.standing_rules import ListRules
 from ledger.contract.turns import ListSessions
 from ledger.contract.values import Id
 from ledger.domain.state.directory import Account
@@ -13,6 +14,7 @@ from ledger.domain.state.policies import policy_of
 from projections.accounts import list_agents
 from projections.agents import get_agent
 from projections.queries import Reading
+from projections.standing_rules.listing import list_rules
 from projections.turns import list_sessions
 
 router = APIRouter()
@@ -30,6 +32,7 @@ async def agents_page(visit: Visiting, agent: Id | None = None, cursor: Cursor =
         sessions = {id: list_sessions(facts, ListSessions(id)) for id in ids}
         paging = {"alone": agent is not None, "next": None if agent else page.next}
         paused = {each.id for each in owned if policy_of(facts, each.id).paused}
-        return {"agents": agents, "owned": owned, "paused_ids": paused, "sessions": sessions, **paging}
+        rules = {id: list_rules(facts, ListRules(id, limit=500 if agent else 8)) for id in ids if not me.is_agent}
+        return {"agents": agents, "owned": owned, "rules": rules, "paused_ids": paused, "sessions": sessions, **paging}
 
     return await visit.page("agents.html", ask)

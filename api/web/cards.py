@@ -18,6 +18,7 @@ from ledger.domain.rules.budgets import may_budget, with_ancestors
 from ledger.domain.rules.rights import sees_work, visible, who_cancels_card, who_edits
 from ledger.domain.state.cards import Card
 from ledger.domain.state.directory import Account
+from projections.audit.card_time import card_time
 from projections.card_trees import Branch, branches, cards_called, top_cards
 from projections.pages import as_many_as_fit
 from projections.personal import agents_near, rooms_called
@@ -63,6 +64,7 @@ def _one(facts: Reading, me: Account, card: Card, skip: int, most: int) -> Value
     return _with_costs(facts, me, [card], {card.id: branch} | _below(facts, me, branch.shown, most - _PAGE)) | {
         "above": list(takewhile(lambda each: sees_work(facts, me, each), above)),
         "skip": skip,
+        "time": card_time(facts, card),
         "is_mine": trouble is not None and trouble.audience.allows(facts, me),
         "may_budget": not card.finished and may_budget(facts, me, card),
         "may_cancel": is_open and who_cancels_card(card).allows(facts, me),

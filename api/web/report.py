@@ -34,7 +34,7 @@ def _neighbours(report: WeeklyReport, now: float) -> Values:
 @router.get("/report")
 async def report_page(visit: Visiting, week: str = "this", room: OptionalId = None) -> Response:
     def ask(facts: Reading, me: Account) -> Values:
-        report = get_weekly_report(facts, GetWeeklyReport(week, visit.viewer.zone.key, room, days=True))
+        report = get_weekly_report(facts, GetWeeklyReport(week, visit.viewer.zone.key, room, days=True, time=True))
         own = [each.id for each in list_report_schedules(facts, ListReportSchedules()).items if each.room is None]
         monday = {"scheduled": own[0] if own else None, "new_id": f"monday-{uuid5(NAMESPACE_OID, me.id)}"}
         return {"report": report, "divisions": DIVISIONS, **monday, **_neighbours(report, facts.now)}

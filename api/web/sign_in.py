@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from api.http.access import ledger_of
-from api.http.commands import parse_command
+from api.http.commands import parse_fields
 from api.server.service import Reader
 from api.visible import visible
 from api.web import cookies
@@ -25,8 +25,7 @@ router = APIRouter()
 
 async def _check(request: Request, fields: object) -> tuple[RedeemSignInLink, Account]:
     """By a read, so that a stranger's guesses never queue for the writer."""
-    command = parse_command(RedeemSignInLink, fields)
-    assert isinstance(command, RedeemSignInLink)
+    command = parse_fields(RedeemSignInLink, fields)
     return command, await ledger_of(request).read(
         Reader.of(SERVICE), lambda facts, _: existing(facts, Account, usable_link(facts, command.secret).offer.account)
     )
@@ -79,7 +78,6 @@ async def sign_out(request: Request, fields: Posted, visit: Visiting) -> Respons
 @router.post("/end-session")
 async def end_session(fields: Posted, visit: Visiting) -> Response:
     """For another device."""
-    command = parse_command(RevokeToken, fields)
-    assert isinstance(command, RevokeToken)
+    command = parse_fields(RevokeToken, fields)
     await _end(visit, command.id)
     return JSONResponse({})

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from api.server.queries import serves
 from api.server.service import Ledger, Reader
 from api.server.settings import Settings
-from api.web import account, actions, agents, cards, cookies, inbox, report, room, sign_in, why
+from api.web import account, actions, agents, cards, cookies, inbox, report, room, sign_in, standing_rules, why
 from api.web.visit import Viewer
 from ledger.contract.errors import Refusal
 from ledger.contract.sign_in import GetPanelAddress, PanelAddress
@@ -72,7 +72,7 @@ def _panel(app: FastAPI) -> FastAPI:
     panel.state = app.state
     for kind in (Refusal, RequestValidationError, HTTPException, Exception):
         panel.add_exception_handler(kind, _answer_error)
-    for part in (inbox, actions, sign_in, why, room, agents, cards, report, account):
+    for part in (inbox, actions, sign_in, why, standing_rules, room, agents, cards, report, account):
         panel.include_router(part.router)
     panel.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return panel

@@ -17,10 +17,10 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from api.audit.spans import span
-from api.locale import LANGUAGES, Language, Words, requests, verdicts
+from api.locale import LANGUAGES, Language, Words, requests, standing_rules, verdicts
 from api.locale.kinds import KINDS
 from api.locale.refusals import FIELDS
-from api.reports import figures
+from api.reports import figures, time_spent
 from api.visible import visible
 from api.web import phrases
 from api.web.markup import marked, plan
@@ -94,6 +94,8 @@ def _environment(language: Language) -> Environment:
         "phrases": phrases,
         "permission_words": requests,
         "verdict_words": verdicts,
+        "rule_words": standing_rules,
+        "time_spent": time_spent,
         "figures": figures,
         "link": _link,
         "static": _static,

@@ -26,6 +26,9 @@ def get(query: Query[T_co] | Call[T_co]) -> Call[T_co]:
     if isinstance(query, Call):
         return query
     given, path = dict(vars(query)), query.PATH
+    parse: Any = query.RESULT.model_validate_json
+    if query.IN_BODY:
+        return Call(path, parse, body=given.popitem()[1].model_dump(mode="json", exclude_unset=True))
     if query.IN_PATH:
         path = path.format(id=quote(given.pop(query.IN_PATH), safe=""))
     params = {
@@ -33,7 +36,6 @@ def get(query: Query[T_co] | Call[T_co]) -> Call[T_co]:
         for name, value in given.items()
         if value is not None
     }
-    parse: Any = query.RESULT.model_validate_json
     return Call(path, parse, params)
 
 

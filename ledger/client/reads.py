@@ -6,7 +6,9 @@ from ledger.contract.directory import GetMe, GetRoom, ListAccounts, ListAgents, 
 from ledger.contract.inbox import GetInbox, ListSnoozes, StreamBadges, StreamInbox
 from ledger.contract.messages import ListMessages
 from ledger.contract.permissions import GetPermission, ListPermissions
+from ledger.contract.reports import GetCardTime
 from ledger.contract.sources import GetSource
+from ledger.contract.standing_rules import ListRules, OfferRules, SuggestRules, TryRule
 from ledger.contract.turns import GetTurn, ListSessions, ListTurns
 from ledger.contract.wakes import GetDelivery, GetWake, ListDeliveries, ListWakes
 from ledger.contract.windows import WaitForDue
@@ -37,3 +39,8 @@ accounts = ListAccounts
 tokens = ListTokens
 snoozes = ListSnoozes
 source = GetSource
+rules = ListRules
+try_rule = TryRule
+suggested_rules = SuggestRules
+offered_rules = OfferRules
+card_time = GetCardTime

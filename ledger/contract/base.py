@@ -87,7 +87,7 @@ class Query(Generic[T_co]):
     """A read. Its route, its OpenAPI entry, its client call and its MCP tool all follow from its declaration.
 
     Its name is its class's, in snake case. Its first field fills `{id}` in `path`, and the rest are query parameters.
-    With `event` it is a stream of server-sent events of that name.
+    With `event` it is a stream of server-sent events of that name. With `body` its one field is the body of a POST.
     """
 
     __pydantic_config__ = ConfigDict(extra="forbid")
@@ -96,14 +96,15 @@ class Query(Generic[T_co]):
     PATH: ClassVar[str]
     IN_PATH: ClassVar[str | None]
     EVENT: ClassVar[str | None]
+    IN_BODY: ClassVar[bool]
     FOR_SERVICE: ClassVar[bool] = False
     """Whether only the service token, with no actor, may ask it."""
     RESULT: ClassVar[type[Model]]
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
-    def __init_subclass__(cls, path: str = "", event: str | None = None) -> None:
+    def __init_subclass__(cls, path: str = "", event: str | None = None, body: bool = False) -> None:
         super().__init_subclass__()
-        cls.NAME, cls.PATH, cls.EVENT = to_snake(cls.__name__), path, event
+        cls.NAME, cls.PATH, cls.EVENT, cls.IN_BODY = to_snake(cls.__name__), path, event, body
         for base in vars(cls).get("__orig_bases__", ()):
             cls.RESULT = get_args(base)[0]
         dataclass(frozen=True)(cls)

@@ -97,7 +97,7 @@ class Refusal(Exception):
 _THINGS = [
     Phrase("account"), Phrase("agent"), Phrase("room"), Phrase("message"), Phrase("window"), Phrase("wake"),
     Phrase("delivery"), Phrase("permission"), Phrase("card"), Phrase("channel"), Phrase("token"), Phrase("session"),
-    Phrase("call"), Phrase("turn"), Phrase("report"), Phrase("inbox item"),
+    Phrase("call"), Phrase("turn"), Phrase("report"), Phrase("inbox item"), Phrase("rule"),
 ]  # fmt: skip
 """What `not_found` is asked about, listed for the catalogs."""
 

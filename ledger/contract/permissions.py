@@ -21,6 +21,9 @@ class RequestPermission(AtWindow):
 
     `takes_note` says with which decisions the host can pass a person's `message` on to the agent.
     `terminal_only` says that the host waits at its own prompt alone: people are told, and cannot answer here.
+    For standing rules: `real_path` is the tool's file with its links resolved, or empty if no rule should allow it.
+    `follows_rules` says that a `terminal_only` host can still take an answer that comes at once. `mixed_turn` says
+    that the conversation has heard something besides `turn`, which may not have come from the owner.
     """
 
     id: Id
@@ -35,6 +38,9 @@ class RequestPermission(AtWindow):
     expires_in: Period = 86400.0
     takes_note: TakesNote = "always"
     terminal_only: Flag = False
+    real_path: Text | None = None
+    follows_rules: Flag = False
+    mixed_turn: Flag = False
 
 
 class DecidePermission(Command[Done]):
@@ -65,6 +71,7 @@ class PermissionView(Model):
     `session_scope` is what `approved_for_session` would allow, or did. Only a tool that is not erased has one.
     With a `terminal_answer`, that is what the host did, whatever `decision` says.
     Only the agent's owner gets `session_title`. `turn_stopped` says that it was withdrawn by `stop_turn`.
+    One that a standing `rule` decided has no `decided_by`.
     """
 
     id: str
@@ -94,6 +101,7 @@ class PermissionView(Model):
     session_title: str | None = None
     subagent: str | None = None
     turn_stopped: bool = False
+    rule: str | None = None
 
     @property
     def approved(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
+from ledger.contract.agents import Hold
 from ledger.contract.base import Command, Done, Model, Page, Query
 from ledger.contract.cards import CardState
 from ledger.contract.periods import Unit, ZoneName
@@ -44,10 +45,35 @@ class Totals(Model):
         return self.cache_read / self.prompt_tokens if self.prompt_tokens else None
 
 
+CardWait = Literal[
+    "working", "waiting_on_person", "unassigned", "not_started", "lost", "due", "blocked", Hold
+]  # fmt: skip
+
+
+class CardTime(Model):
+    """`seconds` divides the time from `since` to `until` by what the card waited for. `cost` includes its sub-cards.
+
+    With `approximate`, so much happened while its wakes were queued that some changes of hold were passed over.
+    """
+
+    card: str
+    since: AwareDatetime
+    until: AwareDatetime
+    seconds: dict[CardWait, float]
+    approximate: bool
+    cost: Totals
+
+
+class GetCardTime(Query[CardTime], path="/v1/cards/{id}/time"):
+    """Where a card's time went, from its making to its end or to now."""
+
+    id: Id
+
+
 class CardUsage(Model):
     """A card that the reader may not read has only its depth and totals, and is not named as a `parent` either.
 
-    `depth` is 0 for a card whose parent is not listed.
+    `depth` is 0 for a card whose parent is not listed. `seconds` divides its time within the week, if that was asked.
     """
 
     card: str | None
@@ -59,6 +85,7 @@ class CardUsage(Model):
     depth: int
     own: Totals
     with_children: Totals
+    seconds: dict[CardWait, float] | None = None
 
 
 class ModelUsage(Model):
@@ -94,6 +121,15 @@ class WakeCounts(Model):
     blocked: int
 
 
+class RequestCounts(Model):
+    """The requests that ended in the week. People were `asked` the others, and kept agents waiting for them."""
+
+    allowed_by_rules: int = 0
+    denied_by_rules: int = 0
+    asked: int = 0
+    waited_seconds: float = 0
+
+
 class Report(Model):
     """`unitemized` is the part of `total` that only hosts' own totals tell of. `prices` names the price list.
 
@@ -126,6 +162,7 @@ class WeeklyReport(Report):
     sessions: list[SessionUsage]
     days: list[DayUsage] | None
     wakes: WakeCounts
+    requests: RequestCounts = Field(default_factory=RequestCounts)
 
 
 class GetWeeklyReport(Query[WeeklyReport], path="/v1/reports/weekly"):
@@ -135,6 +172,7 @@ class GetWeeklyReport(Query[WeeklyReport], path="/v1/reports/weekly"):
     tz: ZoneName = "UTC"
     room: OptionalId = None
     days: Annotated[bool, Field(description="Add each day's total.")] = False
+    time: Annotated[bool, Field(description="Add where the time of the 20 dearest cards went.")] = False
 
 
 Division = Literal[Unit, "card", "room", "agent", "model", "project", "session"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import Any, Literal
 
-_PATH_FIELDS = {
+FILE_TOOLS = {
     "Read": "file_path",
     "Write": "file_path",
     "Edit": "file_path",
@@ -37,7 +37,7 @@ def session_scope(
     if updated_input not in (None, input):
         return SessionScope("call")
     if file := file_of(tool, input, cwd):
-        folder = _absolute(cwd)
+        folder = absolute(cwd)
         if folder and is_in_project(file, folder):
             return SessionScope("folder", str(folder))
         return SessionScope("file", str(file))
@@ -48,12 +48,12 @@ def session_scope(
 
 def file_of(tool: str, input: dict[str, Any], cwd: str | None) -> PurePath | None:
     """The file that a file tool names, if its text alone says which."""
-    name = input.get(_PATH_FIELDS[tool]) if tool in _PATH_FIELDS else None
+    name = input.get(FILE_TOOLS[tool]) if tool in FILE_TOOLS else None
     # A host expands `~` and trims spaces.
     if not isinstance(name, str) or not name or name.startswith("~") or name != name.strip():
         return None
-    folder = _absolute(cwd)
-    return _absolute(str(folder / name) if folder else name)
+    folder = absolute(cwd)
+    return absolute(str(folder / name) if folder else name)
 
 
 def is_in_project(file: PurePath, folder: PurePath) -> bool:
@@ -64,7 +64,7 @@ def is_in_project(file: PurePath, folder: PurePath) -> bool:
     return not any(name.startswith(".") for name in file.relative_to(folder).parts)
 
 
-def _absolute(text: str | None) -> PurePath | None:
+def absolute(text: str | None) -> PurePath | None:
     """None for a path with `..`, since where that leads depends on links."""
     path = PureWindowsPath(text) if text and _has_drive(text) else PurePosixPath(text or "")
     return path if path.is_absolute() and ".." not in path.parts else None

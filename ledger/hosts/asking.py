@@ -1,6 +1,7 @@
 """Asking a person through the inbox, the same way for every host. What could not be asked is never allowed."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NotRequired, TypedDict, Unpack
@@ -13,6 +14,7 @@ from ledger.client import AsyncClient, Refusal, reads
 from ledger.client.retries import IF_UNAVAILABLE
 from ledger.contract.permissions import PermissionKind, PermissionView, RequestPermission, TakesNote, WithdrawPermission
 from ledger.contract.values import MAX_WAIT
+from ledger.hosts.grants import real_path
 
 _TIME_TO_WITHDRAW = 3.0
 """How long to try to withdraw a request. One that is left behind still expires by itself."""
@@ -37,6 +39,8 @@ class Question(TypedDict):
     terminal_only: NotRequired[bool]
     turn: NotRequired[str | None]
     subagent: NotRequired[str | None]
+    follows_rules: NotRequired[bool]
+    mixed_turn: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -56,29 +60,40 @@ class Answer:
 
 def answer_of(request: PermissionView) -> Answer:
     note = f": {request.message}" if request.message else "."
+    who = request.decided_by or "a standing rule"
     if request.approved and request.decision:
-        message = f"Approved by {request.decided_by}{note}"
+        message = f"Approved by {who}{note}"
         return Answer(request.decision, message, request.updated_input, request.answers, bool(request.message))
     if request.decision == "abort":
-        return Answer("abort", f"Stopped by {request.decided_by}{note}")
+        return Answer("abort", f"Stopped by {who}{note}")
     if request.decision == "denied":
-        return Answer("denied", f"Denied by {request.decided_by}{note}")
+        return Answer("denied", f"Denied by {who}{note}")
     if request.turn_stopped:
         return Answer("abort", "A person stopped the turn.")
     ended = "expired" if request.state == "expired" else "was withdrawn"
     return Answer("unanswered", f"The request {ended} before anyone answered it.")
 
 
-async def ask(client: AsyncClient, **question: Unpack[Question]) -> Answer:
-    """Files a request and waits for its end, through any outage. Cancelling this withdraws the request."""
+async def ask(
+    client: AsyncClient, on_waiting: Callable[[], None] | None = None, /, **question: Unpack[Question]
+) -> Answer:
+    """Files a request and waits for its end, through any outage. Cancelling this withdraws the request.
+
+    `on_waiting` is called if no rule has answered it at once.
+    """
+    path = real_path(question["tool"], question["input"], question.get("cwd"))
     try:
-        request = RequestPermission.model_validate({"id": str(uuid4()), **question})
+        request = RequestPermission.model_validate(
+            {"id": str(uuid4()), **question, **({} if path is None else {"real_path": path})}
+        )
     except ValidationError as error:
         return not_asked(Refusal.from_validation(error.errors()).detail)
     filing = asyncio.ensure_future(client.send(request))
     try:
         async with asyncio.timeout(request.expires_in + _PAST_EXPIRY):
             await asyncio.shield(filing)
+            if on_waiting and (await client.read(reads.permission(request.id))).state == "pending":
+                on_waiting()
             return answer_of(await _settled(client, request.id))
     except (Refusal, TimeoutError, ValidationError, asyncio.CancelledError) as error:
         await _withdraw(client, request.id, filing)

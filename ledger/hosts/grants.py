@@ -8,10 +8,14 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ledger.client import local
 from ledger.contract.scopes import file_of, is_in_project, session_scope
+from ledger.hosts.secret_files import is_secret
+from ledger.hosts.set_up.places import user_settings
 
 if TYPE_CHECKING:
     from ledger.hosts.asking import Answer
@@ -61,6 +65,20 @@ def covering_keys(tool: str, input: dict[str, Any], cwd: str | None, *, only_exa
             real = _real(folder)
             if is_in_project(file, folder) and is_in_project(real_file, real) and not home.is_relative_to(real):
                 yield _path_key(tool, "folder", str(folder))
+
+
+def real_path(tool: str, input: dict[str, Any], cwd: str | None) -> str | None:
+    """For standing rules. It is empty for a file that holds settings or secrets, whatever folder that is in."""
+    if (file := file_of(tool, input, cwd)) is None:
+        return None
+    guarded = (local.data_folder(), user_settings("claude").parent, user_settings("codex").parent)
+    with suppress(OSError, ValueError, RuntimeError):
+        real = _real(file)
+        if not (
+            any(real.is_relative_to(_real(each)) for each in guarded) or is_secret(str(file), Path(cwd or file.anchor))
+        ):
+            return str(real)
+    return ""
 
 
 def _real(path: os.PathLike[str] | str) -> Path:

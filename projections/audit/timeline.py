@@ -166,13 +166,13 @@ class Timeline:
         self._add_asked(effects_subject(turn.position), turn.position, self._facts.position)
 
     def _add_notable_requests(self, delivery: Delivery) -> None:
-        """Where no turn was reported: the requests since the claim that were changed, or answered at the terminal."""
+        """Where no turn was reported: the requests since the claim that were changed, or not answered here."""
         asked = self._between(effects_subject(delivery.position), delivery.position, self._facts.position)
         ids = [kind_of(each.stream)[1] for each in asked]
         notable = [
             each
             for each in self._facts.get_all(Permission, ids)
-            if each.terminal_answer or (each.answer and each.answer.updated_input is not None)
+            if each.terminal_answer or (each.answer and (each.answer.rules or each.answer.updated_input is not None))
         ]
         for each in self._newest(notable, _REQUESTS):
             self._add_stream(Permission.stream(each.id))

@@ -1,4 +1,4 @@
-"""What the audit keeps beside the log. Rows are only ever added, and none for a new message or wake."""
+"""What the audit keeps beside the log. Rows are only ever added, and none for a new message or its wake."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -58,6 +58,11 @@ def effects_subject(cause: int) -> str:
     return f"effects/{cause}"
 
 
+def work_subject(card: str) -> str:
+    """The changes of state of a card's wakes and requests."""
+    return f"work/{card}"
+
+
 def _departures(changes: Changes, kind: type[Aggregate], prefix: str) -> Iterator[Row]:
     for record, before, after in changes.of(kind):
         for entry in before.entries() if before else ():
@@ -96,7 +101,12 @@ def _related_events(changes: Changes) -> Iterator[Row]:
     for kind in (Policy, Switch, Availability):
         for change in changes.of(kind):
             yield change.record.stream, change.record.position
+    for record, was, wake in changes.of(Wake):
+        if wake.made.card and (was is None or (was.state, was.withheld_by) != (wake.state, wake.withheld_by)):
+            yield work_subject(wake.made.card), record.position
     for record, before, permission in changes.of(Permission):
+        if permission.request.card and (before is None or before.state != permission.state):
+            yield work_subject(permission.request.card), record.position
         if before is None:
             if record.cause:
                 yield effects_subject(record.cause), record.position
@@ -114,4 +124,4 @@ def fold(session: Session, changes: Changes) -> None:
     session.write(RELATED_EVENTS.insert, list(_related_events(changes)))
 
 
-VIEWS = (View("audit", 4, (PAST_ENTRIES, DELIVERY_STEPS, RELATED_EVENTS), fold),)
+VIEWS = (View("audit", 5, (PAST_ENTRIES, DELIVERY_STEPS, RELATED_EVENTS), fold),)

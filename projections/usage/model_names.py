@@ -28,6 +28,8 @@ def _guesses(model: str, provider: str) -> Iterator[tuple[str, str | None]]:
     if _is_bedrock(last):
         yield last, "aws"
         return
+    if prefix.startswith("@cf/"):
+        yield model, "cloudflare"
     if prefix:
         yield model.removeprefix("openrouter/"), "openrouter"
         yield last, prefix

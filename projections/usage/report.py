@@ -2,20 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from heapq import nlargest
 from typing import NamedTuple
 
 from msgspec.structs import asdict
 
 from ledger.contract.errors import not_found
 from ledger.contract.periods import CalendarPeriod, week_named
-from ledger.contract.reports import CardUsage, GetWeeklyReport, Totals, WeeklyReport
+from ledger.contract.reports import CardTime, CardUsage, GetCardTime, GetWeeklyReport, Totals, WeeklyReport
 from ledger.contract.usage import CallView, GetCall
 from ledger.contract.values import as_time
-from ledger.domain.rules.rights import owns, sees_room
+from ledger.domain.rules.rights import owns, sees_room, visible
 from ledger.domain.rules.rule import Actor
 from ledger.domain.state.cards import Card
 from ledger.domain.state.usage import Usage
 from ledger.store.facts import StoredFacts
+from projections.audit.card_time import card_time
 from projections.queries import Reading, answers
 from projections.usage import activity, calls, cards
 from projections.usage.meter import NOTHING, Amount, Meter, as_totals, total
@@ -23,6 +25,8 @@ from projections.usage.prices import usable_prices
 from projections.usage.sight import MOST_LINES, Sight, dearest_first, readable, summed
 from projections.usage.tariffs import Billed
 from projections.visibility import MY_AGENTS_AND_ME, MY_ROOMS
+
+_CARDS_TIMED = 20
 
 
 class CardCost(NamedTuple):
@@ -74,7 +78,14 @@ def _card_tree(facts: StoredFacts, actor: Actor, room: str | None, own: Mapping[
     return lines
 
 
-def _wake_counts(facts: Reading, week: CalendarPeriod, room: str | None) -> dict[str, int]:
+def _with_time(facts: Reading, week: CalendarPeriod, tree: list[CardUsage]) -> list[CardUsage]:
+    dearest = nlargest(_CARDS_TIMED, (each for each in tree if each.card), key=lambda each: each.with_children.cost)
+    timed = facts.get_all(Card, [each.card or "" for each in dearest])
+    seconds: dict[str | None, object] = {card.id: card_time(facts, card, *week.bounds).seconds for card in timed}
+    return [each.model_copy(update={"seconds": seconds[each.card]}) if each.card in seconds else each for each in tree]
+
+
+def _activity(facts: Reading, week: CalendarPeriod, room: str | None) -> dict[str, int]:
     mine = f"(agent IN ({MY_AGENTS_AND_ME}) OR room IN ({MY_ROOMS}))" if facts.actor else "true"
     sums = ", ".join(f"CAST(coalesce(sum({name}), 0) AS BIGINT)" for name in activity.COUNTS)
     where = f"start >= :since AND start < :until AND {'room = :room' if room else mine}"
@@ -96,11 +107,13 @@ def get_weekly_report(facts: Reading, query: GetWeeklyReport) -> WeeklyReport:
     models = summed((Billed.of(key).model, amount) for key, amount in tariffs.items())
     titles = sight.titles(listed := dearest_first(sessions)[:MOST_LINES])
     days = week._replace(unit="day").onward(week.bounds[1])
+    tree = _card_tree(facts, facts.actor, query.room, summed((row[0], each) for row, each in found if row[0]))
+    counts = _activity(facts, week, query.room)
     report = sight.heading(*week.bounds, found) | {
         "week": week.name,
         "previous_week": as_totals(sight.total(*week.shifted(-1).bounds)),
         "no_card": as_totals(total(list(sessions.values()))),
-        "cards": _card_tree(facts, facts.actor, query.room, summed((row[0], each) for row, each in found if row[0])),
+        "cards": _with_time(facts, week, tree) if query.time else tree,
         "models": [{"model": id, "total": as_totals(models[id])} for id in dearest_first(models)[:MOST_LINES]],
         "agents": [{"agent": id, "total": as_totals(agents[id])} for id in dearest_first(agents)],
         "sessions": [
@@ -110,7 +123,8 @@ def get_weekly_report(facts: Reading, query: GetWeeklyReport) -> WeeklyReport:
         "days": [{"day": day.first, "total": as_totals(sight.total(*day.bounds))} for day in days]
         if query.days
         else None,
-        "wakes": _wake_counts(facts, week, query.room),
+        "wakes": counts,
+        "requests": counts | {"waited_seconds": counts["waited_ms"] / 1000},
     }
     return WeeklyReport.model_validate(report)
 
@@ -139,3 +153,14 @@ def get_call(facts: Reading, query: GetCall) -> CallView:
             times = {"at": as_time(call.called_at), "recorded_at": as_time(usage.at)}
             return CallView.model_validate(asdict(call) | times | {"id": id, "card": card and card.id})
     raise not_found("call", id)
+
+
+@answers
+def get_card_time(facts: Reading, query: GetCardTime) -> CardTime:
+    card = visible(facts, facts.actor, Card, query.id)
+    seconds, until, approximate = card_time(facts, card)
+    cost, period = (
+        card_costs(facts, facts.actor, [card.id])[card.id],
+        {"since": as_time(card.at), "until": as_time(until)},
+    )
+    return CardTime(card=card.id, **period, seconds=seconds, approximate=approximate, cost=cost.with_children)

@@ -262,6 +262,9 @@ class Story:
         self.do("create_card", "gone", id="c5", room="lab", title="Hand over")
         self.do("start_card", "gone", card="c5", holder="desk")
         self.do("finish_card", "gone", card="c5", epoch=1, outcome="done", note="Goodbye")
+        for id, agent in {"r1": "orbit", "r2": "nova"}.items():
+            self.do("add_rule", "ana", id=id, agent=agent, tool="Bash", pattern="git diff", anyone=True)
+        self.do("request_permission", "nova", id="p8", **_DEPLOY | {"input": {"command": "git diff"}})
         self.turn("t9")
         self.orbit("request_permission", id="p7", turn="t9", **_DEPLOY | {"room": "lab"})
         self.wait(3)

@@ -65,7 +65,7 @@ function clear(form) {
 }
 
 async function run(button) {
-  const { command, read } = button.dataset;
+  const { command, then } = button.dataset;
   const path = command === "end-session" ? command : `do/${command}`;
   // The button may be gone, or say something else, by the time that the answer comes.
   const { done, undo: undoing } = button.dataset;
@@ -81,7 +81,7 @@ async function run(button) {
     let warning;
     for (const each of [fields].flat()) ({ warning } = await postAgainIfLost(path, each));
     if (form) clear(form);
-    if (read) await post("do/mark_read", JSON.parse(read)).catch(() => {});
+    if (then) await postAgainIfLost(`do/${JSON.parse(then)[0]}`, JSON.parse(then)[1]);
     const undo = undoing && (() => post(path, { ...fields, ...JSON.parse(undoing) }));
     toast(warning ?? done, { undo, failed: Boolean(warning) });
     $$("#toast button").forEach(ignoreTapsBriefly);
@@ -138,6 +138,13 @@ document.addEventListener("click", ({ target }) => {
   if (button?.dataset.mention) mention($("textarea", button.form), button.dataset.mention);
   if (button?.dataset.download) request(button.dataset.download, {}, download).catch(complain);
 });
+
+// What is costly to work out is fetched when it is unfolded.
+document.addEventListener("toggle", async ({ target }) => {
+  const part = target.open && $(":scope > [data-fetch]", target);
+  const html = part && (await request(part.dataset.fetch).catch(complain));
+  if (html) changePage(() => part.replaceChildren(parse(html)));
+}, { capture: true });
 
 // Enter in a field presses its form's only button, and so never chooses between Approve and Deny.
 document.addEventListener("submit", (event) => {

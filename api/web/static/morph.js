@@ -38,7 +38,7 @@ function morph(node, fresh) {
   // A form in use keeps the revision and the limit that its reader saw.
   if (!(node.matches("form") && isEdited(node))) copyAttributes(node, fresh);
   if (node.matches("select")) return node.replaceChildren(...fresh.childNodes);
-  morphChildren(node, fresh);
+  if (!node.matches("[data-fetch]")) morphChildren(node, fresh);
   if (node.matches("textarea, input:not([type=radio], [type=checkbox])") && !node.matches(":disabled")) node.value = node.defaultValue;
 }
 

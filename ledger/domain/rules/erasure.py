@@ -19,12 +19,14 @@ from ledger.domain.state.messages import Message, MessageErased
 from ledger.domain.state.permissions import Permission, PermissionErased, PermissionNotesErased
 from ledger.domain.state.pushes import Channel, ChannelErased
 from ledger.domain.state.session_titles import SessionTitle, SessionTitleErased
+from ledger.domain.state.standing_rules import RuleErased, StandingRule
 from ledger.domain.state.turn_events import TurnErased, TurnNamesErased
 from ledger.domain.state.turns import Turn
 from ledger.domain.state.wakes import QUOTING_CARD, Wake, WakeErased
 
 _WITH_TEXTS = {
-    kind.KIND for kind in (Message, Wake, Delivery, Turn, Permission, Card, Availability, Channel, SessionTitle)
+    kind.KIND
+    for kind in (Message, Wake, Delivery, Turn, Permission, Card, Availability, Channel, SessionTitle, StandingRule)
 }
 
 
@@ -49,6 +51,8 @@ def _all_texts(thing: Aggregate) -> Iterator[Event]:
             yield AvailabilityErased()
         case SessionTitle() if thing.title:
             yield SessionTitleErased()
+        case StandingRule() if thing.terms.pattern or thing.terms.folder:
+            yield RuleErased()
 
 
 def _written_by(thing: Aggregate, account: str) -> Iterator[Event]:
@@ -69,6 +73,8 @@ def _written_by(thing: Aggregate, account: str) -> Iterator[Event]:
             yield from [CardTitleErased()] if thing.creator == account and thing.title else []
             yield from [CardNoteErased()] if thing.finished_by == account and thing.note else []
         case SessionTitle() if account in (thing.agent, thing.owner):
+            yield from _all_texts(thing)
+        case StandingRule() if account in (thing.terms.agent, thing.owner):
             yield from _all_texts(thing)
         case Channel() if thing.account == account and thing.added.label:
             yield ChannelErased()

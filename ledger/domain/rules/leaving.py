@@ -11,6 +11,7 @@ from ledger.domain.rules.permissions import WITHDRAW_IN_LANE
 from ledger.domain.rules.rights import active_account, existing, membership
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.rules.sign_in import sign_out
+from ledger.domain.rules.standing_rules import END_RULES
 from ledger.domain.rules.turn_endings import interrupt
 from ledger.domain.rules.wakes import CANCEL_QUEUED, CANCEL_WITHHELD
 from ledger.domain.rules.windows import clear_assignment, end_epoch
@@ -86,7 +87,7 @@ _ARCHIVE = Action("archive_lanes", AGENTS_IN_ROOM, _open_work)
 def cut_off(world: World, account: str) -> list[Loop]:
     """Ends all that runs as an account on somebody's machine."""
     now = world.position + 1
-    running = [action.on(account, before=now) for action in (_REVOKE, _CLOSE, _INTERRUPT)]
+    running = [action.on(account, before=now) for action in (_REVOKE, _CLOSE, _INTERRUPT, END_RULES)]
     return [*running, _END_SESSIONS.on(account, str(now)), _WITHDRAW.on(account, str(now))]
 
 

@@ -23,6 +23,7 @@ from ledger.domain.rules.rights import (
     visible_permission,
 )
 from ledger.domain.rules.rule import Subject, by_account, by_agent, check_repeat
+from ledger.domain.rules.standing_rules import answer_by_rules, was_begun_by
 from ledger.domain.rules.timers import card_wait_ended, turn_is_alive, turn_wait_ended, window_wait_ended
 from ledger.domain.rules.wakes import card_in_room, refuse_finished
 from ledger.domain.state.cards import Card
@@ -91,10 +92,12 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
         takes_note=command.takes_note,
         terminal_only=command.terminal_only,
         subagent=command.subagent,
+        real_path=command.real_path,
+        follows_rules=command.follows_rules,
     )
     if permission := world.get(Permission, command.id):
-        kept = replace(request, input={}, cwd=permission.request.cwd) if permission.erased else request
-        same = replace(permission.request, turn=None, overdue_after=None) == kept
+        kept = replace(request, input={}, real_path=None, cwd=permission.request.cwd) if permission.erased else request
+        same = replace(permission.request, turn=None, overdue_after=None, by_owner=False) == kept
         check_repeat("permission", command.id, same and command.turn in (None, permission.request.turn))
         return
     open_room(world, command.room)
@@ -103,16 +106,19 @@ def request_permission(world: World, actor: Account, command: RequestPermission)
     if card:
         refuse_finished(card)
     quotas.PERMISSIONS.check(world.size(PENDING_IN_LANE, lane_id(actor.id, command.room)))
-    if (turn := _turn_that_asks(world, actor, command)) is None:
-        world.cause = _claim_of_running_turn(world, actor.id, command.room)
-        world.record(Permission, command.id, request)
-        return
-    world.cause = turn.position
-    request = replace(request, turn=turn.id, overdue_after=policy_of(world, actor.id).overdue_after)
+    if turn := _turn_that_asks(world, actor, command):
+        by_owner = not command.mixed_turn and was_begun_by(world, turn, actor.owner)
+        request = replace(
+            request, turn=turn.id, overdue_after=policy_of(world, actor.id).overdue_after, by_owner=by_owner
+        )
+    world.cause = turn.position if turn else _claim_of_running_turn(world, actor.id, command.room)
     permission = world.record(Permission, command.id, request)
-    turn_is_alive(world, turn)
-    if turn.state == "stopping":
+    if turn:
+        turn_is_alive(world, turn)
+    if turn and turn.state == "stopping":
         _withdraw(world, permission, "turn_stopped")
+    elif answer := answer_by_rules(world, request):
+        world.record(Permission, permission.id, answer)
 
 
 def _turn_that_asks(world: World, actor: Account, command: RequestPermission) -> Turn | None:
@@ -145,7 +151,11 @@ def _already_settled(permission: Permission) -> Refusal:
         return Refusal(
             "already_settled", "Request '{permission}' is already settled: it was {how}.", permission=id, how=how
         )
-    how = f"{permission.answer.decision} by {permission.decided_by}" if permission.answer else permission.state
+    how = (
+        f"{permission.answer.decision} by {permission.decided_by or 'a rule'}"
+        if permission.answer
+        else permission.state
+    )
     return Refusal(
         "already_settled",
         "Request '{permission}' is already settled: {how}. The agent has to ask again.",

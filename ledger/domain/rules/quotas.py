@@ -31,6 +31,7 @@ PERMISSIONS = Quota(
 )
 EDITS = Quota(1000, Phrase("edits of one message"), Phrase("Post a new message."))
 EDITED_TEXT = Quota(2_000_000, Phrase("characters in a message's earlier versions"), Phrase("Post a new message."))
+RULES = Quota(500, Phrase("standing rules for an agent"), Phrase("Remove one."))
 SCHEDULES = Quota(100, Phrase("scheduled reports for a person"), Phrase("Cancel one."))
 TURNS = Quota(10_000, Phrase("running turns for an agent"), Phrase("Finish some."))
 DELIVERIES_IN_TURN = Quota(50, Phrase("deliveries in one turn"), Phrase("Start another turn."))

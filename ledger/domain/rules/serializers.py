@@ -175,6 +175,7 @@ def permission_view(facts: Facts, reader: Actor, permission: Permission) -> Perm
         session=turn.start.session if turn else None,
         session_title=turn.start.title if turn and sees_texts_of(facts, reader, turn) else None,
         subagent=request.subagent,
+        rule=answer.rules[0] if answer and answer.rules else None,
         turn_stopped=permission.withdrawn_because == "turn_stopped",
     )
 

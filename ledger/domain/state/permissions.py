@@ -18,7 +18,8 @@ WithdrawCause = Literal[
 
 
 class PermissionRequested(Event, frozen=True):
-    """An agent asked for a person's decision. One with a `turn` is overdue after `overdue_after`."""
+    """An agent asked for a person's decision. One with a `turn` is overdue after `overdue_after`.
+    `by_owner` says that the agent's owner alone began that turn."""
 
     TYPE = "permission.requested"
     agent: str
@@ -36,16 +37,20 @@ class PermissionRequested(Event, frozen=True):
     turn: str | None = None
     subagent: str | None = None
     overdue_after: float | None = None
+    real_path: str | None = None
+    follows_rules: bool = False
+    by_owner: bool = False
 
 
 class PermissionDecided(Event, frozen=True):
-    """A person answered."""
+    """A person answered, or else the standing `rules` did."""
 
     TYPE = "permission.decided"
     decision: Decision
     message: str | None
     updated_input: dict[str, Any] | None
     answers: dict[str, Any] | None
+    rules: tuple[str, ...] = ()
 
 
 class PermissionOverdue(Event, frozen=True):
@@ -78,7 +83,7 @@ class PermissionErased(Event, frozen=True):
     """A settled request's input and answers, which can hold secrets, were erased."""
 
     TYPE = "permission.erased"
-    ERASES: ClassVar[dict[str, Any]] = {"input": {}, "updated_input": None, "answers": None}
+    ERASES: ClassVar[dict[str, Any]] = {"input": {}, "real_path": None, "updated_input": None, "answers": None}
 
 
 class PermissionNotesErased(Event, frozen=True):
@@ -128,7 +133,8 @@ class Permission(Aggregate, frozen=True):
             case PermissionRequested():
                 return type(self)(self.id, event, stamp.position, stamp.at)
             case PermissionDecided():
-                return replace(self, state="decided", answer=event, decided_by=stamp.actor, settled_at=stamp.at)
+                by = None if event.rules else stamp.actor
+                return replace(self, state="decided", answer=event, decided_by=by, settled_at=stamp.at)
             case PermissionExpired():
                 return replace(self, state="expired", settled_at=stamp.at)
             case PermissionWithdrawn():
@@ -139,7 +145,9 @@ class Permission(Aggregate, frozen=True):
                 return replace(self, terminal_answer=event.answer)
             case PermissionErased():
                 answer = self.answer and replace(self.answer, updated_input=None, answers=None)
-                return replace(self, request=replace(self.request, input={}), answer=answer, erased=True)
+                return replace(
+                    self, request=replace(self.request, input={}, real_path=None), answer=answer, erased=True
+                )
             case PermissionNotesErased():
                 answer = self.answer and replace(self.answer, message=None)
                 return replace(self, request=replace(self.request, cwd=None), answer=answer)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,8 +14,9 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
-from ledger.contract.usage import RecordUsage
+from ledger.contract.usage import ModelCall, RecordUsage
 from ledger.contract.values import MAX_LABEL
+from ledger.hosts.acp import opencode
 from ledger.hosts.acp.usage import UsageListener
 from ledger.hosts.asking import ask
 from ledger.hosts.causes import cause_of
@@ -70,12 +72,15 @@ class _BoundedLines(asyncio.StreamReader):
 class _Session:
     """One room's agent process, and the client that it talks to."""
 
-    def __init__(self, context: GatekeeperContext, room: str, process: Process, records: bool) -> None:
+    def __init__(
+        self, context: GatekeeperContext, room: str, process: Process, words: list[str], records: bool
+    ) -> None:
+        self._words = words
         self._record_usage = records
         self._context, self._room, self.process = context, room, process
         self.id = ""
         assert process.stdout
-        self._usage, self._has_usage, self._is_claude = UsageListener(), False, False
+        self._usage, self._has_usage, self._name = UsageListener(), False, ""
         listeners = [self._usage.hear] if records else []
         self._agent = acp.connect_to_agent(
             cast(acp.Client, self), process.stdin, _BoundedLines(process.stdout), observers=listeners
@@ -92,7 +97,7 @@ class _Session:
         wanted = schema.ClientSessionCapabilities(token_usage=schema.TokenUsageCapabilities())
         ours = schema.ClientCapabilities(session=wanted if self._record_usage else None)
         greeting = await self._agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_capabilities=ours)
-        self._is_claude = greeting.agent_info is not None and "claude" in greeting.agent_info.name
+        self._name = greeting.agent_info.name.lower() if greeting.agent_info else ""
         offered = greeting.agent_capabilities or schema.AgentCapabilities()
         setting: dict[str, Any] = {"cwd": str(Path.cwd()), "mcp_servers": []}
         if offered.mcp_capabilities and offered.mcp_capabilities.http:
@@ -115,6 +120,7 @@ class _Session:
             note.write_text(self.id, "utf-8")
 
     async def take_turn(self, handle: DeliveryHandle) -> None:
+        began = time.time()
         self._handle, self._aborted, self._last_text = handle, None, ""
         self._has_usage = False
         self._usage.take()  # a loaded session replays its past
@@ -138,7 +144,7 @@ class _Session:
             for task in (turn, *self._asking):
                 task.cancel()
             if self._record_usage:
-                await self._record_turn(handle)
+                await self._record_turn(handle, began)
         if self._aborted:
             handle.stopped(self._aborted)
         elif answer.stop_reason == "end_turn":
@@ -162,18 +168,24 @@ class _Session:
             elif update.session_update == "agent_message_chunk":
                 self._last_text = (self._last_text + getattr(update.content, "text", ""))[-LONGEST_REPLY:]
             if update.session_update == "token_usage":
-                self._record(handle)
+                self._record(handle, self._usage.take())
 
-    def _record(self, handle: DeliveryHandle) -> None:
-        for call in self._usage.take():
+    def _record(self, handle: DeliveryHandle, calls: list[ModelCall]) -> None:
+        for call in calls:
             self._has_usage = True
             handle.tell(RecordUsage(**dict(call) | {"delivery": handle.id, "session": self.id[:MAX_LABEL]}))
 
-    async def _record_turn(self, handle: DeliveryHandle) -> None:
+    async def _record_turn(self, handle: DeliveryHandle, began: float) -> None:
         """Behind claude-agent-acp is Claude Code, whose transcript has each call under the id that an import gives."""
-        if self._is_claude and (await asyncio.to_thread(written_out, self.id, handle.id)) is not None:
+        if "claude" in self._name and (await asyncio.to_thread(written_out, self.id, handle.id)) is not None:
             return await record_usage(self._context, self.id, handle)
-        self._record(handle)
+        calls = self._usage.take()
+        if self._name == "opencode":
+            if exported := await opencode.calls_since(self._words, self._context, self.id, began):
+                calls = exported
+            else:
+                log.warning("opencode's export failed, so only this turn's last call is counted")
+        self._record(handle, calls)
         if not self._has_usage and handle.is_consumed:
             log.warning("The agent told of no usage in this turn, so reports and budgets miss it")
         return None
@@ -281,7 +293,7 @@ class AcpDriver(Driver):
         variables = {"ATTENTION_ROOM": room, "INITIAL_AGENT_MODE": os.environ.get("INITIAL_AGENT_MODE") or "read-only"}
         with OutputCopier(self.context).pipe as errors:
             process = await start_program(self._words, self.context, variables, PIPE, PIPE, errors)
-        session = self._sessions[room] = _Session(self.context, room, process, self._record_usage)
+        session = self._sessions[room] = _Session(self.context, room, process, self._words, self._record_usage)
         async with asyncio.timeout(_TIME_TO_START):
             await session.open()
         return session

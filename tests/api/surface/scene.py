@@ -52,6 +52,7 @@ _SET_UP = [
     ],
     ("finish_card", {"actor": "@agent", "card": "@failed", "epoch": 1, "outcome": "failed"}),
     ("record_usage", {"actor": "@agent", "id": "@call", "model": "@call-model", "card": "@card", "session": "session"}),
+    ("add_rule", {"actor": "@owner", "id": "@rule", "agent": "@agent", "tool": "Bash", "pattern": "ls"}),
     ("schedule_report", {"actor": "@owner", "id": "@monday", "tz": "UTC"}),
     ("add_channel", {"actor": "@owner", "id": "@channel", "label": "@phone", "url": "ntfy://RECEIVER/old"}),
     ("issue_token", {"id": "@read-only", "account": "@owner", "read_only": True}),

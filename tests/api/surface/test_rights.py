@@ -134,7 +134,11 @@ def test_the_table_holds_every_route():
     app = shared_app()
     described = {(method, path) for path, item in app.openapi()["paths"].items() for method in item}
     commands = {("post", f"/v1/commands/{name}") for name in COMMANDS}
-    assert described == commands | {("get", path) for path in READS} | {("post", "/v1/batch"), ("get", "/healthz")}
+    assert described == commands | {("get", path) for path in READS} | {
+        ("post", "/v1/batch"),
+        ("post", "/v1/rules/try"),
+        ("get", "/healthz"),
+    }
     others = {route.path for route in app.routes if hasattr(route, "path")} - {path for _, path in described}
     assert others == {"/mcp", "/openapi.json", "/", "/panel", "/panel/"}
     panel = {(method, path) for path, item in _panel(app).openapi()["paths"].items() for method in item}

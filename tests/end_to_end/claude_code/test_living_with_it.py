@@ -121,3 +121,30 @@ def test_after_init_global_each_project_gets_an_agent_and_a_session_starts_the_l
     assert "Stopped the ledger" in printed(project, "service", "uninstall")
     printed(project, "init", "--global", "--undo")
     assert not (project.home / ".claude/settings.json").exists()
+
+
+@isolated
+def test_rules_answer_a_typed_turn_and_its_subagent_but_not_a_link_or_a_strangers_turn(scene, project):
+    init(scene, project, "--agent=nova")
+    (project.home / "outside").mkdir()
+    (project.folder / "link").symlink_to(project.home / "outside")
+    for tool, pattern in {"Bash": "touch", "Write": str(project.folder)}.items():
+        scene.server.do("add_rule", "ana", id=tool, agent="nova", tool=tool, pattern=pattern)
+    terminal = project.open_terminal()
+    subagent = use("Agent", description="Help", prompt="go", subagent_type="general-purpose", run_in_background=False)
+    writes = [use("Write", file_path=str(project.folder / name), content="x") for name in ("inside", "link/x")]
+    project.model.will(subagent, use("Bash", command="touch by-subagent"), say("done"), *writes)
+
+    terminal.type("work")
+    request = scene.asked()
+    assert (request["input"]["file_path"].endswith("link/x"), project.has("inside"), project.has("by-subagent")) == (
+        True,
+        True,
+        True,
+    )
+    scene.server.do("decide_permission", "ana", permission=request["id"], decision="denied")
+    scene.turn_is("done")
+
+    project.model.will(use("Bash", command="touch for-ben"))
+    scene.mention(sender="ben")
+    assert scene.asked()["input"]["command"] == "touch for-ben"

@@ -160,7 +160,7 @@ func leave() {
 	var edited api.MessageEditedData
 	data, _ := json.Marshal(event.Data)
 	err := json.Unmarshal(data, &edited)
-	fmt.Printf("leaver: %d %s %q\n", response.StatusCode, must(edited, nil, err).Message, edited.Text)
+	fmt.Printf("leaver: %d %s %q\n", response.StatusCode, *must(edited, nil, err).Message.Get(), *edited.Text.Get())
 }
 
 func main() {

@@ -36,7 +36,8 @@ def is_found_by_its_library(model):
 
 def test_every_published_model_costs_what_its_library_says():
     models = {model.id for provider in providers for model in provider.models if published(model.id) is not UNPRICED}
-    models = {model for model in models if is_found_by_its_library(model)}
+    # With no provider given, the library takes OpenRouter's names of Google's models for Google's own.
+    models = {model for model in models if is_found_by_its_library(model) and not model.startswith("google/")}
     assert len(models) > 200
     for model in models:
         for fresh, at in ((7, datetime(2025, 3, 1, 2, tzinfo=UTC)), (600_000, datetime(2026, 12, 1, 20, tzinfo=UTC))):

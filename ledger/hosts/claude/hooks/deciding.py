@@ -1,7 +1,9 @@
 """The two events that ask for a decision: PermissionRequest, and PreToolUse as a gate."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ledger.hosts.claude.decisions import approved_input, gate_output, kind_of, permission_decision
@@ -33,11 +35,11 @@ class _Grants:
             self._event.note(self._topic, key)
 
 
-def _answer(options: Options, event: Event, host: Host, *, terminal_only: bool = False) -> "Answer | None":
+def _answer(options: Options, event: Event, host: Host, leave: Callable[[], None] | None = None) -> "Answer | None":
     # Imported late, so that a call which is granted already does not wait for the client to load.
     from ledger.hosts.claude.hooks.permission import wait_for_answer
 
-    answer = wait_for_answer(options, event, host, terminal_only=terminal_only)
+    answer = wait_for_answer(options, event, host, leave)
     if answer and answer.outcome == "unanswered":
         raise BadHook(answer.message)
     return answer
@@ -49,10 +51,7 @@ def permission_request(options: Options, event: Event) -> dict[str, Any] | None:
     # Claude Code suggests no way to stop asking when one of the owner's `ask` rules is the reason.
     if grants.cover(only_exact=not event.fields.get("permission_suggestions")):
         decision = {"behavior": "allow"}
-    elif event.text("agent_id") and host.is_terminal:
-        _leave_to_the_terminal(options, event, host)
-        return None
-    elif answer := _answer(options, event, host):
+    elif answer := (_by_rules_alone if event.text("agent_id") and host.is_terminal else _answer)(options, event, host):
         grants.remember(answer)
         decision = (codex_decision if event.is_from_codex else permission_decision)(*event.tool_call(), answer)
         if event.is_from_codex and answer.outcome == "abort":
@@ -63,14 +62,21 @@ def permission_request(options: Options, event: Event) -> dict[str, Any] | None:
     return {"hookSpecificOutput": {"hookEventName": event.name, "decision": decision}}
 
 
-def _leave_to_the_terminal(options: Options, event: Event, host: Host) -> None:
+def _by_rules_alone(options: Options, event: Event, host: Host) -> "Answer | None":
     """The terminal holds back a subagent's prompt for as long as a hook may still decide.
 
-    So the hook goes to the background, where it cannot, and only tells the inbox that the prompt is waiting.
+    So unless a rule answers at once, the hook goes to the background, where it cannot decide, and only keeps the inbox
+    told that the prompt is waiting.
     """
-    print(json.dumps({"async": True, "asyncTimeout": options.timeout * 1000}), flush=True)
+
+    @cache
+    def leave() -> None:
+        print(json.dumps({"async": True, "asyncTimeout": options.timeout * 1000}), flush=True)
+
     with suppress(BadHook):
-        _answer(options, event, host, terminal_only=True)
+        answer = _answer(options, event, host, leave)
+        return None if leave.cache_info().misses else answer
+    return None
 
 
 def gate(options: Options, event: Event) -> dict[str, Any]:

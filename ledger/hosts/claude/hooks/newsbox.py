@@ -32,6 +32,8 @@ class Newsbox:
         self.folder = folder
         self.pulse, self.activity = folder / "follower", folder / "activity"
         self.turn, self.stop, self.state = folder / "turn", folder / "stop", folder / "state"
+        self.mixed = folder / "mixed"
+        """It exists while the turn has heard something that the ledger's turn does not show."""
 
     @classmethod
     def of(cls, options: Options, event: Event) -> "Newsbox":

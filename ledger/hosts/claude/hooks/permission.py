@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import time
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -47,8 +47,11 @@ async def _only_agent(service: AsyncClient, options: Options) -> str:
     return agents[0]
 
 
-def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only: bool) -> Answer | None:
-    """None when the host no longer waits: it ended the hook, or had its answer from whoever sits at it."""
+def wait_for_answer(options: Options, event: Event, host: Host, leave: Callable[[], None] | None) -> Answer | None:
+    """None when the host no longer waits: it ended the hook, or had its answer from whoever sits at it.
+
+    With `leave`, only a rule or the terminal can answer, and it is called once it is clear that no rule does.
+    """
     if not options.room:
         raise BadHook("Set ATTENTION_ROOM to the room in which to ask, or run `attention init`.")
     call = Call(event)
@@ -63,7 +66,8 @@ def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only
         card=options.card,
         expires_in=options.timeout - margin,
         takes_note="always" if options.notes else "with_denial",
-        terminal_only=terminal_only,
+        terminal_only=leave is not None,
+        follows_rules=leave is not None,
         subagent=(event.text("agent_type") or event.text("agent_id"))[:MAX_LABEL] or None,
     )
     if options.epoch:
@@ -74,7 +78,7 @@ def wait_for_answer(options: Options, event: Event, host: Host, *, terminal_only
     # For a hook that is killed outright, or runs out of time.
     withdrawal = detached("runner", [options, question["id"], None])
     try:
-        answer, ended = asyncio.run(_wait(options, _ask(options, event, host, question), host, wanted, give_up))
+        answer, ended = asyncio.run(_wait(options, _ask(options, event, host, question, leave), host, wanted, give_up))
         if not options.gate and wanted.exists():
             _record_ending(options, host, call, wanted, question["id"], answer)
     finally:
@@ -105,23 +109,29 @@ def _record_ending(options: Options, host: Host, call: Call, wanted: Path, reque
             time.sleep(_LOOK_EVERY)
 
 
-async def _ask(options: Options, event: Event, host: Host, question: Question) -> Answer:
+async def _ask(
+    options: Options, event: Event, host: Host, question: Question, leave: Callable[[], None] | None
+) -> Answer:
     """Where the host shows a prompt of its own meanwhile, it costs nothing to wait for a ledger that is away."""
-    expires_at = time.monotonic() + question["expires_in"]
+    expires_at, box = time.monotonic() + question["expires_in"], Newsbox.of(options, event)
     may_wait = not (options.gate or event.is_from_codex) and host.claude_pid is not None and host.has_a_person
     while True:
         try:
             if may_wait and options.locate().demo_person and options.token_file:
                 raise NoLedger("Only a demo is running.")
             async with as_agent(options.locate(), options, _PATIENCE) as ledger:
-                question["turn"] = await asyncio.to_thread(Newsbox.of(options, event).present_turn)
-                return await ask(ledger, **question)
+                question["turn"] = await asyncio.to_thread(box.present_turn)
+                question["mixed_turn"] = box.mixed.exists()
+                return await ask(ledger, leave, **question)
         except Refusal as refusal:
             if not (may_wait and refusal.code == "unavailable"):
                 return not_asked(refusal.detail)
         except NoLedger:
             if not may_wait:
                 raise
+        if leave:
+            leave()
+            question["follows_rules"] = False
         await asyncio.sleep(_PAUSE_IN_OUTAGE)
         question["expires_in"] = max(expires_at - time.monotonic(), _PAUSE_IN_OUTAGE)
 

@@ -46,6 +46,8 @@ class _Turn(msgspec.Struct):
     began_at: float
     heard_at: float
     was_typed: bool = False
+    unexplained: bool = False
+    """Whether it heard what was neither typed nor delivered, as when an earlier turn's background task begins it."""
     parts: dict[str, str] = {}
     deliveries: list[str] = []
     unjoined: list[str] = []
@@ -131,6 +133,8 @@ class Session:
                 await self._finish("stopped")
         if state.turn:
             state.turn.heard_at = news.at
+            if len(state.turn.parts) > 1 or state.turn.unjoined or state.turn.unexplained:
+                self._box.put(self._box.mixed, "")
         return self._save()
 
     async def _prompted(self, news: News) -> None:
@@ -150,6 +154,7 @@ class Session:
         """The open turn. One that begins for deliveries gets its parts as it takes them in."""
         if self._state.turn is None:
             turn = _Turn(news.prompt_id, news.hook_began_at, news.at, was_typed=not deliveries)
+            turn.unexplained = not deliveries and news.kind != "typed"
             if not deliveries and self._options.room:
                 await self._start_part(turn, news, self._options.room)
             self._state.turn = turn
@@ -179,6 +184,7 @@ class Session:
         evidence = f"Its marker was in {news.name} of host session {self._id}."
         for id in (each for each in news.deliveries if each not in turn.deliveries):
             if not await self._send(CheckConsumption(delivery=id, consumed=True, evidence=evidence)):
+                turn.unexplained = True
                 continue
             delivery = await self._ledger.read(reads.delivery(id))
             if delivery.turn:  # an old prompt, quoted
@@ -223,7 +229,7 @@ class Session:
         self._end_watches()
         self._state.turn, self._stopping_since = None, None
         self._state.watched = next(iter(turn.parts.values()), None) if watched else None
-        for file in (self._box.turn, self._box.stop):
+        for file in (self._box.turn, self._box.stop, self._box.mixed):
             file.unlink(missing_ok=True)
         self._save()
 

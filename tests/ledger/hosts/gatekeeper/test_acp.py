@@ -64,7 +64,7 @@ def test_permissions_go_through_the_inbox_and_never_become_lasting_grants(scene)
     watch(scene)
     wake = scene.mention("ASK ASK ASK ASK ASK")
     request = scene.asked()
-    assert (request["tool"], request["input"]) == ("execute", {"command": "make deploy", "title": "Deploy"})
+    assert (request["tool"], request["input"]) == ("Bash", {"command": "make deploy", "title": "Deploy"})
     assert (request["room"], request["window"], request["takes_note"]) == ("ops", "w", "never")
     assert request["session_scope"] == {"kind": "call", "target": None}
 

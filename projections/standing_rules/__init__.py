@@ -1,0 +1,1 @@
+"""Standing rules: those in force with their uses, and what others would have done."""
