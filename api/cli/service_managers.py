@@ -107,7 +107,9 @@ class Launchd:
 
     def __init__(self) -> None:
         self.folder = Path.home() / "Library/LaunchAgents"
-        self._domain = "gui" if sys.platform == "win32" else f"gui/{os.getuid()}"
+        self._domain = "gui"
+        if sys.platform != "win32":
+            self._domain += f"/{os.getuid()}"
 
     def text(self, job: Job) -> str:
         settings = {

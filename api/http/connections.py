@@ -37,7 +37,9 @@ def raise_descriptor_limit() -> None:
 
 
 def most_connections() -> int:
-    limit = -1 if sys.platform == "win32" else resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    limit = -1
+    if sys.platform != "win32":
+        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return _MOST_CONNECTIONS if limit < 0 else min(_MOST_CONNECTIONS, max(limit - _OTHER_DESCRIPTORS, limit // 2))
 
 

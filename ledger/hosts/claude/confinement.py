@@ -84,7 +84,9 @@ class Confinement:
             for file in files
             if isinstance(folder := file.settings.get("autoMemoryDirectory"), str) and folder
         ]
-        temporary = "Temp/claude" if sys.platform == "win32" else f"claude-{os.getuid()}"
+        temporary = "Temp/claude"
+        if sys.platform != "win32":
+            temporary = f"claude-{os.getuid()}"
         private = [f"{config}/**", f"//**/{temporary}/**"]
         secret = [f"**/{name}{inside}" for name in SECRET_NAMES for inside in ("", "/**")]
         owner_asks = _rules(files, "ask")
