@@ -20,7 +20,7 @@ VIEWS = (
     *audit.VIEWS,
     *usage.VIEWS,
 )
-"""In the order in which they are folded. A fold may read the tables of those before it."""
+"""In the order in which they are folded."""
 
 ANSWERING = (accounts, rooms, agents, work, turns, feed, health, report, any_period, listing, trials)
 """Importing them fills `queries.ANSWERS`."""

@@ -16,7 +16,7 @@ from ledger.domain.state.wakes import Wake
 from ledger.domain.state.windows import Assignment, Window
 from ledger.store.sql import BulkStatement, Row, Session, Table
 from ledger.store.views import Changes, View
-from projections.lists import WAITING
+from projections.lists import WAITING, WAKES
 
 # One sender's queued or delivering wakes in one lane. `oldest` is the position of the first, and `since` its time.
 LANE_SHARES = Table(
@@ -127,7 +127,7 @@ def fold(session: Session, changes: Changes) -> None:
     changes.mirror(session, Delivery, GATE_FACTS, _delivery_fact)
 
 
-VIEW = View("lanes", 4, (LANE_SHARES, GATE_FACTS, SPENT_HOURS), fold)
+VIEW = View("lanes", 4, (LANE_SHARES, GATE_FACTS, SPENT_HOURS), fold, reads=(WAKES,))
 
 _SPENT = f"FROM lookup l WHERE l.name = '{SPENT_BY_AGENT.key('')}' || g.agent AND l.rank > :day_ago"
 GATE_ROWS = f"""

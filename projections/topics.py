@@ -1,5 +1,6 @@
 """Whom a change concerns. A commit wakes only the readers that follow one of its topics."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from ledger.contract.inbox import Inbox
@@ -77,8 +78,10 @@ def _concerns(aggregate: Aggregate) -> Iterable[str]:
             return (gate(aggregate.id),)
         case Switch():
             return (gate(""),)
-        case Member() | Snooze():
-            return (account(aggregate.account),)
+        case Member():
+            return account(aggregate.account), f"mark/{aggregate.account}/{aggregate.room}"
+        case Snooze():
+            return account(aggregate.account), f"snoozes/{aggregate.account}"
         case Account():
             return account(aggregate.id), account(aggregate.owner or ""), f"name/{aggregate.id}"
         case Room():
@@ -109,6 +112,8 @@ def topics_of(changes: Changes) -> set[str]:
         topics.update(_concerns(after))
         if isinstance(before, Account | Wake):  # its owner or its agent can change
             topics.update(_concerns(before))
+        elif isinstance(before, Message | Room):  # unlike a post, this can take a room out of an inbox
+            topics.add(f"revised/{before.room if isinstance(before, Message) else before.id}")
     return topics
 
 
@@ -120,18 +125,22 @@ _FOLLOWED = f"""
 """
 _READERS = BulkStatement(
     "kind TEXT, id TEXT",
-    """, reached(id) AS (
-        SELECT id FROM given WHERE kind = 'account'
-        UNION SELECT a.owner FROM given CROSS JOIN accounts a WHERE given.kind = 'agent' AND a.id = given.id
-        UNION SELECT s.sender FROM given CROSS JOIN lane_shares s WHERE given.kind = 'waiting' AND s.agent = given.id
-        UNION SELECT substr(i.audience, 9) FROM given CROSS JOIN inbox_items i
+    """, reached(kind, id, person) AS (
+        SELECT given.*, id FROM given WHERE kind = 'account'
+        UNION ALL SELECT given.*, a.owner FROM given CROSS JOIN accounts a
+        WHERE given.kind = 'agent' AND a.id = given.id
+        UNION ALL SELECT given.*, s.sender FROM given CROSS JOIN lane_shares s
+        WHERE given.kind = 'waiting' AND s.agent = given.id
+        UNION ALL SELECT given.*, substr(i.audience, 9) FROM given CROSS JOIN inbox_items i
         WHERE given.kind = 'waiting' AND i.agent = given.id AND i.waits_for_agent AND i.audience < 'account0'
-        UNION SELECT a.owner FROM given CROSS JOIN members m CROSS JOIN accounts a
+        UNION ALL SELECT given.*, a.owner FROM given CROSS JOIN members m CROSS JOIN accounts a
         WHERE given.kind = 'owners' AND m.room = given.id AND a.id = m.account
-        UNION SELECT m.account FROM given CROSS JOIN members m
-        WHERE m.room = given.id AND (given.kind = 'room' OR (given.kind = 'approvers' AND m.can_approve)))
-    SELECT a.id FROM reached CROSS JOIN accounts a WHERE a.id = reached.id AND a.kind = 'person'""",
+        UNION ALL SELECT given.*, m.account FROM given CROSS JOIN members m
+        WHERE given.kind IN ('room', 'approvers') AND m.room = given.id AND (given.kind = 'room' OR m.can_approve))
+    SELECT r.kind || '/' || r.id, a.id FROM reached r CROSS JOIN accounts a
+    WHERE a.id = r.person AND a.kind = 'person'""",
 )
+_REACH_PEOPLE = ("account", "agent", "waiting", "owners", "room", "approvers")
 
 
 def inbox_topics(session: Session, me: str, inbox: Inbox) -> set[str]:
@@ -144,9 +153,17 @@ def inbox_topics(session: Session, me: str, inbox: Inbox) -> set[str]:
     return topics
 
 
+def people_by_topic(session: Session, topics: Collection[str]) -> dict[str, set[str]]:
+    """The people whose counts each of these topics may have changed."""
+    rows = [(kind, id) for kind, _, id in (topic.partition("/") for topic in topics) if kind in _REACH_PEOPLE]
+    found = defaultdict(set)
+    for topic, person in session.query_bulk(_READERS, rows):
+        found[topic].add(person)
+    return found
+
+
 def people_concerned(session: Session, topics: Collection[str] | None) -> set[str]:
-    """The people whose counts these topics may have changed; for None, everyone."""
+    """All of those; for None, everyone."""
     if topics is None:
         return {id for (id,) in session.query("SELECT id FROM accounts WHERE kind = 'person'")}
-    rows = [(kind, id) for kind, _, id in (topic.partition("/") for topic in topics)]
-    return {id for (id,) in session.query_bulk(_READERS, rows)}
+    return set().union(*people_by_topic(session, topics).values())

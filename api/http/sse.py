@@ -29,11 +29,14 @@ def described(model: type[BaseModel]) -> dict[str, Any]:
 
 
 async def event_stream(
-    name: str, values: AsyncGenerator[M | None, None], id_of: Callable[[M], str] | None = None
+    name: str, values: AsyncGenerator[M | list[M] | None, None], id_of: Callable[[M], str] | None = None
 ) -> EventStream:
-    """None keeps the connection alive. A refusal is the answer if it comes first; later it ends the stream."""
+    """None keeps the connection alive, and a list is several events. A refusal is the answer if it comes first; later
+    it ends the stream."""
 
-    def frame(value: M | None) -> bytes:
+    def frame(value: M | list[M] | None) -> bytes:
+        if isinstance(value, list):
+            return b"".join(map(frame, value))
         if value is None:
             return format_sse_event(comment="")
         return format_sse_event(event=name, data_str=value.model_dump_json(), id=id_of(value) if id_of else None)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from math import inf
 
 from api.notify.reports import due_reports
 from api.notify.sender import THE_SERVER, PushSender
@@ -32,10 +33,12 @@ from projections.pushes.falls import Fall, falls_in, people_with_fall
 logger = logging.getLogger(__name__)
 
 _PEOPLE_AT_ONCE = 50
-_SENDING_AT_ONCE = {"channel": 16, "webhook": 8}
+"""One change that concerns more people makes them a crowd, which lets everyone else go first."""
+_SENDING_AT_ONCE = {"channel": 16, "webhook": 32}
 _WAITING_SEEN = 200
 _PAUSE = 0.05
 """After each step, so that a busy ledger costs a bounded number of them."""
+_PAUSE_IN_A_BACKLOG = 0.002
 _LONGEST_SLEEP = 15.0
 """While something is due, since the clock can jump."""
 _FINISH_WITHIN = 1.0
@@ -54,6 +57,9 @@ class Pusher:
         """Topics since the last step. None means that anything may have changed."""
         self._with_channels: set[str] = set()
         self._look_at: dict[str, Instant] = {}
+        self._crowd: set[str] = set()
+        self._backlog = 0
+        """How many destinations have a push that is due, and waits for a free place."""
         self._falls: dict[Fall, int] = {}
         """Each with the position at which it last happened."""
         self._falls_at: Instant | None = None
@@ -95,12 +101,16 @@ class Pusher:
             await self._sleep()
             began = time.monotonic()
             await self.step()
-            # A huge inbox that keeps changing gets at most half of a core.
-            await asyncio.sleep(max(_PAUSE, min(time.monotonic() - began, 1), 1 if self._heard is None else 0))
+            if self._heard is None:
+                await asyncio.sleep(1)
+            elif self._backlog or len(self._due_people()) == _PEOPLE_AT_ONCE:
+                await asyncio.sleep(_PAUSE_IN_A_BACKLOG)
+            else:  # a huge inbox that keeps changing gets at most half of a core
+                await asyncio.sleep(max(_PAUSE, min(time.monotonic() - began, 1)))
 
     async def _sleep(self) -> None:
         due = [
-            *self._look_at.values(),
+            *(at for person, at in self._look_at.items() if self._may_look_at(person)),
             *(at for at in (self._send_at, self._falls_at, self._reports_at) if at is not None),
         ]
         with suppress(TimeoutError):
@@ -116,9 +126,9 @@ class Pusher:
                 await self._schedule(heard)
                 await self._give_notices()
                 await self._tell_badges()
-                if heard is None or _REPORTS in heard or (self._reports_at or float("inf")) <= self._ledger.now():
+                if heard is None or _REPORTS in heard or (self._reports_at or inf) <= self._ledger.now():
                     await self._post_reports()
-                if heard is None or _PUSHES in heard or (self._send_at or float("inf")) <= self._ledger.now():
+                if heard is None or _PUSHES in heard or (self._send_at or inf) <= self._ledger.now():
                     await self._dispatch()
             except Exception as error:
                 if not (isinstance(error, Refusal) and error.status in (429, 503)):
@@ -134,24 +144,38 @@ class Pusher:
             self._with_channels = await self._ledger.query(SERVICE, lambda s, _: query.people_with_channels(s))
             served = served | self._with_channels  # whoever removed their last channel has notices to end
 
-        def concerned(session: Session, _: Instant) -> set[str]:
-            people: set[str] = set()
+        def concerned(session: Session, _: Instant) -> list[set[str]]:
+            groups = [query.people_with_notices(session)] if heard is None else []
             if served or self._terms.webhook:
-                people = topics.people_concerned(session, query.open_topics(session) if heard is None else heard)
-            people = people if self._terms.webhook else people & served
-            return people | query.people_with_notices(session) if heard is None else people
+                found = topics.people_by_topic(session, query.open_topics(session) if heard is None else heard)
+                groups += [people if self._terms.webhook else people & served for people in found.values()]
+            return sorted(groups, key=len, reverse=True)
 
-        for person in await self._ledger.query(SERVICE, concerned):
-            # Sooner where they are looking, since another server does not know that they are.
-            pause = self._settings.push_merge / (2 if self._ledger.looking[person] else 1)
-            self._look_by(person, self._ledger.now() + pause)
+        for people in await self._ledger.query(SERVICE, concerned):
+            now, merge = self._ledger.now(), self._settings.push_merge
+            if len(people) > _PEOPLE_AT_ONCE:
+                self._crowd.update(each for each in people if self._look_at.get(each, inf) > now + merge)
+            else:
+                self._crowd -= people
+            for person in people:
+                # Sooner where they are looking, since another server does not know that they are.
+                self._look_by(person, now + merge / (2 if self._ledger.looking[person] else 1))
 
     def _look_by(self, person: str, at: Instant) -> None:
         self._look_at[person] = min(at, self._look_at.get(person, at))
 
-    async def _give_notices(self) -> None:
+    def _may_look_at(self, person: str) -> bool:
+        """A crowd's pushes are queued only as fast as they leave, so that another's is never far back."""
+        return self._backlog < _PEOPLE_AT_ONCE or person not in self._crowd
+
+    def _due_people(self) -> list[str]:
         now = self._ledger.now()
-        people = [person for person, at in self._look_at.items() if at <= now][:_PEOPLE_AT_ONCE]
+        due = [person for person, at in self._look_at.items() if at <= now]
+        first = [person for person in due if person not in self._crowd][:_PEOPLE_AT_ONCE]
+        return first or [person for person in due[:_PEOPLE_AT_ONCE] if self._may_look_at(person)]
+
+    async def _give_notices(self) -> None:
+        people = self._due_people()
         if not people:
             return
         for person in people:
@@ -215,14 +239,19 @@ class Pusher:
         )
         now = self._ledger.now()
         self._send_at = min((p.due_at for pushes in waiting.values() for p in pushes if p.due_at > now), default=None)
+        left = set()
         for route, pushes in waiting.items():
             sending = self._sending[route]
             resting = {p.queued.channel for p in pushes if p.due_at > now and p.failure and p.failure.asked_to_wait}
-            for push in (each for each in pushes if each.due_at <= now and each.queued.channel not in resting):
+            due = [each for each in pushes if each.due_at <= now and each.queued.channel not in resting]
+            for push in sorted(due, key=lambda each: each.queued.account in self._crowd):
                 # One at a time to each destination, so that a slow one takes only one place.
                 line = push.queued.channel or push.queued.account
                 if line not in sending and len(sending) < _SENDING_AT_ONCE[route]:
                     sending[line] = asyncio.create_task(self._send(route, line, push))
+                elif line not in sending:
+                    left.add(line)
+        self._backlog = len(left)
 
     async def _send(self, route: str, line: str, push: Push) -> None:
         try:

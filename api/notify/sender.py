@@ -104,7 +104,8 @@ class PushSender:
 
     async def try_once(self, push: Push) -> None:
         with suppress(Refusal):  # an outage, which the claim waits out
-            if self._ledger.log.database.shared and await self._ledger.read(THE_SERVER, partial(_lacks_key, push)):
+            has_company = push.queued.channel and self._ledger.log.database.shared
+            if has_company and await self._ledger.read(THE_SERVER, partial(_lacks_key, push)):
                 await asyncio.sleep(_LEFT_TO_OTHERS)
         claim = secrets.token_hex(8)
         tries = (await self._run_until_known(TryPush(push=push.id, claim=claim))).tries

@@ -29,8 +29,8 @@ async def ask(ledger: Ledger, reader: Reader, query: Query[T_co]) -> T_co:
     return cast(T_co, await ledger.read(reader, lambda facts, _: ANSWERS[type(query)](facts, query)))
 
 
-def follow(ledger: Ledger, reader: Reader, query: Query[T_co]) -> AsyncGenerator[T_co | None, None]:
-    """A stream's events, and None every so often in between."""
+def follow(ledger: Ledger, reader: Reader, query: Query[T_co]) -> AsyncGenerator[T_co | list[T_co] | None, None]:
+    """A stream's events, alone or several at once, and None every so often in between."""
     if query.FOR_SERVICE:
         reader.require_service()
     return cast(AsyncGenerator[T_co | None, None], _SERVED[type(query)](ledger, reader, query))

@@ -193,9 +193,9 @@ class Ledger:
         except Outage:
             raise unavailable() from None
 
-    async def query(self, caller: Caller, ask: Callable[[Session, Instant], T]) -> T:
-        """For a read that is one statement, and checks its own rights."""
-        return (await self._in_session(caller, ask, snapshot=False))[0]
+    async def query(self, caller: Caller, ask: Callable[[Session, Instant], T], *, snapshot: bool = False) -> T:
+        """For a read that checks its own rights. One statement needs no `snapshot`."""
+        return (await self._in_session(caller, ask, snapshot))[0]
 
     def with_facts(self, reader: Reader, ask: Callable[[Reading, Actor], T]) -> Callable[[Session, Instant], T]:
         def in_session(session: Session, now: Instant) -> T:

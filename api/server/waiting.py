@@ -2,9 +2,10 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from api.server.queries import serves
@@ -24,7 +25,8 @@ from ledger.store.sql import Session
 from projections import topics
 from projections.agents import due_lanes, visible_window
 from projections.audit.feed import list_events
-from projections.inbox.query import InboxReading, read_inbox
+from projections.inbox.badges import Badges
+from projections.inbox.query import read_inbox
 from projections.queries import Reading
 
 T = TypeVar("T")
@@ -32,7 +34,8 @@ V = TypeVar("V", PermissionView, TurnView)
 
 _STREAM_PAUSE = 0.02
 """After each look, so that a busy room costs its readers a bounded number of them."""
-_BADGES_AT_ONCE = 100
+_BADGES_PAUSE = 0.04
+_BADGES_AT_ONCE = 500
 
 
 @serves
@@ -115,53 +118,23 @@ def follow_inbox_as(
     return ledger.watch(reader.caller, look, pause=pause)
 
 
-class _Badges:
-    """Every person's badge as last seen, and when a snooze of theirs ends."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._badges: dict[str, int] = {}
-        self.again_at: dict[str, Instant] = {}
-
-    async def concerned(self, heard: set[str] | None) -> set[str]:
-        people = await self._ledger.query(SERVICE, lambda session, _: topics.people_concerned(session, heard))
-        return people | {person for person, at in self.again_at.items() if at <= self._ledger.now()}
-
-    async def changed(self, people: Iterable[str], unknown: int | None = 0) -> list[Badge]:
-        """`unknown` is the badge to assume for someone not yet seen."""
-        waiting, changed = sorted(people), []
-        while part := waiting[:_BADGES_AT_ONCE]:
-            del waiting[:_BADGES_AT_ONCE]
-            for person, (inbox, again_at, _) in zip(part, await self._read(part), strict=True):
-                self.again_at.pop(person, None)
-                if again_at is not None:
-                    self.again_at[person] = again_at
-                if self._badges.get(person, unknown) != inbox.badge:
-                    self._badges[person] = inbox.badge
-                    changed.append(Badge(account=person, badge=inbox.badge, position=inbox.position))
-        return changed
-
-    async def _read(self, people: list[str]) -> list[InboxReading]:
-        counts_only = GetInbox(limit=0)
-        return await self._ledger.query(
-            SERVICE, lambda s, now: [read_inbox(s, me, now, counts_only, even_if_gone=True) for me in people]
-        )
-
-
 @serves
-async def stream_badges(ledger: Ledger, reader: Reader, query: StreamBadges) -> AsyncGenerator[Badge | None, None]:
-    badges = _Badges(ledger)
+async def stream_badges(
+    ledger: Ledger, reader: Reader, query: StreamBadges
+) -> AsyncGenerator[list[Badge] | None, None]:
+    badges = Badges()
     with ledger.subscription(SERVICE, [topics.ANY_CHANGE]) as subscription:
         subscription.keeps_topics = True
-        present = await badges.changed(await badges.concerned(None), unknown=None)
-        for badge in present if query.initial else ():
-            yield badge
+        changed = await ledger.query(SERVICE, badges.everyones, snapshot=True)
+        changed = changed if query.initial else []
         while not ledger.closing:
+            for start in range(0, len(changed), _BADGES_AT_ONCE):
+                yield changed[start : start + _BADGES_AT_ONCE]
             yield None
-            await asyncio.sleep(_STREAM_PAUSE)
-            await subscription.wait(min([15.0, *(at - ledger.now() for at in badges.again_at.values())]))
-            for badge in await badges.changed(await badges.concerned(subscription.take_topics())):
-                yield badge
+            await asyncio.sleep(_BADGES_PAUSE)
+            await subscription.wait(min(15.0, badges.again_at - ledger.now()))
+            look = partial(badges.changed, heard=subscription.take_topics())
+            changed = await ledger.query(SERVICE, look, snapshot=True)
 
 
 @serves

@@ -4,11 +4,14 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eventsourcing.persistence import AggregateRecorder, ApplicationRecorder, Notification, StoredEvent
 
 from ledger.store.sql import NO_END, BulkStatement, Session
+
+if TYPE_CHECKING:
+    from ledger.store.postgres_switch import Switch
 
 LOCK_TIMEOUT = 10
 
@@ -117,6 +120,13 @@ class Database(ABC):
     @abstractmethod
     def serve(self, on_hint: Callable[[], None]) -> None:
         """Marks this process as a running server, and calls `on_hint` when another may have committed."""
+
+    def begin_switch(self, session: Session) -> "Switch | None":
+        """While setting up: the means to replace tables beside running servers, if this database has them."""
+        return None
+
+    def hold_to(self, signature: str) -> None:  # noqa: B027
+        """From now on, gives no session once another release has replaced the derived tables."""
 
     def drop_old_copies(self) -> bool:
         """Tries to clear overwritten data from the database's files, without waiting. False asks for another try."""

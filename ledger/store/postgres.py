@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import zip_longest
 from typing import Any
+from weakref import WeakSet
 
 import psycopg
 from eventsourcing import persistence
@@ -17,6 +18,7 @@ from psycopg.rows import dict_row
 from ledger.store.database import LOCK_TIMEOUT, CannotOpen, Database, KnowsPositions, Pin, append_statement, log_view
 from ledger.store.postgres_peers import Peers
 from ledger.store.postgres_session import PostgresSession
+from ledger.store.postgres_switch import Switch, admit
 from ledger.store.schema import FORMAT
 from ledger.store.sql import HEAD, Outage, Row, Session
 
@@ -131,6 +133,8 @@ class PostgresDatabase(Database):
         self._parameters = _parameters(url)
         self.name = _name(self._parameters)
         self._in_doubt, self._probing = False, threading.Lock()
+        self._signature: str | None = None
+        self._admitted: WeakSet[psycopg.Connection[Any]] = WeakSet()
         try:
             with self._connect() as connection:
                 ((schema, encoding),) = connection.execute("SELECT current_schema(), getdatabaseencoding()")
@@ -185,6 +189,9 @@ class PostgresDatabase(Database):
         connection = self._borrow()
         outer, pin.connection = pin.connection, connection
         try:
+            if self._signature and connection not in self._admitted:
+                admit(connection, self._lock_key, self._signature)
+                self._admitted.add(connection)
             session = PostgresSession(connection)
             if begin:
                 session.begin(begin)
@@ -258,6 +265,20 @@ class PostgresDatabase(Database):
             if not free:
                 raise CannotOpen(f"Another server is running on {self.name}. Stop every server on it, then try again.")
             yield
+
+    def begin_switch(self, session: Session) -> Switch | None:
+        def connect() -> psycopg.Connection[Any]:
+            connection = self._connect()
+            connection.execute(_SETTINGS)
+            return connection
+
+        assert isinstance(session, PostgresSession)
+        ((may_make_a_schema,),) = session.query("SELECT has_database_privilege(current_database(), 'CREATE')")
+        write_lock = f"SELECT pg_advisory_xact_lock({_WRITING}, {self._lock_key})"
+        return Switch(session, self._lock_key, write_lock, connect) if may_make_a_schema else None
+
+    def hold_to(self, signature: str) -> None:
+        self._signature = signature
 
     def serve(self, on_hint: Callable[[], None]) -> None:
         self._peers.join(on_hint)

@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 
 import msgspec
 
 from ledger.domain.rules.registry import AGGREGATES
+from ledger.store.beside import replace_views
 from ledger.store.database import CannotOpen
 from ledger.store.deadlines import DEADLINES
 from ledger.store.index import LOOKUP
@@ -33,16 +35,37 @@ def derived_tables(views: Sequence[View]) -> list[Table]:
     return [LOOKUP, DEADLINES, *(table for view in views for table in view.tables)]
 
 
+def _digest(tables: Sequence[Table], *more: object) -> str:
+    shapes = [(table.name, table.columns, table.key, table.indexes) for table in tables]
+    return hashlib.sha256(msgspec.json.encode((shapes, more))).hexdigest()
+
+
+def _state_signature() -> str:
+    """Of what every view and rule stands on."""
+    kinds = [(kind.KIND, kind.__struct_fields__) for kind in AGGREGATES.values()]
+    return _digest(derived_tables(()), FORMAT, STATE_VERSION, SNAPSHOT_EVERY, kinds)
+
+
+def _view_signature(view: View) -> str:
+    return _digest(view.tables, view.name, view.version)
+
+
 def _signature(views: Sequence[View]) -> str:
-    shapes = (
-        FORMAT,
-        STATE_VERSION,
-        SNAPSHOT_EVERY,
-        [(kind.KIND, kind.__struct_fields__) for kind in AGGREGATES.values()],
-        [(view.name, view.version) for view in views],
-        [(table.name, table.columns, table.key, table.indexes) for table in derived_tables(views)],
+    return _digest((), _state_signature(), *map(_view_signature, views))
+
+
+def _note_views(session: Session, views: Sequence[View]) -> None:
+    """`superseded` are the signatures that led here. Going back to one forgets those after it."""
+    meta, signature = read_meta(session), _signature(views)
+    earlier = takewhile(signature.__ne__, f"{meta.get('superseded', '')} {meta.get('derived', '')}".split())
+    write_meta(
+        session,
+        derived=signature,
+        superseded=" ".join(earlier),
+        state=_state_signature(),
+        views=" ".join(map(_view_signature, views)),
+        tables=" ".join(table.name for table in derived_tables(views)),
     )
-    return hashlib.sha256(msgspec.json.encode(shapes)).hexdigest()
 
 
 def refold(log: Log, session: Session, views: Sequence[View], progress: Progress | None = None) -> None:
@@ -60,7 +83,22 @@ def refold(log: Log, session: Session, views: Sequence[View], progress: Progress
         world.write_derived(views)
         if progress:
             progress(world.position, head)
-    write_meta(session, derived=_signature(views), tables=" ".join(table.name for table in tables))
+    _note_views(session, views)
+
+
+def _replace_changed_views(log: Log, session: Session, views: Sequence[View], present: set[str]) -> bool:
+    """False if more than views has changed. An earlier release never takes over from a running later one."""
+    meta = read_meta(session)
+    changed = [view for view in views if _view_signature(view) not in meta.get("views", "")]
+    kept = {table.name for table in derived_tables([view for view in views if view not in changed])}
+    old = present.intersection(meta.get("tables", "").split()) - kept
+    is_a_step_back = _signature(views) in meta.get("superseded", "")
+    if meta.get("state") != _state_signature() or is_a_step_back or not (changed or old) or not kept <= present:
+        return False
+    if switch := log.database.begin_switch(session):
+        replace_views(log, switch, changed, views, old)
+        _note_views(session, views)
+    return switch is not None
 
 
 def open_log(where: str, views: Sequence[View], *, refolding: bool = True) -> Log:
@@ -104,9 +142,11 @@ def _set_up(log: Log, views: Sequence[View], refolding: bool) -> None:
             database.admit_only_this_format(session)
             write_meta(session, format=str(FORMAT))
             refold(log, session, views)
-        elif refolding and (
-            read_meta(session).get("derived") != _signature(views)
-            or not tables >= {table.name for table in derived_tables(views)}
-        ):
-            with database.alone():
-                refold(log, session, views)
+        elif refolding:
+            is_current = read_meta(session).get("derived") == _signature(views)
+            is_whole = tables >= {table.name for table in derived_tables(views)}
+            if not (is_current and is_whole) and not _replace_changed_views(log, session, views, tables):
+                with database.alone():
+                    refold(log, session, views)
+    if refolding:
+        database.hold_to(_signature(views))

@@ -51,13 +51,15 @@ class Changes:
 class View:
     """Tables, and the fold that keeps them. The fold runs in the events' own transaction and never refuses.
 
-    Views are rebuilt when a table's shape changes. Raise `version` when only the fold does.
+    Views are rebuilt when a table's shape changes. Raise `version` when only the fold does. `reads` are the
+    other tables that the fold reads: the index, or those of views before it.
     """
 
     name: str
     version: int
     tables: tuple[Table, ...]
     fold: Callable[[Session, Changes], None]
+    reads: tuple[Table, ...] = ()
 
 
 Reaction = Callable[[World, Session, Changes], None]

@@ -1,7 +1,7 @@
 """The world that rules decide in: the stored facts, plus the events of the commit that is being made."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from math import inf
 from typing import Any
@@ -12,7 +12,7 @@ from ledger.contract.errors import Refusal
 from ledger.domain.model import DEADLINE, A, Aggregate, Event, Instant, Lookup, Place
 from ledger.store.deadlines import PutOff
 from ledger.store.facts import StoredFacts
-from ledger.store.log import ABSENT, Log
+from ledger.store.log import ABSENT, Log, Versioned
 from ledger.store.records import Record, encode, time_in
 from ledger.store.scan import stretch
 from ledger.store.sql import Session
@@ -132,6 +132,10 @@ class StoredWorld(StoredFacts):
             before = self._versioned(record.stream)[1] if record.version > 1 else None
             self._apply(record, before, record.mutate(before))
         self.now = max(self.now, records[-1].at)
+
+    def remember(self, streams: Mapping[str, Versioned]) -> None:
+        """Takes these as they stand at `position`, in place of what the log says."""
+        self._young.update(streams)
 
     def _apply(self, record: Record, before: Aggregate | None, after: Aggregate) -> None:
         self.index.move(record.stream, before.entries() if before else (), after.entries())

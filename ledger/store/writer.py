@@ -68,6 +68,7 @@ class Writer:
         self.clock = LedgerClock()
         self.now = self.clock.now
         self.healthy = True
+        self._causes_logged: set[str] = set()
         self.parked = 0
         """How many deadlines have failed, and wait for another try."""
         self._written = 0
@@ -124,7 +125,8 @@ class Writer:
     def _failed(self, error: Exception) -> None:
         if not isinstance(error, Outage):
             logger.error("A commit failed", exc_info=error)
-        elif self.healthy:
+        elif str(error) not in self._causes_logged:
+            self._causes_logged.add(str(error))
             logger.warning("The database is unavailable: %s", error)
         self._world = None
         self.healthy = self.healthy and not isinstance(error, Outage)
@@ -185,6 +187,7 @@ class Writer:
             self.clock.latest = world.now
         if not self.healthy:
             logger.info("The ledger takes commands again")
+            self._causes_logged.clear()
         self.healthy = True
         if changes.all:
             self._listener(changes)

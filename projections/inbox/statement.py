@@ -1,4 +1,4 @@
-"""The inbox's one SQL statement.
+"""The inbox's one SQL statement, and its parts as the badges of many accounts need them.
 
 `items` holds the least that counting and ordering need. Only the page is joined to names, previews and gates.
 An item's `band` is twice its kind's rank, plus one for an unread room with no mention.
@@ -7,6 +7,7 @@ An item's `band` is twice its kind's rank, plus one for an unread room with no m
 from typing import NamedTuple
 
 from ledger.contract.directory import Role
+from ledger.store.sql import BulkStatement
 from projections.directory import ROOM_NAME
 from projections.inbox.items import RANK
 from projections.lanes import GATE_ROWS, QUEUE_PRIORITY
@@ -141,9 +142,7 @@ _ROOM_BEGAN = f"""(SELECT (SELECT max(position) FROM (
 _NOT_ARCHIVED = f"""(rank IN ({ROOM}, {RANK["agent_unavailable"]})
     OR room = '' OR NOT (SELECT archived FROM rooms WHERE id = found.room))"""
 
-_ITEMS = f"""
-my_agents AS MATERIALIZED ({MY_AGENTS_AND_ME}),
-found AS (
+_WORK = f"""
     {_FILED} FROM my_agents a CROSS JOIN inbox_items i
     WHERE i.audience = 'agent/' || a.id AND a.id <> :me AND {_STANDS_ALONE}
     UNION ALL
@@ -165,18 +164,22 @@ found AS (
     {_LANES} FROM lane_shares s
     WHERE s.sender = :me AND s.person AND {_IS_MEMBER.format("s")} AND {_NOT_MY_AGENT.format("s")}
     GROUP BY s.agent, s.room HAVING {_LANE_STANDS_ALONE}
-    UNION ALL
+"""
+_UNREAD_ROOMS = f"""
     {_ROOMS} FROM read_marks r CROSS JOIN room_heads h
     WHERE r.account = :me AND h.room = r.room AND NOT h.archived
       AND (r.marked IS NOT NULL OR (h.number > r.number + r.own AND (r.mentions > 0 OR NOT r.muted)))
-),
-items AS MATERIALIZED (
-    SELECT * FROM found
-    WHERE extra IS NOT NULL AND {_NOT_ARCHIVED} AND (
-        item NOT IN (SELECT item FROM snoozes WHERE account = :me AND until > :now)
-        OR coalesce(began, {_ROOM_BEGAN})
-            > (SELECT position FROM snoozes z WHERE z.account = :me AND z.item = found.item))
-)"""
+"""
+_STANDS = f"""extra IS NOT NULL AND {_NOT_ARCHIVED} AND (
+    item NOT IN (SELECT item FROM snoozes WHERE account = :me AND until > :now)
+    OR coalesce(began, {_ROOM_BEGAN}) > (SELECT position FROM snoozes z WHERE z.account = :me AND z.item = found.item))
+"""
+_ITEMS = f"""
+my_agents AS MATERIALIZED ({MY_AGENTS_AND_ME}),
+found AS ({_WORK} UNION ALL {_UNREAD_ROOMS}),
+items AS MATERIALIZED (SELECT * FROM found WHERE {_STANDS})"""
+_BADGE = f"count(CASE WHEN rank <> {LANE} OR overdue > 0 THEN 1 END)"
+_SNOOZE_ENDS = "(SELECT min(until) FROM snoozes WHERE account = :me AND until > :now)"
 
 _NAME = "(SELECT name FROM accounts WHERE id = {0})"
 _OWNS_AGENT = "p.agent <> :me AND p.agent IN (SELECT id FROM my_agents)"
@@ -212,15 +215,13 @@ _PAGE = _result(
         SELECT {QUEUE_PRIORITY} FROM lane_shares s WHERE s.agent = p.agent AND s.room = p.room) END""",
 )
 # `ordinal` is the kind's part of the badge.
-_COUNT = _result(
-    tag="'count'", size="count(*)", band="rank", ordinal=f"count(CASE WHEN rank <> {LANE} OR overdue > 0 THEN 1 END)"
-)
+_COUNT = _result(tag="'count'", size="count(*)", band="rank", ordinal=_BADGE)
 # `ordinal` is the log's position, `sort` the time at which a snooze next ends, and `size` 1 for an active account.
 _HEAD = _result(
     tag="'head'",
     size="CASE WHEN active THEN 1 ELSE 0 END",
     ordinal="(SELECT max(position) FROM log)",
-    sort="(SELECT min(until) FROM snoozes WHERE account = :me AND until > :now)",
+    sort=_SNOOZE_ENDS,
 )
 _GATE = _result(tag="kind", agent="agent", room="room", item="state", size="size", sort="lowest")
 
@@ -244,3 +245,24 @@ UNION ALL {_COUNT} FROM items GROUP BY rank
 UNION ALL {_HEAD} FROM accounts WHERE id = :me
 UNION ALL {_GATE} FROM ({GATE_ROWS}) facts
 """
+
+
+def _for_each(columns: str, sql: str) -> BulkStatement:
+    """The same parts, asked of many accounts at once."""
+    return BulkStatement(
+        f"{columns}, now DOUBLE PRECISION", sql.replace(":me", "given.me").replace(":now", "given.now")
+    )
+
+
+WORK_COUNTS = _for_each(
+    "me TEXT",
+    f"""SELECT :me, reader.active, (
+        WITH my_agents AS NOT MATERIALIZED ({MY_AGENTS_AND_ME}) SELECT {_BADGE} FROM ({_WORK}) found WHERE {_STANDS}
+    ), {_SNOOZE_ENDS} FROM given CROSS JOIN accounts reader WHERE reader.id = :me""",
+)
+_SHOWS = f"""
+    SELECT :me, mark.room, (SELECT count(*) FROM ({_UNREAD_ROOMS} AND r.room = mark.room) found WHERE {_STANDS})
+    FROM given CROSS JOIN read_marks mark WHERE mark.account = :me
+"""
+EACH_ROOM_SHOWS = _for_each("me TEXT", _SHOWS)
+ROOM_SHOWS = _for_each("me TEXT, asked TEXT", f"{_SHOWS} AND mark.room = given.asked")

@@ -18,6 +18,7 @@ from projections.inbox.query import read_inbox
 
 _MOST_ITEMS = 1000
 """Each costs the writer an event. The rest are pushed as these are settled."""
+_FIRST_FEW = GetInbox(limit=2)
 
 _UNREAD_ANSWERS = """
     SELECT a.room, a.position, m.author, (SELECT name FROM accounts WHERE id = m.author)
@@ -38,10 +39,10 @@ class Standing(NamedTuple):
 
 def standing_items(session: Session, person: str, now: Instant) -> Standing:
     """Ask in a snapshot. Unread rooms come last, so the counts say how much of the inbox to read."""
-    reading = read_inbox(session, person, now, GetInbox(limit=0), even_if_gone=True)
+    reading = read_inbox(session, person, now, _FIRST_FEW, even_if_gone=True)
     counts = reading.inbox.counts
-    if reading.inbox.badge > counts.unread:
-        before_unread = sum(count for _, count in counts) - counts.unread
+    before_unread = sum(vars(counts).values()) - counts.unread
+    if reading.inbox.badge > counts.unread and before_unread > len(reading.inbox.items):
         reading = read_inbox(session, person, now, GetInbox(limit=min(before_unread, _MOST_ITEMS)))
     items = {item.id: item for item in reading.inbox.items if item.id in reading.began}
     began = {id: reading.began[id] for id in items}

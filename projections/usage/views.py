@@ -1,5 +1,6 @@
 """The usage view. It holds tokens and never money, so it is the same whatever a server's prices."""
 
+from ledger.store.index import LOOKUP
 from ledger.store.sql import Session
 from ledger.store.views import Changes, View
 from projections.usage import activity, calls, cards, sums, work_periods
@@ -17,5 +18,6 @@ VIEWS = (
         1,
         (activity.ACTIVITY, cards.CARDS, work_periods.WORK_PERIODS, calls.CALLS, sums.FINE.table, sums.COARSE.table),
         fold,
+        reads=(LOOKUP,),
     ),
 )

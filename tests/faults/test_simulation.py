@@ -1,4 +1,4 @@
-"""Random commands, repeats, restarts, clock jumps, throwing deadlines and a greedy account, under nine invariants.
+"""Random commands, repeats, restarts, clock jumps, throwing deadlines and a greedy account, under ten invariants.
 
 By default it makes a few runs, the same each time. For a long search with fresh seeds, which also shrinks a failure:
 

@@ -257,6 +257,7 @@ def test_channels_language_theme_and_signing_out(team, signed_in, size, push_rec
     page = signed_in(team, size=size)
     go_to(page, "Settings")
     press(page, "Add a channel")
+    use(page.get_by_label("Address"))
     page.get_by_label("Address").fill("not an address")
     press(page, "Add")
     expect(page.locator("#toast .failed")).to_be_visible()

@@ -133,16 +133,13 @@ def test_rules_answer_a_typed_turn_and_its_subagent_but_not_a_link_or_a_stranger
     terminal = project.open_terminal()
     subagent = use("Agent", description="Help", prompt="go", subagent_type="general-purpose", run_in_background=False)
     writes = [use("Write", file_path=str(project.folder / name), content="x") for name in ("inside", "link/x")]
-    project.model.will(subagent, use("Bash", command="touch by-subagent"), say("done"), *writes)
+    project.model.will(*writes, subagent, use("Bash", command="touch by-subagent"))
 
     terminal.type("work")
     request = scene.asked()
-    assert (request["input"]["file_path"].endswith("link/x"), project.has("inside"), project.has("by-subagent")) == (
-        True,
-        True,
-        True,
-    )
+    assert (request["input"]["file_path"].endswith("link/x"), project.has("inside")) == (True, True)
     scene.server.do("decide_permission", "ana", permission=request["id"], decision="denied")
+    eventually(lambda: project.has("by-subagent"))
     scene.turn_is("done")
 
     project.model.will(use("Bash", command="touch for-ben"))

@@ -9,6 +9,7 @@ import pytest
 from ledger.contract.errors import Refusal
 from ledger.domain.rules import registry
 from tests.faults.simulation import greed, invariants
+from tests.faults.simulation.badges import FollowedBadges
 from tests.faults.simulation.dice import ACCOUNTS, AGENTS, PEOPLE, ROOMS, Dice
 from tests.faults.simulation.witness import BYSTANDER_SERVED, NO_WAKE_LOST, TIMERS_RUN, Witness, require
 
@@ -38,7 +39,7 @@ class Run:
     def __init__(self, ledger, tally, tell):
         self.ledger, self.tally, self.tell = ledger, tally, tell
         self.dice, self.witness, self.sent = Dice(), Witness(), []
-        self.latest = time.time()
+        self.latest, self.badges = time.time(), None
         self.send(_TEAM)
         self.sent.clear()
         self.send([{"command": "pause_all", "paused": False}])
@@ -75,6 +76,9 @@ class Run:
         scene["inboxes"] = {id: ledger.get("/v1/inbox", id, limit=1000) for id in PEOPLE}
         for check in (invariants.check_wakes, invariants.check_answers, invariants.check_stalls):
             check(scene, self.witness)
+        if self.badges is None or self.badges.service is not ledger.service:
+            self.badges = FollowedBadges(ledger.service)
+        self.badges.check({id: inbox["badge"] for id, inbox in scene["inboxes"].items()})
 
     def step(self, seed):
         chance = Random(seed)

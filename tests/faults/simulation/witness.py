@@ -15,6 +15,7 @@ STALLS_SHOWN = "every stall is in some person's inbox"
 NOTHING_LEAKS = "nothing is shown to someone without the right"
 BYSTANDER_SERVED = "a bystander is always served"
 TIMERS_RUN = "timers run once the clock is right"
+BADGES_FOLLOW = "the badge stream agrees with each inbox"
 VIEWS_REBUILD = "live views equal rebuilt ones"
 
 

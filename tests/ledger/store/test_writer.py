@@ -102,14 +102,6 @@ def test_derived_tables_that_are_missing_or_from_another_release_are_folded_agai
         assert query(log, "SELECT id FROM rooms") == [("ops",)]
 
 
-def test_views_are_not_rebuilt_under_a_running_server(postgres_database):
-    with closing(open_log(postgres_database, VIEWS)) as running:
-        running.database.serve(lambda: None)
-
-        with pytest.raises(CannotOpen, match="Another server is running"):
-            open_log(postgres_database, [replace(VIEWS[0], version=0), *VIEWS[1:]])
-
-
 def test_a_writer_decides_on_what_another_server_committed(postgres_database):
     with closing(open_log(postgres_database, VIEWS)) as one, closing(open_log(postgres_database, VIEWS)) as other:
         first, second = writer_on(one), writer_on(other)
