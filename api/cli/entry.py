@@ -1,10 +1,15 @@
 """The `attention` program."""
 
+import atexit
+import gc
 import os
 import sys
 
 
 def main() -> None:
+    # Starting makes many objects and no garbage, and at the end nothing needs collecting.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # A hook runs on every tool call, and cannot afford to load the other commands.
     if sys.argv[1:2] == ["hook"]:
         from ledger.hosts.claude.hooks.main import main as hook

@@ -58,6 +58,7 @@ class Pusher:
         self._with_channels: set[str] = set()
         self._look_at: dict[str, Instant] = {}
         self._crowd: set[str] = set()
+        self._more_to_look_at = False
         self._backlog = 0
         """How many destinations have a push that is due, and waits for a free place."""
         self._falls: dict[Fall, int] = {}
@@ -103,12 +104,14 @@ class Pusher:
             await self.step()
             if self._heard is None:
                 await asyncio.sleep(1)
-            elif self._backlog or len(self._due_people()) == _PEOPLE_AT_ONCE:
+            elif self._backlog or self._more_to_look_at:
                 await asyncio.sleep(_PAUSE_IN_A_BACKLOG)
             else:  # a huge inbox that keeps changing gets at most half of a core
                 await asyncio.sleep(max(_PAUSE, min(time.monotonic() - began, 1)))
 
     async def _sleep(self) -> None:
+        if self._signalled.is_set():
+            return
         due = [
             *(at for person, at in self._look_at.items() if self._may_look_at(person)),
             *(at for at in (self._send_at, self._falls_at, self._reports_at) if at is not None),
@@ -176,6 +179,7 @@ class Pusher:
 
     async def _give_notices(self) -> None:
         people = self._due_people()
+        self._more_to_look_at = len(people) == _PEOPLE_AT_ONCE
         if not people:
             return
         for person in people:

@@ -18,7 +18,7 @@ from tests.benchmarks.workload import fill
 from tests.support.driver import SERVICE_TOKEN
 from tests.support.receivers import HttpReceiver
 
-ROUNDS, CLI_ROUNDS = 40, 5
+ROUNDS, CLI_ROUNDS = 25, 3
 
 
 def time_everything(servers, push_address):

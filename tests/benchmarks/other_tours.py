@@ -17,10 +17,27 @@ def _new_wake(watch):
     return id
 
 
+def _answered_delivery(watch):
+    watch.do("request_wake", "p0", id=(id := secrets.token_hex(8)), room="r0", agent="a0", text=TEXTS[0])
+    watch.do("claim_wakes", "a0", id=id, window="w0", epoch=1, room="r0")
+    watch.do("finish_turn", "a0", delivery=id, outcome="done")
+    return id
+
+
 def pages(watch, token):
     """`token` is that of p0, who owns a0."""
     headers = session_headers(token, watch.connection.port)
-    for page in ("inbox", "item?id=unread/r0", "why", "why?wake={}", "agents", "cards", "report", "settings"):
+    for page in (
+        "inbox",
+        "item?id=unread/r0",
+        "why",
+        "why?wake={}",
+        "room?id=r0",
+        "agents",
+        "cards",
+        "report",
+        "settings",
+    ):
         watch.call(f"page {page}", f"/panel/{page.format(_new_wake(watch))}", headers=headers)
 
 
@@ -36,6 +53,7 @@ def mcp_tools(watch, token):
         "heartbeat_card": {"card": id, "epoch": 1},
         "request_permission": room | {"id": id, "tool": "Bash", "input": {}, "card": id},
         "finish_card": {"card": id, "epoch": 1, "outcome": "done"},
+        "no_reply": {"delivery": _answered_delivery(watch)},
         "get_card": {"card": id},
         "get_permission": {"permission": id},
         **dict.fromkeys(("mark_read", "get_room", "list_messages"), room),
@@ -67,6 +85,9 @@ def command_lines(watch, server):
         "get wakes",
         f"why {wake}",
         "health",
+        "status --as p0",
+        "rules --as p0",
+        "say --room r0 --as p0 hello",
         "log",
         "report",
         "link p0",

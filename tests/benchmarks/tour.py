@@ -17,6 +17,9 @@ def tour(watch, n, push_address):
     _permissions(watch, id, room, agent, owner, window)
     _cards(watch, id, room, agent, person)
     _usage(watch, id, agent, person)
+    _turns(watch, f"{id}-turn", room, agent, owner, window)
+    _rules(watch, id, agent, owner)
+    _endings(watch, f"{id}-ending", owner)
     _sessions_and_channels(watch, id, person, push_address)
     _lists(watch, room, agent, person)
 
@@ -110,11 +113,48 @@ def _usage(watch, id, agent, person):
     watch.get("/v1/reports/weekly?format=csv&actor={}", person)
 
 
+def _turns(watch, id, room, agent, owner, window):
+    watch.do("start_turn", agent, id=id, room=room, session=id, title=TEXTS[0], **window)
+    watch.do("report_turn", agent, turn=id)
+    watch.get("/v1/agents/{}/sessions", agent)
+    watch.do("stop_turn", owner, turn=id)
+    watch.do("finish_turn", agent, turn=id, outcome="stopped", reply=TEXTS[2], label="finish_turn with a reply")
+    watch.get("/v1/turns/{}", id)
+    watch.get("/v1/turns?actor={}", owner)
+    watch.do("end_session", agent, session=id)
+    watch.do("resume_agent", agent=agent)
+
+
+def _rules(watch, id, agent, owner):
+    terms = {"agent": agent, "tool": "Bash", "pattern": "make deploy"}
+    watch.call("POST /v1/rules/try", "/v1/rules/try", terms | {"actor": owner, "anyone": True})
+    watch.get("/v1/agents/{}/suggested_rules", agent)
+    watch.get("/v1/permissions/{}/rules", id)
+    watch.do("add_rule", owner, id=id, **terms)
+    watch.get("/v1/rules?actor={}", owner)
+    watch.do("remove_rule", rule=id)
+    watch.get("/v1/cards/{}/time", id)
+    watch.get("/v1/reports/weekly?time=true")
+    watch.get("/v1/reports/usage?by=month")
+
+
+def _endings(watch, id, person):
+    watch.do("set_account", account=id, kind="person")
+    watch.do("set_room", room=id)
+    watch.do("set_member", room=id, account=person)
+    watch.do("post_message", person, id=id, room=id, text=TEXTS[0])
+    watch.do("edit_message", person, message=id, text=TEXTS[1])
+    watch.do("mark_unread", person, room=id)
+    watch.do("set_room", room=id, archived=True, label="set_room to archive it")
+    watch.do("deactivate_account", account=id)
+
+
 def _sessions_and_channels(watch, id, person, push_address):
     link = watch.do("issue_sign_in_link", account=person)
     watch.do("redeem_sign_in_link", secret=link["path"].partition("#")[2])
     watch.do("sign_out", account=person)
     watch.do("add_channel", person, id=id, url=f"ntfy://{push_address}/topic")
+    watch.do("set_channel_language", person, channel=id, language="zh")
     watch.do("test_channel", person, channel=id)
     watch.get("/v1/channels?actor={}", person)
     watch.do("remove_channel", person, channel=id)

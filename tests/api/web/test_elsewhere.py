@@ -84,7 +84,7 @@ def test_in_webkit_a_person_approves_replies_and_edits_a_live_page(proxied, tmp_
         def shows(text, path=None):
             if path:
                 browser.get(f"{address}/panel/{path}")
-            wait(lambda _: text in find("html[data-opened] body").text)
+            wait(lambda _: text in find("html[data-opened] body").get_property("innerText"))
 
         browser.get(address + team.do("issue_sign_in_link", account=team.ana)["path"])
         click("#enter")
