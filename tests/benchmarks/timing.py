@@ -30,7 +30,7 @@ class Stopwatch:
         self.times = defaultdict(list)
 
     def call(self, name, path, body=None, token=SERVICE_TOKEN, headers=None):
-        headers = {"Authorization": f"Bearer {token}", **(headers or {})}
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", **(headers or {})}
         payload = None if body is None else json.dumps(body).encode()
         start = time.perf_counter()
         self.connection.request("GET" if body is None else "POST", path, payload, headers)
