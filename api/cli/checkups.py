@@ -203,8 +203,9 @@ def checks(actor: str | None) -> Iterator[Finding]:
     try:
         url = os.environ.get("ATTENTION_URL") or remote or local.own_ledger().url
     except local.NoLedger:
-        mend = "attention serve" if sys.platform == "win32" else "attention service install"
-        url, server = "", [_found("server", "problem", Words("No ledger is running here."), mend)]
+        start = "attention serve" if sys.platform == "win32" else "attention service install"
+        mend = Words("Open a session in a project that is set up, or run: {start}")
+        url, server = "", [_found("server", "problem", Words("No ledger is running here."), mend, start=start)]
     else:
         server = list(_server(url.rstrip("/")))
     yield from (*server, *_services(), *_hooks())

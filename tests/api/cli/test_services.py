@@ -134,7 +134,8 @@ def test_serve_takes_over_from_the_ledger_that_a_session_started(folder):
 
 
 def test_doctor_names_each_problem_and_its_cure(folder, tmp_path):
-    assert findings(folder) == {"server": "attention service install", "hooks": "attention init --global"}
+    start = "Open a session in a project that is set up, or run: attention service install"
+    assert findings(folder) == {"server": start, "hooks": "attention init --global"}
     folder.run("init")
     database = str(tmp_path / ".local/share/attention/ledger.db")
     with HttpReceiver() as ntfy, ServerProcess(database, tmp_path, ATTENTION_SERVICE_TOKEN="") as server:
