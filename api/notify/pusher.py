@@ -173,9 +173,8 @@ class Pusher:
 
     def _due_people(self) -> list[str]:
         now = self._ledger.now()
-        due = [person for person, at in self._look_at.items() if at <= now]
-        first = [person for person in due if person not in self._crowd][:_PEOPLE_AT_ONCE]
-        return first or [person for person in due[:_PEOPLE_AT_ONCE] if self._may_look_at(person)]
+        due = [person for person, at in self._look_at.items() if at <= now and self._may_look_at(person)]
+        return sorted(due, key=self._crowd.__contains__)[:_PEOPLE_AT_ONCE]
 
     async def _give_notices(self) -> None:
         people = self._due_people()

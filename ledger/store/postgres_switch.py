@@ -52,23 +52,25 @@ class Switch:
             session.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
             yield session
 
-    def hold_writes(self, tables: Collection[str]) -> bool:
-        """It gives way to a long reader of these tables, and sooner than PostgreSQL would call that a deadlock."""
+    def _in_time(self, *statements: str) -> bool:
+        """Gives up, with all the locks that these took, sooner than PostgreSQL would call a wait a deadlock."""
         self.session.execute("SAVEPOINT waiting; SET LOCAL lock_timeout = '300ms'")
         try:
-            self.session.execute(self._write_lock)
-            for table in tables:
-                self.session.execute(f"LOCK TABLE {self._live}.{table}")
+            self.session.execute("; ".join([*statements, "SET LOCAL lock_timeout = 0"]))
         except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
             self.session.execute("ROLLBACK TO waiting")
             return False
-        self.session.execute("SET LOCAL lock_timeout = 0")
         return True
 
+    def hold_writes(self, tables: Collection[str]) -> bool:
+        """It gives way to a long reader of these tables."""
+        return self._in_time(self._write_lock, *(f"LOCK TABLE {self._live}.{table}" for table in tables))
+
     def complete(self, old: Collection[str], new: Collection[str]) -> None:
-        alone = f"SELECT pg_try_advisory_xact_lock({_USING_VIEWS}, {self._key})"
-        while self.session.query(alone) != [(True,)]:
-            self.session.execute(f"{_END_USERS.format(key=self._key)}; SELECT pg_sleep(0.002)")
+        # Whoever connects again queues behind this lock. One that slips in just before it costs another try.
+        alone = f"SELECT pg_advisory_xact_lock({_USING_VIEWS}, {self._key})"
+        while not self._in_time(_END_USERS.format(key=self._key), alone):
+            pass
         for table in old:
             self.session.execute(f"DROP TABLE {self._live}.{table}")
         for table in new:

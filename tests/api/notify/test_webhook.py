@@ -104,3 +104,22 @@ def test_it_is_told_when_an_unread_room_leaves_an_inbox(team, platform, command,
     team.do(command, **fields)
     team.wait(10)
     assert sorted(falls(received)) == [(who, 0) for who in told]
+
+
+def test_a_stranger_is_pushed_before_a_crowd_that_was_asked_first_and_nobody_is_left_out(team, platform):
+    crowd = [f"u{n}" for n in range(120)]
+    team.batch([{"command": "set_account", "account": id, "kind": "person"} for id in crowd])
+    team.batch([{"command": "set_member", "room": "ops", "account": id, "can_approve": True} for id in crowd])
+    team.do("set_room", room="lab")
+    team.do("set_member", room="lab", account="orbit")
+    received = platform()
+    team.flush()
+
+    team.ask()
+    team.flush()
+    team.ask("p2", "orbit", "lab")
+    team.wait(10)
+
+    queued = [each.event.account for each in team.events() if each.event.TYPE == "push.queued"]
+    assert set(queued[:2]) == {"ana", "ben"}, "the two owners"
+    assert sorted(each["data"]["account"] for each in received()) == sorted([*crowd, "ana", "ben", "cho"])

@@ -10,6 +10,7 @@ from projections.usage.meter import COST, priced
 from projections.usage.money import dollars
 from projections.usage.prices import BadPriceFile, read_prices
 from projections.usage.tariffs import UNPRICED, published
+from tests.api.web.browser import session_headers
 from tests.support.usage import REPORT, SONNET, use
 
 HOUSE = '# 自有模型\n[[price]]\nmodel = "house"\ninput = 0.1\noutput = 2\n'
@@ -96,6 +97,12 @@ def test_a_broken_file_stops_reports_but_neither_usage_nor_budgets(price_file, l
 
     assert ledger.get("/v1/cards/c1")["stalled"] == "over_budget"
     assert "price file" in ledger.fetch(REPORT).json()["detail"]
+    signed_in = session_headers(ledger.token_for("ana"))
+    for page in ("cards", "cards?card=c1", "inbox?item=stalled_card/c1"):
+        shown = ledger.http.get(f"/panel/{page}", headers=signed_in)
+        assert (shown.status_code, "Work" in shown.text) == (200, True), page
+    ledger.do("set_card_budget", "ana", card="c1", limit_usd=5)
+    assert ledger.get("/v1/cards/c1")["stalled"] is None
 
 
 @pytest.mark.parametrize(
