@@ -12,12 +12,20 @@ from psycopg.rows import tuple_row
 
 from ledger.store.sql import HEAD, BulkStatement, Row, Table
 
+_PARAMETER = re.compile(r"(?<![:\w']):([a-z_]\w*)")
 _to_json = msgspec.json.Encoder().encode
 
 
 @lru_cache(maxsize=1024)
-def _with_placeholders(sql: str) -> str:
-    return re.sub(r"(?<![:\w']):([a-z_]\w*)", r"%(\1)s", sql.replace("%", "%%"))
+def _numbered(sql: str) -> tuple[str, list[str]]:
+    """With the names in their order. psycopg would parse a long statement for its parameters again at each call."""
+    names = list(dict.fromkeys(_PARAMETER.findall(sql)))
+    return _PARAMETER.sub(lambda found: f"${names.index(found[1]) + 1}", sql), names
+
+
+def _bound(sql: str, params: Mapping[str, Any]) -> tuple[str, list[Any]]:
+    numbered, names = _numbered(sql)
+    return numbered, [params[name] for name in names]
 
 
 @lru_cache(maxsize=1024)
@@ -27,14 +35,14 @@ def _with_json_rows(statement: BulkStatement) -> str:
         f"decode(r->>{n}, 'base64')" if kind == "BLOB" else f"CAST(r->>{n} AS {kind})"
         for n, (_, kind) in enumerate(statement.columns)
     )
-    rows = f"SELECT {values} FROM jsonb_array_elements(CAST(%s AS jsonb)) r"
-    return f"WITH given({statement.names}) AS ({rows}) {statement.sql.replace('%', '%%')}"
+    rows = f"SELECT {values} FROM jsonb_array_elements(CAST($1 AS jsonb)) r"
+    return f"WITH given({statement.names}) AS ({rows}) {statement.sql}"
 
 
 class PostgresSession:
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.connection = connection
-        self._cursor = connection.cursor(row_factory=tuple_row)
+        self._cursor = psycopg.RawCursor(connection, row_factory=tuple_row)
         self._held: list[tuple[str, Any]] = []
         self._wrote = False
         self._head: list[Row] | None = None
@@ -62,11 +70,11 @@ class PostgresSession:
         if sql == HEAD and self._head and not self._held:
             return self._head
         self.send_held()
-        return self._cursor.execute(_with_placeholders(sql), params or {}, prepare=True).fetchall()
+        return self._cursor.execute(*_bound(sql, params or {}), prepare=True).fetchall()
 
     def execute(self, sql: str, params: Mapping[str, Any] | None = None) -> None:
         self.send_held()
-        self._cursor.execute(_with_placeholders(sql) if params else sql, params, prepare=bool(params))
+        self._cursor.execute(*(_bound(sql, params) if params else (sql, None)), prepare=bool(params))
 
     def query_bulk(self, statement: BulkStatement, rows: Sequence[Row]) -> list[Row]:
         if not rows:
