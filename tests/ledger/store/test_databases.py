@@ -53,9 +53,8 @@ def test_a_writer_that_froze_amid_a_pipeline_loses_the_write_lock(postgres_datab
     monkeypatch.setattr(driver, "_END_FROZEN_WRITER", driver._END_FROZEN_WRITER.replace("8s", "0.2s"))
     with closing(open_log(postgres_database, VIEWS)) as log, closing(psycopg.connect(postgres_database)) as frozen:
         with log.database.writing() as session:
-            (key,) = session.query(
-                "SELECT classid, objid FROM pg_locks WHERE objsubid = 2 AND mode <> 'ShareLock' AND pid = pg_backend_pid()"
-            )
+            held = "pid = pg_backend_pid() AND objsubid = 2 AND mode = 'ExclusiveLock'"
+            (key,) = session.query(f"SELECT classid, objid FROM pg_locks WHERE {held}")
         frozen.execute("SELECT pg_advisory_xact_lock(%s::int, %s::int)", key)
         frozen.pgconn.enter_pipeline_mode()
         frozen.pgconn.send_query_params(b"SELECT 1", None)
