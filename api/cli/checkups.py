@@ -130,7 +130,7 @@ def _hooks() -> Iterator[Finding]:
 def _project(url: str, home: Path, record: records.Record) -> Iterator[Finding]:
     again = "attention init" + " --codex" * (record.host == "codex")
     try:
-        with Client(url, local.read_token(home / records.TOKEN), patience=1) as agent:
+        with Client(url, local.read_token(home / places.TOKEN), patience=1) as agent:
             agent.read(reads.room(record.room))
             view = agent.read(reads.agent(record.agent))
     except (Refusal, OSError, local.NoLedger):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ledger.client import Client
     from ledger.hosts.set_up.hook_lists import Choices
     from ledger.hosts.set_up.installing import Everywhere, Project
+    from ledger.hosts.set_up.places import HostName
     from ledger.hosts.set_up.records import Record
 
 app = typer.Typer()
@@ -70,11 +71,8 @@ def init(
             "--global names each room and agent itself, in this machine's ledger. "
             "Leave out --room, --agent and ATTENTION_URL."
         )
-    place = (
-        Everywhere("codex" if codex else "claude")
-        if everywhere
-        else Project(Path.cwd(), "codex" if codex else "claude")
-    )
+    host: HostName = "codex" if codex else "claude"
+    place = Everywhere(host) if everywhere else Project(Path.cwd(), host)
     if undo:
         return _undo(place)
     if sandbox := sandbox and not codex:

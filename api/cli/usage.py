@@ -99,7 +99,9 @@ def report(
         found = (
             client.read(usage.report(since, until, zone, by or "day", room))
             if since or until or by
-            else client.read(usage.weekly_report(week or "this", zone, room=room, days=format == "json", time=True))
+            else client.read(
+                usage.weekly_report(week or "this", zone, room=room, days=format == "json", time=format != "csv")
+            )
         )
     if format == "json":
         return print_json(found)

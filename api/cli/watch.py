@@ -207,10 +207,10 @@ def watch(
 def _this_projects_ledger() -> local.Location:
     if os.environ.get("ATTENTION_TOKEN"):
         return local.locate()
-    from ledger.hosts.set_up import records
+    from ledger.hosts.set_up import places, records
 
     if (home := records.home_for(Path.cwd())) and (record := records.read(home)):
-        return local.locate(record.url, local.read_token(home / records.TOKEN))
+        return local.locate(record.url, local.read_token(home / places.TOKEN))
     raise Failure("This folder has no agent. Run `attention init` here, or give the agent's token with --token-file.")
 
 

@@ -5,6 +5,7 @@ import json.scanner
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from starlette.requests import Request
 from starlette.types import Receive
 
 from ledger.contract.errors import Refusal
@@ -100,13 +101,14 @@ def _interruptible_decoder() -> json.JSONDecoder:
     return decoder  # type: ignore[no-any-return]
 
 
-def refuse_if_large(_: int) -> None:
+def _refuse_if_large(_: int) -> None:
     raise Refusal("too_large", "That is more than can be sent here at once. Shorten it.")
 
 
-async def read_json(receive: Receive, declared_size: int, on_large: Callable[[int], None]) -> object:
-    """Parses on the event loop, so `on_large` should refuse."""
-    return (await read_body(receive, declared_size, on_large)).parse()
+async def read_json(request: Request) -> object:
+    """Parses on the event loop, so it refuses a large body."""
+    declared_size = int(request.headers.get("content-length", 0))
+    return (await read_body(request.receive, declared_size, _refuse_if_large)).parse()
 
 
 async def read_body(

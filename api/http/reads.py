@@ -10,7 +10,7 @@ from fastapi import Depends, FastAPI, Header, Request, Response
 
 from api.http import problems
 from api.http.access import Asking, ledger_of, refuse_unknown_parameters
-from api.http.bodies import read_json, refuse_if_large
+from api.http.bodies import read_json
 from api.http.commands import parse_fields
 from api.http.sse import described, event_stream
 from api.locale import chosen_language
@@ -80,7 +80,7 @@ def _endpoint(kind: type[Query[Any]]) -> Callable[..., Awaitable[Any]]:
 
     async def posted(request: Request, reader: Asking) -> Any:
         refuse_unknown_parameters(request.scope, {"actor"})
-        body = await read_json(request.receive, int(request.headers.get("content-length", 0)), refuse_if_large)
+        body = await read_json(request)
         given = parse_fields(_body_of(kind), body)
         acting = Reader.of(reader.caller, given.actor) if given.actor else reader
         return await ask(ledger_of(request), acting, cast(Any, kind)(given))

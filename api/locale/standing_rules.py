@@ -6,7 +6,6 @@ from ledger.contract.scopes import FILE_TOOLS
 from ledger.contract.standing_rules import RuleTerms, Trial
 
 EFFECTS = {"allow": Words("Allow"), "deny": Words("Deny")}
-VERDICTS = {"approved": Words("Approved"), "denied": Words("Denied"), None: Words("No person answered")}
 PROJECT_CODE = Words("These words run the project's own code. The agent can change that code, and so run anything.")
 NONE_POSSIBLE = Words("No rule can safely allow this request, or your rules allow it already.")
 

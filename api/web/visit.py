@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 
 from api.http.access import ledger_of
-from api.http.bodies import read_json, refuse_if_large
+from api.http.bodies import read_json
 from api.locale import Language, negotiate
 from api.server.service import Ledger, Reader
 from api.web import cookies
@@ -102,7 +102,7 @@ async def _posted(request: Request) -> object:
     """No form can set a header, and another origin's script may not: this is the guard against forged requests."""
     if "x-attention-panel" not in request.headers or request.headers.get("sec-fetch-site") not in (None, "same-origin"):
         raise Refusal("forbidden", "Only the panel's own pages may send this. Other programs use /v1, with a token.")
-    return await read_json(request.receive, int(request.headers.get("content-length", 0)), refuse_if_large)
+    return await read_json(request)
 
 
 Visiting = Annotated[Visit, Depends(visit_of)]

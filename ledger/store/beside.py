@@ -25,7 +25,7 @@ _ERASURES = ", ".join(f"'{event.TYPE}'" for event in EVENTS.values() if event.ER
 _ERASED = f"SELECT DISTINCT stream FROM log WHERE position > :after AND topic IN ({_ERASURES})"
 
 
-def with_what_they_read(wanted: Sequence[View], views: Sequence[View]) -> list[View]:
+def _with_what_they_read(wanted: Sequence[View], views: Sequence[View]) -> list[View]:
     needed: list[View] = []
     for view in reversed(views):
         if view in wanted or any(table in each.reads for each in needed for table in view.tables):
@@ -59,7 +59,7 @@ def replace_views(
     log: Log, switch: "Switch", changed: Sequence[View], views: Sequence[View], old: Collection[str]
 ) -> None:
     """The tables named `old` give way to those of the `changed` views."""
-    needed = with_what_they_read(changed, views)
+    needed = _with_what_they_read(changed, views)
     for table in (LOOKUP, *(table for view in needed for table in view.tables)):
         switch.session.create(table)
     position, last_round = 0, inf

@@ -32,7 +32,7 @@ from ledger.domain.state.permissions import Permission
 from ledger.domain.state.standing_rules import RuleAdded
 from projections.pages import as_many_as_fit
 from projections.queries import Reading, answers
-from projections.standing_rules.view import verdict_of
+from projections.standing_rules.view import LONGEST_TOOL, verdict_of
 
 _EXAMPLES = 10
 _AT_ONCE = 10_000
@@ -113,13 +113,13 @@ def _narrowest(
     return []
 
 
-def shown_terms(rule: Matcher) -> dict[str, Any]:
+def _shown_terms(rule: Matcher) -> dict[str, Any]:
     return msgspec.structs.asdict(rule.terms) | {"runs_project_code": rule.runs_project_code}
 
 
-def rules_to_allow(facts: Reading, permission: Permission) -> list[Matcher]:
+def _rules_to_allow(facts: Reading, permission: Permission) -> list[Matcher]:
     request = permission.request
-    if permission.erased or len(request.tool) > 200 or (call := call_of(request)) is None:
+    if permission.erased or len(request.tool) > LONGEST_TOOL or (call := call_of(request)) is None:
         return []
     present = list(in_force(facts, request.agent, request.tool).values())
     return _narrowest(request.agent, request.tool, call, request.room, request.cwd, request.by_owner, present)
@@ -129,9 +129,9 @@ def rules_to_allow(facts: Reading, permission: Permission) -> list[Matcher]:
 def offer_rules(facts: Reading, query: OfferRules) -> Offer:
     permission = visible_permission(facts, facts.actor, query.permission)
     require_owner(facts, facts.actor, permission.agent)
-    if not (rules := rules_to_allow(facts, permission)):
+    if not (rules := _rules_to_allow(facts, permission)):
         return Offer(rules=[], trial=Trial(matched=0, approved=0, denied=0, waited_seconds=0, examples=[]))
-    return Offer(rules=[ShownTerms(**shown_terms(each)) for each in rules], trial=trial(facts, rules))
+    return Offer(rules=[ShownTerms(**_shown_terms(each)) for each in rules], trial=trial(facts, rules))
 
 
 @answers
@@ -147,5 +147,5 @@ def suggest_rules(facts: Reading, query: SuggestRules) -> Suggestions:
     for terms, count in wanted.most_common(_CANDIDATES):
         if count >= _FEWEST_APPROVALS and len(found) < _SUGGESTIONS:
             tried = trial(facts, [rule := matcher_for(terms)])
-            found += [Suggestion(**shown_terms(rule) | dict(tried))] if tried.approved and not tried.denied else []
+            found += [Suggestion(**_shown_terms(rule) | dict(tried))] if tried.approved and not tried.denied else []
     return Suggestions(items=sorted(found, key=lambda each: -each.matched))

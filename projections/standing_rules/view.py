@@ -18,7 +18,7 @@ PAST_CALLS = Table(
 RULES = Table("rules", "id TEXT, agent TEXT, position BIGINT", indexes=["(agent, position)"])
 RULE_USES = Table("rule_uses", "id TEXT, uses BIGINT, at DOUBLE PRECISION", hot=True)
 
-_LONGEST_TOOL, _LONGEST_FOLDER = 200, 4096
+LONGEST_TOOL, _LONGEST_FOLDER = 200, 4096
 _AT_THE_TERMINAL: dict[str, Verdict] = {"allowed": "approved", "denied": "denied"}
 _USE = RULE_USES.merging("uses = rule_uses.uses + excluded.uses, at = excluded.at")
 _SETTLE = BulkStatement(
@@ -43,14 +43,14 @@ def waited_for(permission: Permission) -> float:
 
 
 def _key(permission: Permission) -> Row:
-    return permission.agent, permission.request.tool[:_LONGEST_TOOL], permission.position
+    return permission.agent, permission.request.tool[:LONGEST_TOOL], permission.position
 
 
 def _fold_calls(session: Session, changes: Changes) -> None:
     added, settled, gone = [], [], []
     for before, after in changes.net(Permission):
         request = after.request
-        if after.erased or len(request.tool) > _LONGEST_TOOL:
+        if after.erased or len(request.tool) > LONGEST_TOOL:
             gone += [_key(after)] if before else []
         elif before and before.request.cwd == request.cwd:
             settled.append((*_key(after), verdict_of(after), waited_for(after)))

@@ -8,7 +8,8 @@ from pathlib import Path
 from ledger.hosts.drivers.bell import BellDriver
 from ledger.hosts.drivers.programs import cannot_start, start_program
 from ledger.hosts.gatekeeper.handle import DeliveryHandle
-from ledger.hosts.set_up.records import TOKEN, home_for
+from ledger.hosts.set_up.places import TOKEN
+from ledger.hosts.set_up.records import home_for
 
 _MOST_BYTES = 100_000
 """The prompt is one argument, and Linux takes none over 128 KB."""

@@ -6,8 +6,7 @@ from filelock import FileLock
 
 from ledger.client import Client, local
 from ledger.hosts.set_up import members, records
-from ledger.hosts.set_up.places import HostName, home_of
-from ledger.hosts.set_up.records import TOKEN
+from ledger.hosts.set_up.places import TOKEN, HostName, home_of
 
 _WAIT_FOR_ANOTHER_HOOK = 20.0
 

@@ -13,8 +13,8 @@ from ledger.hosts.claude.owner_settings import owner_settings
 from ledger.hosts.claude.sandbox import deny_rules
 from ledger.hosts.set_up import members, records
 from ledger.hosts.set_up.hook_lists import Choices, hooks_for
-from ledger.hosts.set_up.places import HostName, home_of, project_settings, user_settings
-from ledger.hosts.set_up.records import TOKEN, Changes, Record
+from ledger.hosts.set_up.places import TOKEN, HostName, home_of, project_settings, user_settings
+from ledger.hosts.set_up.records import Changes, Record
 from ledger.hosts.set_up.settings_file import SettingsFile
 
 

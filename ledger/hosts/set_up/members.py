@@ -10,8 +10,8 @@ from ledger.client import Client, Refusal, local, reads
 from ledger.contract.base import Query
 from ledger.contract.directory import IssueToken, RemoveMember, RevokeToken, SetAccount, SetMember, SetRoom
 from ledger.hosts.claude.hooks.options import BadHook
-from ledger.hosts.set_up.places import HostName, home_of
-from ledger.hosts.set_up.records import RECORD, TOKEN, Record, keep, record_for
+from ledger.hosts.set_up.places import RECORD, TOKEN, HostName, home_of
+from ledger.hosts.set_up.records import Record, keep, record_for
 from ledger.hosts.transcripts.calls import project_of
 from ledger.phrase import Phrase
 

@@ -12,7 +12,8 @@ from ledger.client import local
 
 HostName = Literal["claude", "codex"]
 
-KEY_IN_TOKEN_PATH = r"projects[/\\]+([\w-]+)[/\\]+agent-token"
+RECORD, TOKEN = "setup.json", "agent-token"
+KEY_IN_TOKEN_PATH = rf"projects[/\\]+([\w-]+)[/\\]+{TOKEN}"
 _keys_in = re.compile(f'--token-file=[^"]*?{KEY_IN_TOKEN_PATH}').findall
 _PROJECT_SETTINGS = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json"}
 
@@ -28,7 +29,7 @@ def projects_folder() -> Path:
 
 
 def home_of(folder: Path, host: HostName) -> Path:
-    """It holds `setup.json` and `agent-token`."""
+    """It holds the files `RECORD` and `TOKEN`."""
     return projects_folder() / file_name(*[host] * (host != "claude"), str(folder), folder.name or "project")
 
 

@@ -11,9 +11,7 @@ from ledger.client import local
 from ledger.contract.base import Model
 from ledger.contract.values import Id
 from ledger.hosts.claude import settings
-from ledger.hosts.set_up.places import HostName, home_of, key_installed_in, projects_folder, roots_of
-
-RECORD, TOKEN = "setup.json", "agent-token"
+from ledger.hosts.set_up.places import RECORD, HostName, home_of, key_installed_in, projects_folder, roots_of
 
 
 class Changes(Model):

@@ -9,7 +9,7 @@ from pathlib import Path
 from ledger.client import local
 from ledger.hosts.claude.hooks.event import Event
 from ledger.hosts.claude.hooks.options import Options
-from ledger.hosts.set_up.places import KEY_IN_TOKEN_PATH, home_of, key_installed_in, roots_of
+from ledger.hosts.set_up.places import KEY_IN_TOKEN_PATH, RECORD, TOKEN, home_of, key_installed_in, roots_of
 
 _MAY_ENROL = ("SessionStart", "UserPromptSubmit", "PermissionRequest")
 
@@ -27,7 +27,7 @@ def acting_for(options: Options, event: Event) -> Options | None:
         return options if nearest in (None, own[1]) else None
     if nearest:
         return None
-    token = (home := home_of(roots[-1], host)) / "agent-token"
+    token = (home := home_of(roots[-1], host)) / TOKEN
     if not token.exists():
         if event.name not in _MAY_ENROL:
             return None
@@ -36,7 +36,7 @@ def acting_for(options: Options, event: Event) -> Options | None:
         enrol(roots[-1], host, options.person)
     if file := event.name == "SessionStart" and host == "claude" and os.environ.get("CLAUDE_ENV_FILE"):
         _hand_to_commands(Path(file), local.read_token(token))
-    return options._replace(token_file=str(token), room=json.loads((home / "setup.json").read_bytes())["room"])
+    return options._replace(token_file=str(token), room=json.loads((home / RECORD).read_bytes())["room"])
 
 
 def _hand_to_commands(file: Path, token: str) -> None:
