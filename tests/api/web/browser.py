@@ -4,12 +4,15 @@ import hmac
 import re
 import shutil
 
+from playwright.sync_api import expect
+
 from tests.support.driver import SERVICE_TOKEN
 
 SIZES = {
     "phone": {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True},
     "desktop": {"viewport": {"width": 1280, "height": 860}},
 }
+AIM_AFRESH = "() => addEventListener('click', () => dispatchEvent(new Event('wheel')), { capture: true, once: true })"
 
 
 def find_chromium():
@@ -58,7 +61,25 @@ def confirm(page):
 
 
 def use(target):
+    """As someone who has scrolled to it and aimed.
+
+    Playwright scrolls with no wheel, by an amount that depends on timing. A button could so land on the spot of the
+    last press, and the page would ask whether it was meant. test_taps.py covers that question.
+    """
+    target.evaluate(AIM_AFRESH)
     target.tap() if target.page.viewport_size == SIZES["phone"]["viewport"] else target.click()
+
+
+def spot_of(target):
+    target.scroll_into_view_if_needed()
+    box = target.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def tap(page, spot):
+    """After the moment in which a new button takes no taps, so that no test passes by being quick."""
+    expect(page.locator(".arriving")).to_have_count(0)
+    page.touchscreen.tap(*spot)
 
 
 def open_row(page, text):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.api.web.browser import confirm, go, open_row, press
+from tests.api.web.browser import confirm, go, open_row, press, spot_of, tap
 
 
 def test_an_owner_who_cannot_read_every_sub_card_sees_the_true_figure_and_lowers_nothing(team, signed_in):
@@ -35,7 +35,7 @@ def test_an_owner_who_cannot_read_every_sub_card_sees_the_true_figure_and_lowers
 
     # Someone else raises it while this press is on its way.
     page.route("**/do/*", lambda route: (team.do("set_card_budget", card=card, limit_usd="100"), route.continue_()))
-    press(row, "Raise budget")
+    tap(page, spot_of(row.get_by_role("button", name="Raise budget")))
     confirm(page)  # the same spot now holds another figure
     expect(page.locator("#toast")).to_contain_text("Someone has just changed this")
     assert limit() == "100"

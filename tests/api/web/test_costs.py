@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.api.web.browser import sign_in
+from tests.api.web.browser import press, sign_in, use
 
 
 def test_a_budget_is_set_on_the_agents_page_and_raised_from_its_item(team, new_browser):
@@ -8,15 +8,15 @@ def test_a_budget_is_set_on_the_agents_page_and_raised_from_its_item(team, new_b
     sign_in(page, team.server, team.ana)
     page.get_by_role("link", name="Agents").first.click()
     page.get_by_label("Budget in US dollars").fill("10")
-    page.get_by_role("button", name="Save", exact=True).click()
+    press(page, "Save")
     expect(page.get_by_text("$0.00 of $10.00")).to_be_visible()
 
     team.spend(None)
     page.get_by_role("link", name="Deal with it").click()
     page.get_by_label("Budget in US dollars").fill("16")
-    page.get_by_role("button", name="Save", exact=True).click()
+    press(page, "Save")
     page.locator(".row.near_budget .head").click()
-    page.get_by_role("button", name="Dismiss").click()
+    use(page.get_by_role("button", name="Dismiss"))
     expect(page.locator(".row.near_budget")).to_have_count(0)
     assert team.get(f"/v1/agents/{team.nova}")["unavailable"] is None
 
@@ -26,7 +26,7 @@ def test_the_report_turns_to_any_period_and_is_ordered_for_mondays(team, new_bro
     page = new_browser()
     sign_in(page, team.server, team.ana)
     page.get_by_role("link", name="Report").first.click()
-    page.get_by_role("button", name="Send me this each Monday").click()
+    press(page, "Send me this each Monday")
     expect(page.get_by_role("button", name="Stop the Monday report")).to_be_visible()
 
     page.get_by_text("Another period").click()

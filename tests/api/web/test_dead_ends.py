@@ -74,7 +74,7 @@ def test_typed_input_stays_while_the_rest_of_an_agent_stays_live(team, signed_in
     page.get_by_label("Window for Ops").select_option(label=team.id("a"))
     page.get_by_label("Window for Lab").select_option(label=team.id("b"))
 
-    page.get_by_role("switch").click()
+    use(page.get_by_role("switch"))
     expect(page.locator(".agent header")).to_contain_text("Paused")
     press(page.locator("li", has_text="Ops"), "Hand off")
     expect(toast(page)).to_have_text("Handed off")

@@ -11,6 +11,7 @@ from selenium import webdriver
 from selenium.common import WebDriverException
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.api.web.browser import press
 from tests.support.needs import need
 from tests.support.postgres import free_port
 from tests.support.process import ServerProcess, environment
@@ -39,11 +40,11 @@ def test_in_another_sites_frame_a_person_signs_in_approves_and_replies(proxied, 
 
     id = team.ask("deploy")
     panel.get_by_text("make deploy").click()
-    panel.get_by_role("button", name="Approve", exact=True).click()
+    press(panel, "Approve")
     assert team.answer_to(id)["decision"] == "approved"
     page.locator("iframe").evaluate("(frame, link) => (frame.src = link)", f"{address}/panel/room?id={team.room}")
     panel.get_by_label("Your reply").fill("from the frame")
-    panel.get_by_role("button", name="Send").click()
+    press(panel, "Send")
     expect(panel.locator(".message")).to_contain_text(["from the frame"])
 
 

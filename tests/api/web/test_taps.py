@@ -3,21 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.web.browser import confirm, go, open_row, opened, press
+from tests.api.web.browser import confirm, go, open_row, opened, press, spot_of, tap
 
 UNDER = "([x, y]) => document.elementFromPoint(x, y).closest('button')?.textContent.trim() ?? null"
-
-
-def spot_of(target):
-    target.scroll_into_view_if_needed()
-    box = target.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def tap(page, spot):
-    """After the moment in which a new button takes no taps, so that no test passes by being quick."""
-    expect(page.locator(".arriving")).to_have_count(0)
-    page.touchscreen.tap(*spot)
 
 
 def button(scope, name):
@@ -134,3 +122,12 @@ def test_a_second_tap_on_sign_in_does_not_approve_on_the_page_that_it_opens(team
     assert team.get(f"/v1/permissions/{id}")["state"] == "pending"
     tap(page, spot)
     assert team.answer_to(id)["decision"] == "approved"
+
+
+def test_taps_on_buttons_that_stayed_where_they_were_ask_nothing(team, signed_in):
+    ids = team.ask("first"), team.ask("second")
+    page = signed_in(team, size="phone", viewport={"width": 390, "height": 1600})
+    rows = [open_row(page, text) for text in ("make second", "make first")]
+    for spot in [spot_of(button(row, "Approve")) for row in rows]:
+        tap(page, spot)
+    assert [team.answer_to(id)["decision"] for id in ids] == ["approved", "approved"]
