@@ -1,30 +1,27 @@
-"""A route for each command, and the batch.
+"""Running a posted command, or a batch.
 
-FastAPI describes these routes, fully typed, but does not run them: solving dependencies would cost more than the
-command itself.
+These are plain ASGI, since FastAPI's routing and dependencies would cost more than the command itself.
+`command_schemas` describes them.
 """
 
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from functools import partial, reduce
-from operator import or_
-from types import GenericAlias
-from typing import Annotated, Any, Literal, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import msgspec
-from fastapi import Depends, FastAPI
-from fastapi.routing import APIRoute
-from pydantic import BaseModel, Field, ValidationError, create_model
-from starlette.routing import Match
+from fastapi import FastAPI
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from api.http import problems
-from api.http.access import bearer, bearer_secret, refuse_unknown_parameters
+from api.http.access import bearer_secret, refuse_unknown_parameters
 from api.http.bodies import LARGE, SMALL, Body, read_body
 from api.server.service import Ledger
 from ledger.contract.base import Command, Done, Model
-from ledger.contract.errors import Problem, Refusal
+from ledger.contract.errors import Refusal
 from ledger.contract.sources import Number, Repeated
 from ledger.contract.values import MAX_BATCH, MAX_BODY_BYTES, Id, clean_text
 from ledger.domain.rules.registry import RULES
@@ -108,19 +105,19 @@ def _batch_result(outcome: Done | Refusal) -> bytes:
     return b'{"status":200,' + outcome.__pydantic_serializer__.to_json(outcome)[1:]
 
 
-class _Numbers(Model, extra="forbid"):
+class Numbers(Model, extra="forbid"):
     source: Id | None = None
     first: Number | None = None
 
 
-def _entries(posted: Body) -> tuple[deque[object], _Numbers]:
+def _entries(posted: Body) -> tuple[deque[object], Numbers]:
     body = posted.parse()
     if not (isinstance(body, dict) and len(body) <= 3 and isinstance(commands := body.pop("commands", None), list)):
         raise Refusal("invalid", 'A batch is {"commands": [...]}, with no other field but source and first.')
     if len(commands) > MAX_BATCH:
         raise Refusal("too_large", "A batch holds at most {max_batch} commands. Split it.", max_batch=MAX_BATCH)
     try:
-        numbers = _Numbers.model_validate(body)
+        numbers = Numbers.model_validate(body)
     except ValidationError as error:
         raise Refusal.from_validation(error.errors(include_input=False)) from None
     if (numbers.source is None) != (numbers.first is None):
@@ -157,7 +154,7 @@ async def _run_part(posted: _Posted, entries: deque[object], numbered: tuple[str
 async def _run_batch(posted: _Posted) -> bytes:
     entries, numbers = await posted.work(partial(_entries, posted.body))
     if numbers.source and posted.caller.read_only:
-        numbers = _Numbers()  # it can run nothing, and must leave no event
+        numbers = Numbers()  # it can run nothing, and must leave no event
     results: list[bytes] = []
     with posted.ledger.limits.holding(posted.caller, "commands waiting", len(entries)):
         while entries and sum(map(len, results)) <= MAX_BODY_BYTES:
@@ -171,86 +168,42 @@ async def _run_batch(posted: _Posted) -> bytes:
     return b'{"results":[%b]}' % b",".join(results)
 
 
-class _LeanRoute(APIRoute):
-    def __init__(self, path: str, handler: Handler, body: Any, result: Any) -> None:
-        async def signature(command: body) -> None:
-            """Never called."""
+_HANDLERS: dict[str | None, Handler] = {
+    None: _run_batch,
+    **{name: partial(_run_one, rule.command) for name, rule in RULES.items()},
+}
 
-        name = path.rpartition("/")[2]
-        super().__init__(
-            path,
-            signature,
-            methods=["POST"],
-            name=name,
-            operation_id=name,
-            description=body.__doc__,
-            tags=["commands"],
-            dependencies=[Depends(bearer)],
-            response_model=result,
-            responses=problems.RESPONSES,
-        )
-        self._handler = handler
 
-    def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        # The router asks each of some fifty of these in turn, and the general test is slow.
-        return super().matches(scope) if scope["path"].endswith(self.path) else (Match.NONE, {})
+async def _answer(handler: Handler, ledger: Ledger, caller: Caller, receive: Receive, declared_size: int) -> bytes:
+    held = 0
 
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def hold(size: int) -> None:
+        nonlocal held
+        ledger.limits.take(caller, "bytes of large bodies", size)
+        held += size
+
+    try:
+        return await handler(_Posted(ledger, caller, await read_body(receive, declared_size, hold)))
+    finally:
+        if held:
+            ledger.limits.give_back(caller, "bytes of large bodies", held)
+
+
+class _Endpoint:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (handler := _HANDLERS.get(scope["path_params"].get("name"))) is None:
+            raise HTTPException(404)
         if scope["method"] != "POST":
-            return await super().handle(scope, receive, send)
+            raise HTTPException(405, headers={"Allow": "POST"})
         ledger: Ledger = scope["app"].state.ledger
-        headers = dict(scope["headers"])
-        try:
-            caller = await ledger.authenticate(bearer_secret(scope))
-            if scope["query_string"]:
-                refuse_unknown_parameters(scope, ())
-            body = await self._answer(ledger, caller, receive, int(headers.get(b"content-length", 0)))
-        except Refusal as refusal:
-            return await problems.response(refusal, scope)(scope, receive, send)
+        caller = await ledger.authenticate(bearer_secret(scope))
+        if scope["query_string"]:
+            refuse_unknown_parameters(scope, ())
+        body = await _answer(handler, ledger, caller, receive, int(dict(scope["headers"]).get(b"content-length", 0)))
         head = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 200, "headers": head})
-        return await send({"type": "http.response.body", "body": body})
-
-    async def _answer(self, ledger: Ledger, caller: Caller, receive: Receive, declared_size: int) -> bytes:
-        held = 0
-
-        def hold(size: int) -> None:
-            nonlocal held
-            ledger.limits.take(caller, "bytes of large bodies", size)
-            held += size
-
-        try:
-            return await self._handler(_Posted(ledger, caller, await read_body(receive, declared_size, hold)))
-        finally:
-            if held:
-                ledger.limits.give_back(caller, "bytes of large bodies", held)
-
-
-def _model(name: str, about: str | None, base: Any, **fields: Any) -> Any:
-    return create_model(name, __doc__=about, __base__=base, **fields)
-
-
-def _batch_route() -> APIRoute:
-    kinds = [rule.command for rule in RULES.values()]
-    entries = [_model(f"Batched{kind.__name__}", kind.__doc__, kind, command=Literal[kind.NAME]) for kind in kinds]
-    commands = GenericAlias(list, Annotated[reduce(or_, entries), Field(discriminator="command")])
-    about = (
-        "Run commands in order, each on its own. With `source`, and `first` as the first one's number, each runs once."
-    )
-    batch = _model("Batch", about, _Numbers, commands=(commands, Field(max_length=MAX_BATCH)))
-    answers: list[type[Model]] = [Problem, Repeated, *(kind.RESULT for kind in kinds)]
-    fields = {
-        name: (or_(field.annotation, None), None) for each in answers for name, field in each.model_fields.items()
-    }
-    about = "With status 200, the fields of the command's result. Otherwise those of a problem."
-    result = _model("BatchResult", about, BaseModel, **fields | {"status": (int, ...)})
-    return _LeanRoute(
-        "/v1/batch", _run_batch, batch, _model("BatchResults", None, Model, results=GenericAlias(list, result))
-    )
+        await send({"type": "http.response.body", "body": body})
 
 
 def install(app: FastAPI) -> None:
-    app.router.routes.append(_batch_route())
-    for name, rule in RULES.items():
-        kind = rule.command
-        app.router.routes.append(_LeanRoute(f"/v1/commands/{name}", partial(_run_one, kind), kind, kind.RESULT))
+    app.router.routes[:0] = [Route(path, _Endpoint()) for path in ("/v1/commands/{name}", "/v1/batch")]

@@ -7,9 +7,11 @@ from typing import Annotated, Any, get_type_hints
 
 import msgspec
 from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
 from pydantic.alias_generators import to_pascal
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
+from api.http.command_schemas import command_routes
 from ledger.contract.errors import Problem
 from ledger.contract.webhooks import AttentionNeeded, BadgeFell, ReportReady
 from ledger.domain.model import Aggregate, Event
@@ -68,14 +70,18 @@ def _describe_webhooks(app: FastAPI) -> None:
 
 
 def install(app: FastAPI) -> None:
-    describe = app.openapi
-
     @cache
     def openapi() -> dict[str, Any]:
         _describe_webhooks(app)
         # FastAPI silences this warning about its own field, but not for a model whose build was deferred.
         with warnings.catch_warnings(action="ignore", category=UnsupportedFieldAttributeWarning):
-            document = describe()
+            document = get_openapi(
+                title=app.title,
+                version=app.version,
+                routes=[*command_routes(), *app.routes],
+                webhooks=app.webhooks.routes,
+                separate_input_output_schemas=False,
+            )
         document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
         document["components"]["schemas"] |= _event_schemas()
         _spell_out(document)

@@ -56,7 +56,6 @@ def create_app(settings: Settings) -> FastAPI:
         # Both pages load their scripts from other hosts.
         docs_url=None,
         redoc_url=None,
-        separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings = settings

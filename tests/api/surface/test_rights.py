@@ -140,7 +140,7 @@ def test_the_table_holds_every_route():
         ("get", "/healthz"),
     }
     others = {route.path for route in app.routes if hasattr(route, "path")} - {path for _, path in described}
-    assert others == {"/mcp", "/openapi.json", "/", "/panel", "/panel/"}
+    assert others == {"/v1/commands/{name}", "/mcp", "/openapi.json", "/", "/panel", "/panel/"}
     panel = {(method, path) for path, item in _panel(app).openapi()["paths"].items() for method in item}
     posts = {
         ("post", path)
