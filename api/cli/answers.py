@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from api.cli import standing_rules
-from api.cli.shared import As, Failure, Json, connect_as_person, console, language, print_json, safe
+from api.cli.shared import As, Failure, Json, checked_id, connect_as_person, console, language, print_json, safe
 from api.locale import Words
 
 if TYPE_CHECKING:
@@ -133,7 +133,6 @@ def _is_attended(as_json: bool) -> bool:
 
 def _fetch(client: "Client", id: str | None, *, may_choose: bool) -> "PermissionView":
     from ledger.client import reads
-    from ledger.contract.permissions import WithdrawPermission
 
     if id is None:
         if not may_choose:
@@ -142,8 +141,7 @@ def _fetch(client: "Client", id: str | None, *, may_choose: bool) -> "Permission
         if not waiting:
             raise Failure("No request is waiting for your answer.")
         id = next((item for item in waiting if "decide_permission" in item.actions), waiting[0]).ref
-    # Checked as an id first, since one such as ".." would name another route.
-    return client.read(reads.permission(WithdrawPermission(permission=id).permission))
+    return client.read(reads.permission(checked_id(id)))
 
 
 def _look_at(client: "Client", id: str | None, as_json: bool) -> "PermissionView":

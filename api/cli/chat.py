@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from api.cli.shared import As, Failure, Json, connect_as_person, console, language, print_json, safe
+from api.cli.shared import As, Failure, Json, checked_id, connect_as_person, console, language, print_json, safe
 from api.locale import Words
 
 if TYPE_CHECKING:
@@ -28,11 +28,10 @@ _ROOMS_NAMED = 12
 
 def _choose_room(client: "Client", given: str | None) -> str:
     from ledger.client import reads
-    from ledger.contract.messages import MarkRead
     from ledger.hosts.set_up.records import record_for
 
     if given:
-        return MarkRead(room=given).room  # checked first, since an id such as ".." would name another route
+        return checked_id(given)
     if record := record_for(Path.cwd()):
         return record.room
     rooms = [each.id for each in client.read(reads.rooms(limit=_ROOMS_NAMED)).items if not each.archived]
@@ -69,13 +68,12 @@ def say(
 ) -> None:
     """Post a message in a room."""
     from ledger.client import reads
-    from ledger.contract.turns import StopTurn
 
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").strip() if words == ["-"] else " ".join(words)
     if not text.strip():
         raise Failure("There is nothing to say. Give some text.")
     with connect_as_person(actor) as client:
-        answered = client.read(reads.turn(StopTurn(turn=turn).turn)) if turn else None
+        answered = client.read(reads.turn(checked_id(turn))) if turn else None
         id, sent = post(client, answered.room if answered else _choose_room(client, room), text, answered)
     if as_json:
         return print_json({"id": id} | sent.model_dump(mode="json"))

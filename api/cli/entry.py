@@ -8,7 +8,7 @@ import sys
 
 def main() -> None:
     # Starting makes many objects and no garbage, and at the end nothing needs collecting.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # A hook runs on every tool call, and cannot afford to load the other commands.
     if sys.argv[1:2] == ["hook"]:
@@ -22,6 +22,6 @@ def main() -> None:
         with open(file, "rb") as variables:  # noqa: PTH123
             os.environ.update(json.load(variables))
 
-    from api.cli.app import app
+    from api.cli.app import program
 
-    app()
+    program(*sys.argv[1:2])()

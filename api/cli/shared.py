@@ -99,6 +99,18 @@ def _only_person(service: "Client") -> str:
     raise Failure("Say who you are with --as ACCOUNT or ATTENTION_ACTOR, such as: {choices}", choices=choices)
 
 
+def checked_id(text: str) -> str:
+    """For an id that goes into a path, where one such as ".." would name another route."""
+    from pydantic import TypeAdapter, ValidationError
+
+    from ledger.contract.values import Id
+
+    try:
+        return TypeAdapter(Id).validate_python(text)
+    except ValidationError as error:
+        raise Failure("'{text}': {errors}.", text=text, errors=error.errors()[0]["msg"]) from None
+
+
 def language() -> Language:
     """The locale's language, by the usual order of variables."""
     return negotiate(next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), None))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from api.cli.shared import As, Failure, Json, connect_as_person, console, language, print_json, safe
+from api.cli.shared import As, Failure, Json, checked_id, connect_as_person, console, language, print_json, safe
 from api.cli.times import parse_length
 from api.locale import Words
 
@@ -62,11 +62,10 @@ def _print_trial(rule: "RuleTerms", trial: "Trial") -> None:
 
 def _agent(client: "Client", given: str | None) -> str:
     from ledger.client import reads
-    from ledger.contract.agents import ResumeAgent
     from ledger.hosts.set_up.records import record_for
 
     if given:
-        return ResumeAgent(agent=given).agent  # checked first, since an id such as ".." would name another route
+        return checked_id(given)
     if record := record_for(Path.cwd()):
         return record.agent
     if len(agents := [each.id for each in client.read(reads.agents(limit=12)).items]) != 1:

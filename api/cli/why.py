@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from api.cli.shared import As, Failure, Json, connect, language, print_json
+from api.cli.shared import As, Failure, Json, checked_id, connect, language, print_json
 from api.cli.times import parse_length, parse_time
 
 if TYPE_CHECKING:
@@ -29,18 +29,6 @@ Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time
 
 def _time(text: str | None, option: str) -> "datetime | None":
     return None if text is None else parse_time(text, option)
-
-
-def _id(text: str) -> str:
-    """Checked first, since an id such as ".." would name another route."""
-    from pydantic import TypeAdapter, ValidationError
-
-    from ledger.contract.values import Id
-
-    try:
-        return TypeAdapter(Id).validate_python(text)
-    except ValidationError as error:
-        raise Failure("'{text}': {errors}.", text=text, errors=error.errors()[0]["msg"]) from None
 
 
 @app.command()
@@ -70,13 +58,13 @@ def why(
     middle, reach = parse_time(around or "0s", "--around"), parse_length(within, "--within")
     with connect(actor) as client:
         if wake is not None:
-            _why_wake(client, _id(wake), moment, as_json)
+            _why_wake(client, checked_id(wake), moment, as_json)
         elif message is not None:
-            _why_message(client, _id(message), moment, as_json)
+            _why_message(client, checked_id(message), moment, as_json)
         elif card is not None:
-            _why_card(client, _id(card), as_json)
+            _why_card(client, checked_id(card), as_json)
         elif agent is not None:
-            _why_around(client, _id(agent), middle, reach, as_json)
+            _why_around(client, checked_id(agent), middle, reach, as_json)
 
 
 def _why_wake(client: "Client", id: str, at: "int | datetime | None", as_json: bool) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from api.cli.app import app
+from api.cli.app import program
 from ledger.store import archive
 from ledger.store.setup import open_log, open_to_read
 from projections.catalog import VIEWS
@@ -22,7 +22,7 @@ from tests.support.process import ATTENTION, ServerProcess, environment
 
 
 def attention(*arguments):
-    return CliRunner().invoke(app, [str(each) for each in arguments], env={"LC_ALL": "C"}, catch_exceptions=False)
+    return CliRunner().invoke(program(), [str(each) for each in arguments], env={"LC_ALL": "C"}, catch_exceptions=False)
 
 
 def succeeds(*arguments):
