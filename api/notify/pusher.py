@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from math import inf
 
+from api.notify.agenda import PEOPLE_AT_ONCE, Agenda
 from api.notify.reports import due_reports
 from api.notify.sender import THE_SERVER, PushSender
 from api.server.push_settings import PushSettings
@@ -32,8 +33,6 @@ from projections.pushes.falls import Fall, falls_in, people_with_fall
 
 logger = logging.getLogger(__name__)
 
-_PEOPLE_AT_ONCE = 50
-"""One change that concerns more people makes them a crowd, which lets everyone else go first."""
 _SENDING_AT_ONCE = {"channel": 16, "webhook": 32}
 _WAITING_SEEN = 200
 _PAUSE = 0.05
@@ -56,8 +55,7 @@ class Pusher:
         self._heard: set[str] | None = None
         """Topics since the last step. None means that anything may have changed."""
         self._with_channels: set[str] = set()
-        self._look_at: dict[str, Instant] = {}
-        self._crowd: set[str] = set()
+        self._agenda = Agenda()
         self._more_to_look_at = False
         self._backlog = 0
         """How many destinations have a push that is due, and waits for a free place."""
@@ -112,12 +110,10 @@ class Pusher:
     async def _sleep(self) -> None:
         if self._signalled.is_set():
             return
-        due = [
-            *(at for person, at in self._look_at.items() if self._may_look_at(person)),
-            *(at for at in (self._send_at, self._falls_at, self._reports_at) if at is not None),
-        ]
+        times = (self._agenda.next_look(with_crowd=self._has_room), self._send_at, self._falls_at, self._reports_at)
+        due = min(at for at in times if at is not None)
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(min(due) - self._ledger.now(), _LONGEST_SLEEP) if due else None):
+            async with asyncio.timeout(min(due - self._ledger.now(), _LONGEST_SLEEP) if due < inf else None):
                 await self._signalled.wait()
 
     async def step(self) -> None:
@@ -156,36 +152,24 @@ class Pusher:
 
         for people in await self._ledger.query(SERVICE, concerned):
             now, merge = self._ledger.now(), self._settings.push_merge
-            if len(people) > _PEOPLE_AT_ONCE:
-                self._crowd.update(each for each in people if self._look_at.get(each, inf) > now + merge)
-            else:
-                self._crowd -= people
-            for person in people:
-                # Sooner where they are looking, since another server does not know that they are.
-                self._look_by(person, now + merge / (2 if self._ledger.looking[person] else 1))
+            self._agenda.concern(people, now + merge)
+            for person in people & self._ledger.looking.keys():
+                if self._ledger.looking[person]:  # sooner, since another server does not know that they are
+                    self._agenda.look_by(person, now + merge / 2)
 
-    def _look_by(self, person: str, at: Instant) -> None:
-        self._look_at[person] = min(at, self._look_at.get(person, at))
-
-    def _may_look_at(self, person: str) -> bool:
+    @property
+    def _has_room(self) -> bool:
         """A crowd's pushes are queued only as fast as they leave, so that another's is never far back."""
-        return self._backlog < _PEOPLE_AT_ONCE or person not in self._crowd
-
-    def _due_people(self) -> list[str]:
-        now = self._ledger.now()
-        due = [person for person, at in self._look_at.items() if at <= now and self._may_look_at(person)]
-        return sorted(due, key=self._crowd.__contains__)[:_PEOPLE_AT_ONCE]
+        return self._backlog < PEOPLE_AT_ONCE
 
     async def _give_notices(self) -> None:
-        people = self._due_people()
-        self._more_to_look_at = len(people) == _PEOPLE_AT_ONCE
+        people = self._agenda.take_due(self._ledger.now(), with_crowd=self._has_room)
+        self._more_to_look_at = len(people) == PEOPLE_AT_ONCE
         if not people:
             return
-        for person in people:
-            del self._look_at[person]
         commands, again_at = await self._ledger.read(THE_SERVER, partial(self._look, people))
         for person, at in again_at.items():
-            self._look_by(person, at)
+            self._agenda.look_by(person, at)
         await self._run(commands)
 
     async def _tell_badges(self) -> None:
@@ -247,7 +231,7 @@ class Pusher:
             sending = self._sending[route]
             resting = {p.queued.channel for p in pushes if p.due_at > now and p.failure and p.failure.asked_to_wait}
             due = [each for each in pushes if each.due_at <= now and each.queued.channel not in resting]
-            for push in sorted(due, key=lambda each: each.queued.account in self._crowd):
+            for push in sorted(due, key=lambda each: each.queued.account in self._agenda.crowd):
                 # One at a time to each destination, so that a slow one takes only one place.
                 line = push.queued.channel or push.queued.account
                 if line not in sending and len(sending) < _SENDING_AT_ONCE[route]:

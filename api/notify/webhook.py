@@ -7,7 +7,7 @@ import httpx2
 from standardwebhooks import Webhook
 
 from api.address import item_url
-from api.locale import LANGUAGES
+from api.locale import LANGUAGES, translate
 from api.notify.retry_after import seconds_in
 from api.notify.wording import compose
 from ledger.client.local import is_local
@@ -42,6 +42,8 @@ class Platform:
     def __init__(self, url: str, secret: str) -> None:
         self._url, self._signer = url, Webhook(secret)
         self._http = httpx2.Client(timeout=10, trust_env=not is_local(url))
+        for language in LANGUAGES:  # or each thread of a first burst would parse the catalog
+            translate("", language)
 
     def send(self, id: str, body: str) -> SendResult:
         """Blocks until it answers. Every try of one push has the same id."""
