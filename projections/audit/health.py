@@ -26,13 +26,17 @@ _WAKES = f"""
     SELECT state, count(*) FROM wakes
     WHERE agent = :agent AND position > :after AND position <= :upto AND {IN_SIGHT} GROUP BY state
 """
-_STEPS = f"""
-    SELECT claim, step, spent,
-           CASE WHEN step = 'consumed' THEN at - (SELECT w.at FROM wakes w WHERE w.position = first_wake) END
-    FROM delivery_steps
-    WHERE agent = :agent AND claimed_at >= :since AND claimed_at <= :until AND claim > :after AND claim <= :upto
-      AND {IN_SIGHT}
-    ORDER BY claimed_at, position
+_DELIVERIES = f"""FROM delivery_fates
+    WHERE agent = :agent AND claim > :after AND claim <= :upto AND claimed_at >= :since AND claimed_at <= :until
+      AND {IN_SIGHT}"""
+_WAITS = f"""
+    SELECT consumed_at - (SELECT w.at FROM wakes w WHERE w.position = first_wake) {_DELIVERIES}
+    AND consumed_at IS NOT NULL
+"""
+# Nearly all were simply consumed. Their waits count them, which spares sorting them into groups.
+_OTHER_FATES = f"""
+    SELECT step, failure, count(*), count(consumed_at) {_DELIVERIES}
+    AND (step <> 'consumed' OR failure IS NOT NULL) GROUP BY step, failure ORDER BY min(claim)
 """
 _QUESTIONS = f"""
     SELECT outcome, at - (SELECT w.at FROM wakes w WHERE w.position = wake) FROM questions
@@ -72,23 +76,18 @@ def _median_and_p95(waits: Iterable[float]) -> tuple[float | None, float | None]
 def _health(facts: StoredFacts, reader: Actor, agent: Account, period: dict[str, Any]) -> AgentHealth:
     params = period | sight(reader, agent)
     wakes: dict[Any, int] = dict(facts.session.query(_WAKES, params))
-    last_step: dict[int, str] = {}
-    failures: dict[int, Any] = {}
-    waits: dict[int, float] = {}
-    turns = 0
-    for claim, step, spent, waited in facts.session.query(_STEPS, params):
-        last_step[claim] = step
-        turns += spent
-        if step == "consumed":
-            waits[claim] = waited
-        elif step != "claimed":
-            failures[claim] = step
-    standing, (median, p95) = Counter(last_step.values()), _median_and_p95(waits.values())
+    waits = [waited for (waited,) in facts.session.query(_WAITS, params)]
+    standing, failures = Counter(consumed=len(waits)), Counter[Any]()
+    for step, failure, count, among_waits in facts.session.query(_OTHER_FATES, params):
+        standing[step] += count
+        standing["consumed"] -= among_waits
+        failures.update({failure: count} if failure else {})
+    deliveries, (median, p95) = standing.total(), _median_and_p95(waits)
     questions = facts.session.query(_QUESTIONS, params)
     outcomes = Counter(outcome for outcome, _ in questions)
     answered, unanswered = outcomes["answered"], outcomes["unanswered"]
     answer_median, answer_p95 = _median_and_p95(waited for _, waited in questions if waited is not None)
-    landed = len(last_step) - standing["claimed"]
+    landed, turns = deliveries - standing["claimed"], deliveries - standing["refused"]
     # No alarm would have rung before the agent existed, or after now.
     lifetime = min(period["until"], facts.now) - max(period["since"], time_of(facts.session, agent.position))
     alarms = max(0, int(lifetime // ALARM_CLOCK))
@@ -97,13 +96,13 @@ def _health(facts: StoredFacts, reader: Actor, agent: Account, period: dict[str,
         name=agent.display_name,
         wakes=sum(wakes.values()),
         wakes_by_state=wakes,
-        deliveries=len(last_step),
+        deliveries=deliveries,
         in_flight=standing["claimed"],
         consumed=standing["consumed"],
         consumed_share=standing["consumed"] / landed if landed else None,
         median_seconds=median,
         p95_seconds=p95,
-        failures=dict(Counter(failures.values()).most_common()),
+        failures=dict(failures.most_common()),
         asked=len(questions),
         answered=answered,
         unanswered=unanswered,

@@ -6,6 +6,7 @@ from typing import Any
 
 from ledger.contract.audit import Moment
 from ledger.contract.errors import Refusal
+from ledger.contract.values import as_time
 from ledger.domain.model import A, Instant, Lookup, Tally
 from ledger.domain.state.deliveries import SPENT_BY_AGENT
 from ledger.domain.state.permissions import Permission
@@ -13,7 +14,7 @@ from ledger.domain.state.windows import ASSIGNMENTS
 from ledger.store.facts import StoredFacts
 from ledger.store.sql import BulkStatement
 from projections.audit.views import REMEMBERED, SCALE_BITS
-from projections.times import position_at, time_of
+from projections.times import position_at, position_before, time_of
 
 # An assignment never leaves its lookup, so it needs no remembering.
 _ASKABLE = (*REMEMBERED, ASSIGNMENTS)
@@ -31,10 +32,9 @@ _CANDIDATES = BulkStatement(
     """,
 )
 _SPENT = """
-    SELECT coalesce(sum(spent), 0), min(claimed_at) FROM (
-        SELECT claimed_at, sum(spent) AS spent FROM delivery_steps
-        WHERE agent = :agent AND claimed_at > :above AND claimed_at <= :now AND position <= :upto
-        GROUP BY claimed_at HAVING sum(spent) > 0) moments
+    SELECT count(*), min(claimed_at) FROM delivery_fates
+    WHERE agent = :agent AND claim > :after AND claim <= :upto AND claimed_at > :above AND claimed_at <= :now
+      AND (given_back IS NULL OR given_back > :upto OR counted_again BETWEEN given_back AND :upto)
 """
 
 
@@ -54,8 +54,7 @@ class PastFacts(StoredFacts):
         if lookup.name != SPENT_BY_AGENT.name:
             raise _not_kept(lookup)
         params = {"agent": part, "above": above, "now": self.now, "upto": self.position}
-        ((size, lowest),) = self.session.query(_SPENT, params)
-        return Tally(int(size), lowest)
+        return Tally(*self.session.query(_SPENT, params | {"after": position_before(self, as_time(above))})[0])
 
     def _entries(self, lookup: Lookup[A], part: str, limit: int | None) -> list[tuple[float, Any]]:
         """The tables only name candidates. Each aggregate, as it stood, says whether it was under the key."""

@@ -1,4 +1,4 @@
-"""What the audit keeps beside the log. Rows are only ever added, and none for a new message or its wake."""
+"""What the audit keeps beside the log. A new message or its wake adds no row."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -33,13 +33,17 @@ SCALE_BITS = 4
 # Entries that have left the index. One of scale s stayed fewer than 16**s positions, so those that were there at some
 # position ended within that distance of it, and finding them never scans the rest of history.
 PAST_ENTRIES = Table("past_entries", "name TEXT, scale BIGINT, ended BIGINT, rank BIGINT, stream TEXT", key=3)
-# Each change of a delivery that health or the daily budget counts. `spent` is its effect on the budget, and
-# `claim` and `first_wake` are positions.
-DELIVERY_STEPS = Table(
-    "delivery_steps",
-    "agent TEXT, claimed_at DOUBLE PRECISION, position BIGINT, claim BIGINT, room TEXT, step TEXT, spent BIGINT,"
-    " at DOUBLE PRECISION, first_wake BIGINT",
-    key=3,
+# What became of each delivery: its last step, and its last that was a failure. `claim` and `first_wake` are positions,
+# as are `given_back` and `counted_again`, between which it did not count toward the daily budget.
+DELIVERY_FATES = Table(
+    "delivery_fates",
+    "agent TEXT, claim BIGINT, claimed_at DOUBLE PRECISION, room TEXT, first_wake BIGINT, step TEXT, failure TEXT,"
+    " consumed_at DOUBLE PRECISION, given_back BIGINT, counted_again BIGINT",
+    key=2,
+)
+_KEPT_UNLESS_GIVEN = ("step", "failure", "consumed_at", "given_back", "counted_again")
+_ADD_TO_FATES = DELIVERY_FATES.merging(
+    ", ".join(f"{name} = coalesce(excluded.{name}, delivery_fates.{name})" for name in _KEPT_UNLESS_GIVEN)
 )
 # Events that may bear on a wake though they are on other streams, under the subjects by which a timeline finds them.
 RELATED_EVENTS = Table("related_events", "subject TEXT, position BIGINT", key=2)
@@ -71,23 +75,20 @@ def _departures(changes: Changes, kind: type[Aggregate], prefix: str) -> Iterato
                 yield entry[0], -(-stay.bit_length() // SCALE_BITS), record.position, entry[1], record.stream
 
 
-def _delivery_steps(changes: Changes) -> Iterator[Row]:
+def _delivery_fates(changes: Changes) -> list[Row]:
+    fates: dict[Row, dict[str, Any]] = {}
     for record, before, after in changes.of(Delivery):
-        step = after.reason or after.state
+        step, news = after.reason or after.state, dict[str, Any]()
         if step not in ("accepted", "resent", "dismissed") and not (before and step == (before.reason or before.state)):
-            spent = after.is_spent - (before is not None and before.is_spent)
-            claim = after.claim
-            yield (
-                claim.agent,
-                after.at,
-                record.position,
-                after.position,
-                claim.room,
-                step,
-                spent,
-                record.at,
-                claim.first_wake,
-            )
+            news["step"] = step
+            if step != "claimed":
+                news |= {"consumed_at": record.at} if step == "consumed" else {"failure": step}
+        if before and before.is_spent != after.is_spent:
+            news["counted_again" if after.is_spent else "given_back"] = record.position
+        if news:
+            made = {"at": after.at, "room": after.room, "first_wake": after.claim.first_wake}
+            fates.setdefault((after.agent, after.position), made | dict.fromkeys(_KEPT_UNLESS_GIVEN)).update(news)
+    return [(*key, *fate.values()) for key, fate in fates.items()]
 
 
 def _related_events(changes: Changes) -> Iterator[Row]:
@@ -120,8 +121,8 @@ def _related_events(changes: Changes) -> Iterator[Row]:
 def fold(session: Session, changes: Changes) -> None:
     gone = [row for lookup, kind in REMEMBERED.items() for row in _departures(changes, kind, f"{lookup.name}/")]
     session.write(PAST_ENTRIES.insert, gone)
-    session.write(DELIVERY_STEPS.insert, list(_delivery_steps(changes)))
+    session.write(_ADD_TO_FATES, _delivery_fates(changes))
     session.write(RELATED_EVENTS.insert, list(_related_events(changes)))
 
 
-VIEWS = (View("audit", 5, (PAST_ENTRIES, DELIVERY_STEPS, RELATED_EVENTS), fold),)
+VIEWS = (View("audit", 6, (PAST_ENTRIES, DELIVERY_FATES, RELATED_EVENTS), fold),)
