@@ -22,7 +22,7 @@ from projections.queries import Reading, answers
 from projections.usage import activity, calls, cards
 from projections.usage.meter import NOTHING, Amount, Meter, as_totals, total
 from projections.usage.prices import usable_prices
-from projections.usage.sight import MOST_LINES, Sight, dearest_first, readable, summed
+from projections.usage.sight import MOST_LINES, Found, Sight, dearest_first, readable, summed
 from projections.usage.tariffs import Billed
 from projections.visibility import MY_AGENTS_AND_ME, MY_ROOMS
 
@@ -103,13 +103,14 @@ def get_weekly_report(facts: Reading, query: GetWeeklyReport) -> WeeklyReport:
     sight = Sight(facts, query.room, week.zone)
     found = sight.read(*week.bounds, ("card", "agent", "session"))
     sessions = summed(((agent, session), amount) for (card, agent, session, _), amount in found if not card)
-    agents, tariffs = (summed((row[column], amount) for row, amount in found) for column in (1, 3))
+    few: Found = list(summed((row[1::2], amount) for row, amount in found).items())  # by agent and tariff
+    agents, tariffs = (summed((row[column], amount) for row, amount in few) for column in (0, 1))
     models = summed((Billed.of(key).model, amount) for key, amount in tariffs.items())
     titles = sight.titles(listed := dearest_first(sessions)[:MOST_LINES])
     days = week._replace(unit="day").onward(week.bounds[1])
     tree = _card_tree(facts, facts.actor, query.room, summed((row[0], each) for row, each in found if row[0]))
     counts = _activity(facts, week, query.room)
-    report = sight.heading(*week.bounds, found) | {
+    report = sight.heading(*week.bounds, few) | {
         "week": week.name,
         "previous_week": as_totals(sight.total(*week.shifted(-1).bounds)),
         "no_card": as_totals(total(list(sessions.values()))),
