@@ -15,8 +15,8 @@ from ledger.store.views import Changes, View
 
 MESSAGES = Table(
     "messages",
-    "room TEXT, number BIGINT, id TEXT, author TEXT, at DOUBLE PRECISION, position BIGINT,"
-    " retracted BOOLEAN, preview TEXT",
+    "room TEXT, number BIGINT, at DOUBLE PRECISION, position BIGINT, id TEXT, author TEXT, retracted BOOLEAN,"
+    " preview TEXT",
     key=2,
 )
 RETRACTIONS = Table("retractions", "room TEXT, number BIGINT, author TEXT", key=2)
@@ -95,10 +95,10 @@ def _message_rows(message: Message) -> list[Row]:
         (
             posted.room,
             posted.number,
-            message.id,
-            message.author,
             message.at,
             message.position,
+            message.id,
+            message.author,
             message.retracted,
             preview(posted.text),
         )

@@ -95,6 +95,23 @@ class Lookup(Generic[A]):
         return f"{self.name}/{part}", rank
 
 
+COUNTED = "#"
+
+
+class Count:
+    """A named running number. Each aggregate that takes the next one says so, and only the last is kept."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def key(self, part: str) -> str:
+        return f"{COUNTED}{self.name}/{part}"
+
+    def entry(self, part: str, number: int) -> Entry:
+        """It must stay among the aggregate's entries for good."""
+        return self.key(part), number
+
+
 DEADLINE = "deadline"
 
 LEDGER_AWAY_AFTER = 5.0
@@ -133,6 +150,9 @@ class Facts(Protocol):
 
     def tally(self, lookup: Lookup[A], part: str, above: float) -> Tally:
         """How many entries under a key rank above a value."""
+
+    def last_number(self, count: Count, part: str) -> int:
+        """0 if none has been taken."""
 
 
 class World(Facts, Protocol):

@@ -11,7 +11,6 @@ DEADLINES = Table(
     "deadlines",
     "stream TEXT, due DOUBLE PRECISION, at DOUBLE PRECISION, put_off_at DOUBLE PRECISION, parked BOOLEAN",
     indexes=["(at)", "(parked) WHERE parked"],
-    hot=True,
     derived=2,
 )
 _PUT_OFF = BulkStatement(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ledger.domain.model import A, Instant, Lookup, Tally
+from ledger.domain.model import A, Count, Instant, Lookup, Tally
 from ledger.store.index import Index
 from ledger.store.log import Log, Versioned
 from ledger.store.sql import Session
@@ -74,3 +74,6 @@ class StoredFacts:
 
     def tally(self, lookup: Lookup[A], part: str, above: float) -> Tally:
         return self.index.tally(self.session, lookup.key(part), above)
+
+    def last_number(self, count: Count, part: str) -> int:
+        return self.index.counts.last(self.session, count.key(part))

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from ledger.domain.model import DEADLINE, Entry, Place, Tally
+from ledger.domain.model import COUNTED, DEADLINE, Entry, Place, Tally
+from ledger.store.counts import Counts
 from ledger.store.deadlines import Deadlines
 from ledger.store.sql import Session, Table
 
@@ -50,7 +51,7 @@ class Index:
         self._unwritten: dict[tuple[str, float, str], bool] = {}
         self._tallies: dict[str, tuple[float, Tally]] = {}
         self._sizes: dict[str, int] = {}
-        self.deadlines = Deadlines()
+        self.deadlines, self.counts = Deadlines(), Counts()
 
     def move(self, stream: str, before: Iterable[Entry], after: Iterable[Entry]) -> None:
         old, new = set(before), []
@@ -68,6 +69,9 @@ class Index:
         name, rank = entry
         if name == DEADLINE:
             self.deadlines.move(stream, *((None, rank) if present else (rank, None)))
+            return
+        if name[0] == COUNTED:
+            self.counts.take(name, int(rank)) if present else self.counts.undo(name)
             return
         if name in self._sizes:
             self._sizes[name] += 1 if present else -1
@@ -145,3 +149,4 @@ class Index:
         """What is still unwritten came from another server's events, and is in the table already."""
         self._unwritten.clear()
         self.deadlines.end_transaction()
+        self.counts.end_transaction()

@@ -1,7 +1,7 @@
 """The event log: an `eventsourcing` application on either database."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,18 +28,19 @@ class Loaded(NamedTuple):
     bytes_in_memory: int
 
 
+_EXISTS = "(SELECT version FROM log e WHERE e.stream = given.stream AND e.version = 1) = 1"
 # Each stream's last snapshot at or before a position, and its events from there. The library's repository would
 # take two round trips a stream.
 _LOAD = BulkStatement(
     "stream TEXT, upto BIGINT",
-    """
+    f"""
     , start AS MATERIALIZED (
         SELECT stream, upto, coalesce((
             SELECT s.originator_version FROM snapshots s
             WHERE s.originator_id = given.stream AND given.upto >= (
                 SELECT position FROM log e WHERE e.stream = given.stream AND e.version = s.originator_version)
             ORDER BY s.originator_version DESC LIMIT 1), 0) AS version
-        FROM given WHERE (SELECT version FROM log e WHERE e.stream = given.stream AND e.version = 1) = 1)
+        FROM given WHERE {_EXISTS})
     SELECT 0, s.originator_id, s.originator_version, s.topic, s.state FROM start CROSS JOIN snapshots s
     WHERE start.version > 0 AND s.originator_id = start.stream AND s.originator_version = start.version
     UNION ALL
@@ -54,11 +55,11 @@ _LOAD = BulkStatement(
 # give its length.
 _SIZES = BulkStatement(
     "stream TEXT",
-    """
+    f"""
     , start AS MATERIALIZED (
         SELECT stream, coalesce((
             SELECT max(s.originator_version) FROM snapshots s WHERE s.originator_id = given.stream), 0) AS version
-        FROM given)
+        FROM given WHERE {_EXISTS})
     SELECT stream,
         coalesce((SELECT length(s.state) FROM snapshots s
                   WHERE s.originator_id = start.stream AND s.originator_version = start.version), 0)
@@ -136,9 +137,9 @@ class Log(Application[str]):
         """Every event of these streams, in the log's order."""
         return [decode(*row) for row in sorted(session.query_bulk(_EVENTS_OF, [(stream,) for stream in streams]))]
 
-    def sizes(self, session: Session, streams: Iterable[str]) -> dict[str, int]:
+    def sizes(self, session: Session, streams: Collection[str]) -> dict[str, int]:
         """The bytes that loading each stream would read now. One that does not exist has none."""
-        return dict(session.query_bulk(_SIZES, [(stream,) for stream in streams]))
+        return dict.fromkeys(streams, 0) | dict(session.query_bulk(_SIZES, [(stream,) for stream in streams]))
 
     def load(self, session: Session, streams: Collection[str], upto: int) -> Loaded:
         """Each stream's aggregate as it stood at a position."""

@@ -90,7 +90,7 @@ class PostgresSession:
     def create(self, table: Table) -> None:
         kinds = {"TEXT": 'TEXT COLLATE "C"', "BLOB": "BYTEA"}
         columns = ", ".join(f"{name} {kinds.get(kind, kind)}" for name, kind in table.columns)
-        options = f"fillfactor = {30 if table.hot else 90}, autovacuum_vacuum_scale_factor = 0.02"
+        options = f"fillfactor = {30 if table.hot else 100}, autovacuum_vacuum_scale_factor = 0.02"
         self.execute(f"CREATE TABLE {table.name} ({columns}, PRIMARY KEY ({table.key_names})) WITH ({options})")
         for index in table.indexes:
             self.execute(index)

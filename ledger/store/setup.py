@@ -9,6 +9,7 @@ import msgspec
 
 from ledger.domain.rules.registry import AGGREGATES
 from ledger.store.beside import replace_views
+from ledger.store.counts import COUNTS
 from ledger.store.database import CannotOpen
 from ledger.store.deadlines import DEADLINES
 from ledger.store.index import LOOKUP
@@ -21,7 +22,7 @@ from ledger.store.upgrade import upgrade
 from ledger.store.views import View
 from ledger.store.world import StoredWorld
 
-STATE_VERSION = 5
+STATE_VERSION = 6
 """Raise it when an `evolve` or `entries` changes its meaning, so that snapshots and the index are made again."""
 
 # Each part updates the hot rows once more, and PostgreSQL keeps every old version of them until the transaction ends.
@@ -32,7 +33,7 @@ Progress = Callable[[int, int], None]
 
 
 def derived_tables(views: Sequence[View]) -> list[Table]:
-    return [LOOKUP, DEADLINES, *(table for view in views for table in view.tables)]
+    return [LOOKUP, COUNTS, DEADLINES, *(table for view in views for table in view.tables)]
 
 
 def _digest(tables: Sequence[Table], *more: object) -> str:

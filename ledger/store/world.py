@@ -160,6 +160,7 @@ class StoredWorld(StoredFacts):
         """Writes all that follows from the changes so far, and ends them."""
         self.index.write(self.session)
         self.deadlines.write(self.session)
+        self.index.counts.write(self.session)
         changes = self.take_changes()
         if changes.all:
             for view in views:

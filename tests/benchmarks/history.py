@@ -13,12 +13,12 @@ from ledger.domain.rules.registry import RULES
 from tests.benchmarks.installed import InstalledServer
 from tests.benchmarks.other_tours import command_lines, mcp_tools, pages
 from tests.benchmarks.timing import Stopwatch, print_table, print_target, scratch
-from tests.benchmarks.tour import tour
+from tests.benchmarks.tour import erasures, tour
 from tests.benchmarks.workload import fill
 from tests.support.driver import SERVICE_TOKEN
 from tests.support.receivers import HttpReceiver
 
-ROUNDS, CLI_ROUNDS = 25, 3
+ROUNDS, CLI_ROUNDS, SHORT = 25, 3, 100_000
 
 
 def time_everything(servers, push_address):
@@ -33,6 +33,8 @@ def time_everything(servers, push_address):
     for _ in range(CLI_ROUNDS):
         for watch, server in zip(watches, servers, strict=True):
             command_lines(watch, server)
+    for watch in watches:
+        erasures(watch)
     return watches
 
 
@@ -56,7 +58,7 @@ def main():
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--events", type=int, default=1_000_000, help="the longer history")
     options = parser.parse_args()
-    sizes = (options.events // 10, options.events)
+    sizes = (SHORT, options.events)
     with scratch(options.postgres) as (folder, new_database), HttpReceiver() as receiver:
         allowed = {"ATTENTION_PUSH_ALLOW": receiver.address}
         servers = [InstalledServer(new_database(f"{size}.db"), folder, **allowed) for size in sizes]
@@ -75,8 +77,9 @@ def main():
     print_table(headings, sorted(rows, key=lambda row: -row[2]))
     if untimed := RULES.keys() - long.keys():
         print("Not timed here:", ", ".join(sorted(untimed)))
-    ratio, name = max((row[3], row[0]) for row in rows if row[0].split()[0] in RULES or "/v1/inbox" in row[0])
-    print_target(f"Worst growth of a command or inbox read ({name})", ratio, 1.5, "x")
+    growths = [(row[3], row[0]) for row in rows if row[0].split()[0] in RULES or "/v1/inbox" in row[0]]
+    for ratio, name in sorted(growths)[-5:]:
+        print_target(f"Growth of {name}", ratio, 1.5, "x")
     print(f"A post beside reports: median {statistics.median(beside):.1f} ms, worst {max(beside):.1f} ms")
     print_target("Memory on the longer history", memory, 300, " MB")
     print_target("Ready after", ready, 3, " s")

@@ -36,6 +36,9 @@ def pages(watch, token):
         "agents",
         "cards",
         "report",
+        "usage?by=month",
+        "usage?by=session",
+        "rooms",
         "settings",
     ):
         watch.call(f"page {page}", f"/panel/{page.format(_new_wake(watch))}", headers=headers)
@@ -90,10 +93,13 @@ def command_lines(watch, server):
         "say --room r0 --as p0 hello",
         "log",
         "report",
+        "report --by month",
         "link p0",
         "sign-out p0",
         "push list --as p0",
     ):
         start = time.perf_counter()
         subprocess.run([ATTENTION, *line.split()], env=server.env(), stdout=subprocess.DEVNULL, check=True)
-        watch.times[f"attention {line.split()[0]}"].append((time.perf_counter() - start) * 1000)
+        watch.times[f"attention {line if '--by' in line else line.split()[0]}"].append(
+            (time.perf_counter() - start) * 1000
+        )

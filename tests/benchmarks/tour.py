@@ -19,6 +19,8 @@ def tour(watch, n, push_address):
     _usage(watch, id, agent, person)
     _turns(watch, f"{id}-turn", room, agent, owner, window)
     _rules(watch, id, agent, owner)
+    _answers(watch, id, room, agent, owner, window)
+    _budgets(watch, f"{id}-budget", owner)
     _endings(watch, f"{id}-ending", owner)
     _sessions_and_channels(watch, id, person, push_address)
     _lists(watch, room, agent, person)
@@ -138,6 +140,44 @@ def _rules(watch, id, agent, owner):
     watch.get("/v1/reports/usage?by=month")
 
 
+def _answers(watch, id, room, agent, owner, window):
+    """Three turns that post nothing."""
+    watch.do("set_agent_policy", agent=agent, answer_within=0)
+    for command, actor, field in (
+        ("no_reply", agent, "delivery"),
+        ("post_reply", owner, "turn"),
+        ("dismiss_turn", owner, "turn"),
+    ):
+        each = f"{id}-{command}"
+        mention = {"room": room, "text": TEXTS[0], "mentions": [agent], "label": "post_message with a mention"}
+        watch.do("post_message", people_in(int(room[1:]))[1], id=each, **mention)
+        watch.do("claim_wakes", agent, id=each, room=room, **window)
+        watch.do("start_turn", agent, id=each, room=room, delivery=each, **window)
+        watch.do("finish_turn", agent, turn=each, outcome="done", reply=TEXTS[2], label="finish_turn with a reply")
+        watch.do(command, actor, **{field: each})
+    watch.do("set_agent_policy", agent=agent, answer_within=60)
+
+
+def _budgets(watch, id, owner):
+    watch.do("set_agent_budget", agent=f"a{owner[1:]}", limit_usd="1000000", per="month")
+    watch.do("set_agent_budget", agent=f"a{owner[1:]}", limit_usd=None, label="set_agent_budget to none")
+    watch.do("set_account", account=id, kind="agent", owner=owner)
+    watch.do("set_agent_budget", agent=id, limit_usd="1", per="day", label="set_agent_budget of a new agent")
+    watch.do("record_usage", id, id=id, model=MODELS[0], output=60_000, label="record_usage near a budget")
+    watch.do("dismiss_item", owner, item=f"near_budget/{id}")
+    watch.do("deactivate_account", account=id)
+    watch.do("schedule_report", owner, id=id, tz="Asia/Shanghai")
+    watch.get("/v1/reports/schedules?actor={}", owner)
+    watch.do("cancel_report", owner, report=id)
+
+
+def erasures(watch):
+    """Each reads the whole log, however little there is to erase."""
+    _endings(watch, id := secrets.token_hex(8), "p0")
+    watch.do("erase_room", room=id)
+    watch.do("erase_account", account=id)
+
+
 def _endings(watch, id, person):
     watch.do("set_account", account=id, kind="person")
     watch.do("set_room", room=id)
@@ -176,5 +216,7 @@ def _lists(watch, room, agent, person):
     watch.get("/v1/rooms?actor=reader")
     watch.get("/v1/rooms/{}", room)
     watch.get("/v1/rooms/{}/messages", room)
-    watch.get("/v1/agents")
+    watch.get("/v1/snoozes?actor={}", person)
+    for name in ("agents", "accounts", "tokens", "sources/outbox"):
+        watch.get(f"/v1/{name}")
     watch.get("/metrics")

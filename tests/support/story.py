@@ -43,6 +43,9 @@ class MemoryWorld:
         ranks = [rank for rank, _ in self.places(lookup.key(part)) if rank > above]
         return Tally(len(ranks), min(ranks, default=None))
 
+    def last_number(self, count, part):
+        return max((number for number, _ in self.places(count.key(part))), default=0)
+
     def walk(self, lookup, part, after, limit):
         places = [place for place in self.places(lookup.key(part)) if after is None or place > after]
         return ((place, self.things[place[1]]) for place in places[:limit])

@@ -4,19 +4,17 @@ from collections.abc import Iterable
 
 from ledger.contract.wakes import NoReply
 from ledger.domain.model import World
-from ledger.domain.rules.cascades import WORK_AT_ONCE, Action, cascade
+from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.deliveries import own_delivery
 from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import Subject, by_account
 from ledger.domain.state.deliveries import Delivery, DeliveryNeedsNoReply
 from ledger.domain.state.directory import Account
 from ledger.domain.state.lanes import lane_id
-from ledger.domain.state.messages import NEWEST_IN_ROOM, Message
+from ledger.domain.state.messages import POSTED_IN_LANE, Message
 from ledger.domain.state.turn_events import Asked, TurnAnswered, TurnExcused
 from ledger.domain.state.turns import OWING_A_POST, Turn
 from ledger.domain.state.wakes import Wake
-
-_LOOKED_AT_ONCE = 4
 
 
 def _answer(world: World, turn: Turn, message: str) -> None:
@@ -33,15 +31,9 @@ def agent_posted(world: World, message: Message) -> None:
 
 
 def first_post_since_claim(world: World, delivery: Delivery) -> Message | None:
-    """A turn can be reported after its answer. That is seldom by more than a moment, so the search is bounded."""
-    found, place, enough = None, None, world.work + WORK_AT_ONCE
-    while world.work < enough and (some := list(world.walk(NEWEST_IN_ROOM, delivery.room, place, _LOOKED_AT_ONCE))):
-        for _, message in some:
-            if message.position < delivery.position:
-                return found
-            found = message if message.author == delivery.agent else found
-        place, enough = some[-1][0], enough - len(some)
-    return found
+    """A turn can be reported after its answer."""
+    later = world.walk(POSTED_IN_LANE, lane_id(delivery.agent, delivery.room), (delivery.position, ""), 1)
+    return next((message for _, message in later), None)
 
 
 def questions_in(world: World, delivery: Delivery) -> tuple[Asked, ...]:

@@ -94,6 +94,7 @@ def _post(world: World, author: Account, room: Room, command: PostMessage, sent_
         sent_at=sent_at,
         thread=command.thread,
         everyone=command.everyone,
+        by_agent=author.is_agent,
     )
     message = world.record(Message, command.id, posted)
     if room.erased:
@@ -108,7 +109,8 @@ def _post(world: World, author: Account, room: Room, command: PostMessage, sent_
 def post_for(world: World, turn: Turn, text: str) -> None:
     """Posts an agent's own words, whoever acts. They mention nobody, and so wake nobody."""
     thread = existing(world, Message, turn.awaited[-1].message).posted.thread if turn.awaited else None
-    posted = MessagePosted(turn.room, messages_so_far(world, turn.room) + 1, text, author=turn.agent, thread=thread)
+    number = messages_so_far(world, turn.room) + 1
+    posted = MessagePosted(turn.room, number, text, author=turn.agent, thread=thread, by_agent=True)
     message = world.record(Message, world.new_id(Message), posted)
     world.record(Turn, turn.id, TurnAnswered(message.id, posted.number))
     answers.agent_posted(world, message)

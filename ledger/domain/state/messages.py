@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Literal, Self, assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.domain.model import Aggregate, Entry, Event, Facts, Instant, Lookup, Stamp
+from ledger.domain.model import Aggregate, Count, Entry, Event, Facts, Instant, Lookup, Stamp
+from ledger.domain.state.lanes import lane_id
 
 PassedOver = Literal["sender_not_allowed", "stood_in", "lane_full"]
 
@@ -29,6 +30,7 @@ class MessagePosted(Event, frozen=True, omit_defaults=True):
     author: str | None = None
     thread: str | None = None
     everyone: bool = False
+    by_agent: bool = False
 
 
 class MessageEdited(Event, frozen=True, omit_defaults=True):
@@ -132,11 +134,15 @@ class Message(Aggregate, frozen=True):
         return replace(self, posted=replace(self.posted, text=""), edits=tuple(edits))
 
     def entries(self) -> Iterable[Entry]:
-        return (NEWEST_IN_ROOM.entry(self.posted.room, -self.posted.number),)
+        numbered = MESSAGES_IN_ROOM.entry(self.posted.room, self.posted.number)
+        if self.posted.by_agent:
+            return numbered, POSTED_IN_LANE.entry(lane_id(self.author, self.posted.room), self.position)
+        return (numbered,)
 
 
-NEWEST_IN_ROOM: Lookup[Message] = Lookup("newest_in")
+MESSAGES_IN_ROOM = Count("messages")
+POSTED_IN_LANE: Lookup[Message] = Lookup("posted")
 
 
 def messages_so_far(facts: Facts, room: str) -> int:
-    return -int(facts.lowest(NEWEST_IN_ROOM, room) or 0)
+    return facts.last_number(MESSAGES_IN_ROOM, room)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ledger.hosts.claude.decisions import approved_input, gate_output, kind_of, permission_decision
@@ -69,13 +68,17 @@ def _by_rules_alone(options: Options, event: Event, host: Host) -> "Answer | Non
     told that the prompt is waiting.
     """
 
-    @cache
+    has_left = False
+
     def leave() -> None:
-        print(json.dumps({"async": True, "asyncTimeout": options.timeout * 1000}), flush=True)
+        nonlocal has_left
+        if not has_left:
+            print(json.dumps({"async": True, "asyncTimeout": options.timeout * 1000}), flush=True)
+        has_left = True
 
     with suppress(BadHook):
         answer = _answer(options, event, host, leave)
-        return None if leave.cache_info().misses else answer
+        return None if has_left else answer
     return None
 
 
