@@ -114,6 +114,8 @@ def topics_of(changes: Changes) -> set[str]:
             topics.update(_concerns(before))
         elif isinstance(before, Message | Room):  # unlike a post, this can take a room out of an inbox
             topics.add(f"revised/{before.room if isinstance(before, Message) else before.id}")
+        elif isinstance(after, Member) and after.present != bool(before and before.present):
+            topics.add(f"members/{after.room}")  # a room of two may be named after the other
     return topics
 
 
@@ -147,7 +149,7 @@ def inbox_topics(session: Session, me: str, inbox: Inbox) -> set[str]:
     """All that could change an inbox, as it is now shown."""
     topics = {account(me), agent(me), *(topic for (topic,) in session.query(_FOLLOWED, {"me": me}))}
     for item in inbox.items:
-        topics |= {room(item.room), f"name/{item.agent}", f"name/{item.sender}"}
+        topics |= {room(item.room), f"members/{item.room}", f"name/{item.agent}", f"name/{item.sender}"}
         if item.kind == "queued_input":
             topics |= {gate(item.agent or ""), gate("")}
     return topics

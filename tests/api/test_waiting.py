@@ -113,6 +113,17 @@ def test_the_inbox_stream_gives_the_same_json_at_once_and_after_each_change(serv
     assert (last["badge"], set(last["counts"].values())) == (0, {0})
 
 
+def test_a_stream_renames_a_room_of_two_when_a_third_comes_or_goes(server):
+    join(server, "42", "ana", "ben")
+    say(server, "m1", room="42")
+    with inboxes(server, "ana") as events:
+        assert next(events)["items"][0]["room_name"] == "Ben"
+        join(server, "42", "cho")
+        assert next(events)["items"][0]["room_name"] == "42"
+        server.do("remove_member", room="42", account="cho")
+        assert next(events)["items"][0]["room_name"] == "Ben"
+
+
 def test_a_stream_is_silent_about_what_its_reader_may_no_longer_see(server):
     join(server, "dev", "ben", "cho")
     say(server, "m1")
