@@ -201,6 +201,11 @@ class GiveNotice(Command[Done]):
     looking: bool = False
 
 
+def _its_person(command: GiveNotice) -> list[str]:
+    """Each push's report reads the account. A crowd's are loaded together here, and not one by one then."""
+    return [Account.stream(command.account)]
+
+
 def give_notice(world: World, command: GiveNotice) -> None:
     account = command.account
     planned = plan(world, account, command.standing, command.terms)
@@ -312,7 +317,7 @@ SUBJECT = Subject(
     ),
     ((Push, push_unreported),),
     internal=(
-        by_service(GiveNotice, give_notice),
+        by_service(GiveNotice, give_notice, _its_person),
         by_service(TellBadge, tell_badge),
         by_service(TryPush, try_push),
         by_service(ReportPush, report_push),
