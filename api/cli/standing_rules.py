@@ -1,6 +1,5 @@
 """`attention rules`, and `attention approve --always`."""
 
-import secrets
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -94,9 +93,9 @@ def _terms(client: "Client", given: dict[str, Any]) -> "TriedRule":
 
 
 def _add(client: "Client", rule: "RuleTerms") -> str:
-    from ledger.contract.standing_rules import AddRule, RuleTerms
+    from ledger.contract.standing_rules import AddRule
 
-    command = AddRule(id=f"rule-{secrets.token_hex(4)}", **rule.model_dump(include=set(RuleTerms.model_fields)))
+    command = AddRule(**rule.as_new_rule())
     client.send(command)
     return command.id
 
