@@ -1,6 +1,7 @@
 """One round of every command and read, on a ledger that holds the workload's directory."""
 
 import secrets
+import time
 from datetime import UTC, datetime
 
 from tests.benchmarks.workload import AGENTS, MODELS, TEXTS, YEAR, people_in
@@ -154,6 +155,7 @@ def _answers(watch, id, room, agent, owner, window):
         watch.do("claim_wakes", agent, id=each, room=room, **window)
         watch.do("start_turn", agent, id=each, room=room, delivery=each, **window)
         watch.do("finish_turn", agent, turn=each, outcome="done", reply=TEXTS[2], label="finish_turn with a reply")
+        time.sleep(0.02)  # for the turn's deadline, after which the idle server clears its journal of erased text
         watch.do(command, actor, **{field: each})
     watch.do("set_agent_policy", agent=agent, answer_within=60)
 
