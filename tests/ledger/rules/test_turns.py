@@ -177,8 +177,9 @@ def test_an_answer_counts_from_the_claim_even_before_the_turn_is_reported(story)
     say(story, "m1")
     claim(story)
     say(story, "m2", "nova")
-    for n in range(9):
+    for n in range(300):
         say(story, f"other{n}")
+    say(story, "m3", "nova")
     start_turn(story, delivery="d1")
     assert turn(story).answer == "m2"
 

@@ -109,6 +109,22 @@ def test_a_rule_that_throws_fails_alone_and_leaves_no_trace(ledger, monkeypatch)
     assert [record.stream for record in ledger.events(start)] == ["permission/1", "permission/2"]
 
 
+def test_a_message_that_is_undone_gives_its_number_back(ledger, monkeypatch):
+    monkeypatch.setattr("ledger.domain.rules.messages.queue_wake", lambda *_, **__: 1 / 0)
+    first, bad, second, third = (each | {"actor": "ben", "silent": True} for each in posts("m", 4))
+    start = ledger.position
+
+    ledger.request("POST", "/v1/batch", json={"commands": [first, bad | {"silent": False}, second]})
+    ledger.request("POST", "/v1/batch", json={"commands": [bad | {"silent": False}]})
+    ledger.batch([third])
+
+    assert [(each.stream, each.event.number) for each in ledger.events(start)] == [
+        ("message/m0", 1),
+        ("message/m2", 2),
+        ("message/m3", 3),
+    ]
+
+
 def test_nothing_in_a_batch_overtakes_a_command_whose_outcome_is_unknown():
     job = Job([(SERVICE, SetRoom(room=room)) for room in "abc"])
 
