@@ -13,7 +13,8 @@ from ledger.domain.rules.agent_budgets import judge_agent
 from ledger.domain.rules.budgets import judge_budget, with_ancestors
 from ledger.domain.rules.rights import existing
 from ledger.domain.state.agent_budgets import BUDGETED_AGENTS, AgentBudget, AgentBudgetSet
-from ledger.domain.state.cards import BUDGETED, OVER_BUDGET, WITH_UNPRICED, Card, CardBudgetSet, CardRecorded
+from ledger.domain.state.card_events import CardBudgetSet, CardRecorded
+from ledger.domain.state.cards import BUDGETED, OVER_BUDGET, WITH_UNPRICED, Card
 from ledger.domain.state.usage import Usage, UsageReassigned, UsageReplaced
 from ledger.store.sql import Session
 from ledger.store.views import Changes

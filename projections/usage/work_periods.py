@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from ledger.contract.values import MAX_LABEL
 from ledger.domain.model import Instant
-from ledger.domain.state.cards import Card, CardRecorded
+from ledger.domain.state.card_events import CardRecorded
+from ledger.domain.state.cards import Card
 from ledger.domain.state.clock import TimersSetBack
 from ledger.domain.state.usage import session_id
 from ledger.store.sql import BulkStatement, Session, Table

@@ -12,16 +12,8 @@ from ledger.domain.model import Facts, World
 from ledger.domain.rules.cascades import Action, cascade
 from ledger.domain.rules.rights import existing, require, visible, who_sets_budget
 from ledger.domain.rules.rule import Actor, Subject, by_either
-from ledger.domain.state.cards import (
-    CHILDREN,
-    IN_TREE,
-    OVER_BUDGET,
-    Card,
-    CardBudgetCleared,
-    CardBudgetPassed,
-    CardBudgetSet,
-    CardUnpriced,
-)
+from ledger.domain.state.card_events import CardBudgetCleared, CardBudgetPassed, CardBudgetSet, CardUnpriced
+from ledger.domain.state.cards import CHILDREN, IN_TREE, OVER_BUDGET, Card
 from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account
 from ledger.domain.state.wakes import UNSETTLED_OF_CARD, Wake, WakeReleased, WakeWithheld

@@ -30,12 +30,7 @@ from ledger.domain.rules.rights import (
 from ledger.domain.rules.rule import Actor, Subject, by_account, by_either, check_repeat
 from ledger.domain.rules.timers import card_wait_ended, card_waits, ledger_was_away
 from ledger.domain.rules.wakes import CANCEL_FOR_CARD, card_in_room, lane_is_full, queue_wake, refuse_finished
-from ledger.domain.state.cards import (
-    IN_TREE,
-    OPEN_CARDS_IN_LANE,
-    OPEN_CARDS_MADE_BY,
-    OPEN_CHILDREN,
-    Card,
+from ledger.domain.state.card_events import (
     CardAssigned,
     CardCreated,
     CardDismissed,
@@ -49,6 +44,7 @@ from ledger.domain.state.cards import (
     CardTimersStopped,
     UnpricedDismissed,
 )
+from ledger.domain.state.cards import IN_TREE, OPEN_CARDS_IN_LANE, OPEN_CARDS_MADE_BY, OPEN_CHILDREN, Card
 from ledger.domain.state.cascades import Loop
 from ledger.domain.state.directory import Account, Member, Room
 from ledger.domain.state.policies import policy_of

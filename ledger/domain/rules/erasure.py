@@ -11,7 +11,8 @@ from ledger.domain.rules.rights import existing
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.rules.wakes import cancel_if_queued
 from ledger.domain.state.availability import Availability, AvailabilityErased
-from ledger.domain.state.cards import Card, CardNoteErased, CardTitleErased
+from ledger.domain.state.card_events import CardNoteErased, CardTitleErased
+from ledger.domain.state.cards import Card
 from ledger.domain.state.cascades import Loop
 from ledger.domain.state.deliveries import Delivery, DeliveryErased
 from ledger.domain.state.directory import Account, AccountErased, Room, RoomErased

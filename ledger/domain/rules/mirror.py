@@ -10,7 +10,8 @@ from ledger.domain.rules.cascades import cascade
 from ledger.domain.rules.rights import existing, open_room
 from ledger.domain.rules.rule import Subject, by_service
 from ledger.domain.rules.wakes import ended_cause
-from ledger.domain.state.cards import CHILDREN, Card, CardRecorded, CardWorkEnded
+from ledger.domain.state.card_events import CardRecorded, CardWorkEnded
+from ledger.domain.state.cards import CHILDREN, Card
 from ledger.domain.state.directory import Account, Room
 from ledger.domain.state.wakes import UNSETTLED_OF_CARD
 

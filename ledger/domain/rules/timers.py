@@ -5,7 +5,8 @@ restarts it in full either way.
 """
 
 from ledger.domain.model import LEDGER_AWAY_AFTER, Facts, Instant, World
-from ledger.domain.state.cards import OPEN_CHILDREN_BY_ASSIGNEE, Card, CardTimersRestarted
+from ledger.domain.state.card_events import CardTimersRestarted
+from ledger.domain.state.cards import OPEN_CHILDREN_BY_ASSIGNEE, Card
 from ledger.domain.state.deliveries import IN_FLIGHT_AT_WINDOW, Delivery, DeliveryTimerRestarted
 from ledger.domain.state.permissions import OVERDUE_IN_TURN, PENDING_AT_WINDOW, PENDING_IN_TURN, PENDING_ON_CARD
 from ledger.domain.state.turn_events import TurnAwaitsApproval, TurnResumed
