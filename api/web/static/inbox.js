@@ -38,11 +38,14 @@ function fill(row, content) {
 
 const reloads = new WeakMap();
 
-async function reload(row) {
-  const fetching = fetchDetail(row);
-  reloads.set(row, fetching);
-  const content = await fetching.catch(() => null);
-  if (content && reloads.get(row) === fetching) changePage(() => fill(row, content));
+// One that is overtaken ends with the later one, so whoever waits for it finds the row filled.
+function reload(row) {
+  const reloading = fetchDetail(row).catch(() => null).then((content) => {
+    if (reloads.get(row) !== reloading) return reloads.get(row);
+    if (content) changePage(() => fill(row, content));
+  });
+  reloads.set(row, reloading);
+  return reloading;
 }
 
 // A figure or an outcome can change with no news in the list, and so can a row that has been pushed off the page.

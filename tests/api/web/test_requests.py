@@ -50,3 +50,24 @@ def test_an_open_row_shows_the_input_that_was_approved_and_what_the_terminal_did
     team.do("withdraw_permission", team.nova, permission=ran, terminal_answer="allowed")
     expect(page.locator(".outcome")).to_contain_text("It was allowed at the terminal, and ran.")
     expect(page.locator(".outcome")).to_contain_text("The answer that Cho gave here had no effect.")
+
+
+def test_a_denied_row_stays_when_a_later_reload_overtakes_its_own(team, signed_in):
+    team.ask()
+    page, held = signed_in(team, size="phone"), []
+    page.route("**/item?*", lambda route: held.append(route))
+    page.evaluate(
+        "addEventListener('done', ({ target }) => setTimeout(() => (reload(target), (window.both = true))), true)"
+    )
+    press(page, "Deny")
+    page.wait_for_function("() => window.both")
+    page.wait_for_selector(".row.gone")
+    page.wait_for_timeout(200)  # for the last request to be held
+
+    for route in held[:-1]:
+        route.continue_()
+    page.wait_for_timeout(500)  # in which the row would go
+    page.unroute_all(behavior="ignoreErrors")
+    page.evaluate("document.querySelectorAll('.row').forEach(reload)")
+
+    expect(page.locator(".gone.over .outcome")).to_contain_text("Denied by Ana")
