@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from api.cli.app import program
 from api.cli.service_managers import Job, Manager, ManagerName, manager
 from api.cli.shared import Failure, Json, language, print_json
 from api.locale import Words
@@ -101,9 +102,8 @@ def install(
 
 def _check_options(context: typer.Context, words: list[str]) -> None:
     """A service with a mistake in them would only fail over and over, out of sight."""
-    root = context.find_root()
-    assert isinstance(root.command, typer.core.TyperGroup)
-    given = root.command.commands[words[0]].make_context(words[0], words[1:], root).params
+    root = typer.main.get_group(program(words[0]))
+    given = root.commands[words[0]].make_context(words[0], words[1:], context.find_root()).params
     database = given.get("database", "/")
     if "://" in database and any("://" in word for word in words):
         raise Failure("A service's file is no place for a database's URL. Put it in ATTENTION_DATABASE.")

@@ -103,12 +103,13 @@ def checked_id(text: str) -> str:
     """For an id that goes into a path, where one such as ".." would name another route."""
     from pydantic import TypeAdapter, ValidationError
 
+    from ledger.contract.errors import Refusal
     from ledger.contract.values import Id
 
     try:
         return TypeAdapter(Id).validate_python(text)
     except ValidationError as error:
-        raise Failure("'{text}': {errors}.", text=text, errors=error.errors()[0]["msg"]) from None
+        raise Refusal("invalid", "'{text}': {errors}.", text=text, errors=error.errors()[0]["msg"]) from None
 
 
 def language() -> Language:
