@@ -15,7 +15,8 @@ PassedOver = Literal["sender_not_allowed", "stood_in", "lane_full"]
 class MessagePosted(Event, frozen=True, omit_defaults=True):
     """The room's `number`th message. `mentioned` are the members among `mentions`; `wakes` maps each agent woken to
     its wake, and `passed_over` each agent that it was meant for, but did not wake, to the reason.
-    `author` is set when its owner posted an agent's text; otherwise the author is the actor."""
+    `author` is set when its owner posted an agent's text; otherwise the author is the actor.
+    `by_agent` says that the author is an agent, except in an event that format 1 stored."""
 
     TYPE = "message.posted"
     room: str
