@@ -1,5 +1,6 @@
 """`attention rules`, and `attention approve --always`."""
 
+import secrets
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -93,9 +94,9 @@ def _terms(client: "Client", given: dict[str, Any]) -> "TriedRule":
 
 
 def _add(client: "Client", rule: "RuleTerms") -> str:
-    from ledger.contract.standing_rules import AddRule
+    from ledger.contract.standing_rules import AddRule, RuleTerms
 
-    command = AddRule(**rule.as_new_rule())
+    command = AddRule(id=f"rule-{secrets.token_hex(4)}", **rule.model_dump(include=set(RuleTerms.model_fields)))
     client.send(command)
     return command.id
 

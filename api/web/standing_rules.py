@@ -1,9 +1,11 @@
 """The rules that are offered under a request."""
 
+import secrets
+
 from fastapi import APIRouter, Response
 
 from api.web.visit import Values, Visiting
-from ledger.contract.standing_rules import OfferRules
+from ledger.contract.standing_rules import OfferRules, RuleTerms
 from ledger.contract.values import Id
 from ledger.domain.state.directory import Account
 from projections.queries import Reading
@@ -18,7 +20,8 @@ async def offered_rules(visit: Visiting, request: Id) -> Response:
         offer = offer_rules(facts, OfferRules(request))
 
         def commands(days: int) -> list[Values]:
-            return [rule.as_new_rule() | {"expires_in": days * 86400} for rule in offer.rules]
+            terms = (rule.model_dump(include=set(RuleTerms.model_fields)) for rule in offer.rules)
+            return [each | {"id": f"rule-{secrets.token_hex(4)}", "expires_in": days * 86400} for each in terms]
 
         return {"offer": offer, "request": request, "commands": commands}
 

@@ -1,7 +1,6 @@
 """Standing rules, which answer an agent's requests in its owner's place, and what they would have done in the past."""
 
-import secrets
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, ConfigDict
 
@@ -30,10 +29,6 @@ class RuleTerms(Model):
     folder: Annotated[Text, at_most(1000)] | None = None
     anyone: Flag = False
     expires_in: Period = 604800.0
-
-    def as_new_rule(self) -> dict[str, Any]:
-        """The fields of an `add_rule` with these terms."""
-        return {"id": f"rule-{secrets.token_hex(4)}", **self.model_dump(include=set(RuleTerms.model_fields))}
 
 
 class AddRule(Command[Done], RuleTerms):
